@@ -1,0 +1,93 @@
+"""What playback and upload records have in common: ids, times, limits and refusals."""
+
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta
+from xxhash import xxh3_64_intdigest
+
+MAX_RECORD_BYTES = 256 * 1024
+MAX_ID_LENGTH = 512
+MAX_DURATION_S = 366 * 86400
+
+# As seconds this is the year 5138, and as milliseconds 1973.
+_MILLISECONDS_FROM = 1e11
+_EARLIEST, _LATEST = -5364662400, 7258118400  # the years 1800 and 2200
+
+Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)] | int
+OptionalId = Annotated[str, Meta(max_length=MAX_ID_LENGTH)] | int | None
+Time = Annotated[str, Meta(max_length=64, description="ISO 8601, Unix seconds or Unix milliseconds")] | float
+Seconds = Annotated[float, Meta(ge=0, le=MAX_DURATION_S)]
+Flag = bool | Annotated[float, Meta(ge=0, le=1)] | None
+Language = Annotated[str, Meta(max_length=64)] | None
+
+T = TypeVar("T")
+
+
+class BadRecord(ValueError):
+    """A record that cannot be used. The message names the field and the cause."""
+
+
+def id_key(text: str) -> int:
+    """A stable 63-bit stand-in for an id."""
+    return xxh3_64_intdigest(text.encode()) >> 1
+
+
+def optional_id(value: str | int | None) -> str | None:
+    return None if value is None or value == "" else str(value)
+
+
+def parse_time(value: str | float, field: str) -> tuple[float, int | None]:
+    """Unix seconds, and the offset from UTC in minutes where the value states one."""
+    offset = None
+    try:
+        seconds = float(value)
+        if abs(seconds) >= _MILLISECONDS_FROM:
+            seconds /= 1000
+    except ValueError:
+        try:
+            moment = datetime.fromisoformat(str(value).strip().upper())
+        except ValueError:
+            raise BadRecord(
+                f"`{field}` is {value!r}, which is not ISO 8601, Unix seconds or Unix milliseconds"
+            ) from None
+        shift = moment.utcoffset()
+        if shift is None:
+            moment = moment.replace(tzinfo=UTC)
+        else:
+            offset = int(shift.total_seconds()) // 60
+        seconds = moment.timestamp()
+    if not _EARLIEST <= seconds <= _LATEST:
+        raise BadRecord(f"`{field}` is {value!r}, which is not a time between the years 1800 and 2200")
+    return seconds, offset
+
+
+def decode_record(decoder: msgspec.json.Decoder[T], raw: bytes | msgspec.Raw | None) -> T:
+    if raw is None:
+        raise BadRecord("the record has no value")
+    if len(raw) > MAX_RECORD_BYTES:
+        raise BadRecord(f"the record is too large: {len(raw):,} bytes, and the limit is {MAX_RECORD_BYTES:,}")
+    try:
+        return decoder.decode(raw)
+    except msgspec.ValidationError as error:
+        raise BadRecord(str(error)) from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise BadRecord(_not_json(bytes(raw), error)) from None
+    except RecursionError:
+        raise BadRecord("the record is nested too deeply") from None
+
+
+def convert_record(fields: Any, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(fields, kind)
+    except msgspec.ValidationError as error:
+        raise BadRecord(str(error)) from None
+
+
+def _not_json(raw: bytes, error: Exception) -> str:
+    # Python's json module writes NaN unasked, so this mistake is common enough to name its field.
+    if found := re.search(rb'"(\w{1,64})"\s*:\s*(?:\[[^\[\]"]*?)?(-?Infinity|NaN)', raw):
+        return f"`{found[1].decode()}` is {found[2].decode()}, which JSON does not allow"
+    return f"the record is not valid JSON: {error}"

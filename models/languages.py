@@ -1,0 +1,29 @@
+"""One spelling per language."""
+
+from functools import lru_cache
+
+_NO_LANGUAGE = frozenset({"", "off", "none", "null", "und", "unknown", "false", "disabled", "zxx"})
+
+
+@lru_cache(maxsize=4096)
+def language_code(spelling: str | None) -> str | None:
+    """`French`, `français`, `fre` and `fr-CH` all give `fr`. An unknown name is only lower-cased."""
+    text = (spelling or "").strip().lower()
+    if text in _NO_LANGUAGE:
+        return None
+    import langcodes  # slow to load, and many platforms never send a language
+
+    if langcodes.tag_is_valid(text):
+        return langcodes.Language.get(langcodes.standardize_tag(text, macro=True)).language
+    try:
+        return langcodes.find(text).language
+    except LookupError:
+        return text
+
+
+@lru_cache(maxsize=1024)
+def language_name(code: str) -> str:
+    """The English name, for reasons such as "liked by Italian-speaking viewers"."""
+    import langcodes
+
+    return langcodes.Language.get(code).display_name() if langcodes.tag_is_valid(code) else code

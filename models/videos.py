@@ -1,0 +1,169 @@
+"""Upload records as producers send them, the checked videos that they become, and their analyses."""
+
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+
+from .fields import (
+    BadRecord,
+    Flag,
+    Id,
+    Language,
+    OptionalId,
+    Seconds,
+    Time,
+    convert_record,
+    decode_record,
+    optional_id,
+    parse_time,
+)
+from .languages import language_code
+
+MAX_TAGS = 500
+MAX_EMBEDDING_WIDTH = 8192
+
+Name = Annotated[str, Meta(max_length=256)]
+Finite = Annotated[float, Meta(ge=-1e30, le=1e30)]
+Scalar = Annotated[str, Meta(max_length=4096)] | bool | Annotated[int, Meta(ge=-(2**63), lt=2**63)] | Finite
+Attribute = Scalar | Annotated[list[Scalar], Meta(max_length=1000)] | None
+Ordinal = Annotated[float, Meta(ge=0, le=1e9)] | Annotated[str, Meta(pattern=r"^\s*\d{0,9}\s*$")] | None
+
+
+class Window(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """When a video may be shown in one territory."""
+
+    available_from: Time | None = None
+    available_until: Time | None = None
+
+
+class Upload(Struct, omit_defaults=True):
+    """A video's whole metadata, or its deletion."""
+
+    video_id: Id
+    title: Annotated[str, Meta(max_length=2000)] | int | None = None
+    description: Annotated[str, Meta(max_length=100_000)] | None = None
+    tags: Annotated[list[Name | int], Meta(max_length=MAX_TAGS)] | None = None
+    duration_s: Seconds | None = None
+    uri: Annotated[str, Meta(max_length=8192)] | None = None
+    language: Language = None
+    published_at: Time | None = None
+    updated_at: Time | None = None
+    series_id: OptionalId = None
+    season: Ordinal = None
+    episode: Ordinal = None
+    owner_id: OptionalId = None
+    available_from: Time | None = None
+    available_until: Time | None = None
+    territories: Annotated[dict[Name, Window], Meta(max_length=500)] | None = None
+    attributes: Annotated[dict[Name, Attribute], Meta(max_length=200)] | None = None
+    embedding: Annotated[list[Finite], Meta(max_length=MAX_EMBEDDING_WIDTH)] | None = None
+    deleted: Flag = None
+
+
+class Video(Struct, gc=False, omit_defaults=True):
+    """Checked metadata. Times are Unix seconds, and the language has its one spelling."""
+
+    video_id: str
+    title: str | None = None
+    description: str | None = None
+    tags: tuple[str, ...] = ()
+    duration_s: float | None = None
+    uri: str | None = None
+    language: str | None = None
+    published_at: float | None = None
+    updated_at: float = 0.0
+    series_id: str | None = None
+    season: float | None = None
+    episode: float | None = None
+    owner_id: str | None = None
+    available_from: float | None = None
+    available_until: float | None = None
+    territories: dict[str, tuple[float | None, float | None]] | None = None
+    attributes: dict[str, Any] | None = None
+    embedding: bytes | None = None  # float32
+    deleted: bool = False
+    hidden: bool = False
+
+
+class Analysis(Struct, gc=False, omit_defaults=True):
+    """What an analyzer saw in a video's file, or why it could not."""
+
+    uri: str
+    encoder: str
+    fingerprint: str = ""  # changes when the file behind the uri does
+    error: str | None = None
+    duration_s: float | None = None
+    shots: int = 0
+    shots_estimated: bool = False  # a long film is sampled
+    cuts_s: tuple[float, ...] = ()
+    previews_s: tuple[float, ...] = ()
+    features: bytes = b""  # 41 float32
+    embedding: bytes = b""  # float32, of unit length
+
+
+_decoder = msgspec.json.Decoder(Upload)
+
+
+def decode_video(raw: bytes | msgspec.Raw | None, received: float) -> Video:
+    """Check one JSON record. `received` is its `updated_at`, unless it states one."""
+    return _checked(decode_record(_decoder, raw), received)
+
+
+def convert_video(fields: Any, received: float) -> Video:
+    if isinstance(fields, dict) and isinstance(fields.get("embedding"), np.ndarray):
+        fields = fields | {"embedding": fields["embedding"].tolist()}
+    return _checked(convert_record(fields, Upload), received)
+
+
+def tag_spelling(tag: str | int) -> str:
+    """Tags are compared without regard to letter case or spacing."""
+    return " ".join(str(tag).split()).casefold()
+
+
+def _checked(upload: Upload, received: float) -> Video:
+    video_id = str(upload.video_id)
+    updated_at = _time(upload.updated_at, "updated_at")
+    updated_at = received if updated_at is None else updated_at
+    if upload.deleted:
+        return Video(video_id, updated_at=updated_at, deleted=True)
+    tags: dict[str, str] = {}
+    for tag in upload.tags or ():
+        if spelling := tag_spelling(tag):
+            tags.setdefault(spelling, str(tag).strip())
+    if upload.embedding and not any(upload.embedding):
+        raise BadRecord("`embedding` is all zeros: leave it out for a video that has none")
+    return Video(
+        video_id=video_id,
+        title=optional_id(upload.title),
+        description=upload.description or None,
+        tags=tuple(tags.values()),
+        duration_s=upload.duration_s or None,
+        uri=upload.uri or None,
+        language=language_code(upload.language),
+        published_at=_time(upload.published_at, "published_at"),
+        updated_at=updated_at,
+        series_id=optional_id(upload.series_id),
+        season=_ordinal(upload.season),
+        episode=_ordinal(upload.episode),
+        owner_id=optional_id(upload.owner_id),
+        available_from=_time(upload.available_from, "available_from"),
+        available_until=_time(upload.available_until, "available_until"),
+        territories=upload.territories and {name.upper(): _window(w) for name, w in upload.territories.items()},
+        attributes={name: value for name, value in (upload.attributes or {}).items() if value is not None}
+        or None,
+        embedding=np.asarray(upload.embedding, np.float32).tobytes() if upload.embedding else None,
+    )
+
+
+def _time(value: str | float | None, field: str) -> float | None:
+    return None if value is None or value == "" else parse_time(value, field)[0]
+
+
+def _window(window: Window) -> tuple[float | None, float | None]:
+    return _time(window.available_from, "available_from"), _time(window.available_until, "available_until")
+
+
+def _ordinal(value: str | float | None) -> float | None:
+    return None if value is None or not str(value).strip() else float(value)

@@ -1,0 +1,1 @@
+"""Faces people: the HTTP API and the command line."""

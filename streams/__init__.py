@@ -1,0 +1,1 @@
+"""Moves events: Kafka topics, Faust processors and Redis."""

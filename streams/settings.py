@@ -1,0 +1,81 @@
+"""Settings: `NEXTREEL_*` environment variables, over the TOML file that `NEXTREEL_CONFIG` names."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import platformdirs
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    TomlConfigSettingsSource,
+)
+
+from ..models.ratings import Scale
+from .errors import OperatorError
+
+CommaList = Annotated[
+    list[str],
+    NoDecode,
+    BeforeValidator(lambda v: [part.strip() for part in v.split(",") if part.strip()] if type(v) is str else v),
+]
+Table = dict[str, Any]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="NEXTREEL_", env_nested_delimiter="__", env_ignore_empty=True, extra="forbid"
+    )
+
+    kafka_brokers: CommaList = []
+    redis_url: SecretStr | None = None
+    namespace: str = Field("nextreel", pattern=r"^[A-Za-z0-9_.-]{1,200}$")
+    partitions: int = Field(12, ge=1, le=1024)
+    data_dir: Path = platformdirs.user_data_path("nextreel")
+    storage_url: str | None = None  # snapshots and previews; a folder in `data_dir` when unset
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=1, le=65535)
+    api_key: SecretStr | None = None
+
+    media_roots: CommaList = []
+    encoder: str = "siglip"
+
+    rating_scale: Scale = "linear"
+    viewer_retention_days: float = Field(730, gt=0)
+
+    # Each table is checked by the part that reads it.
+    ranking: Table = {}
+    lists: Table = {}
+    scenarios: dict[str, Table] = {}
+    experiments: dict[str, Table] = {}
+    inputs: list[Table] = []
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        path = os.environ.get("NEXTREEL_CONFIG")
+        if path and not Path(path).is_file():
+            raise OperatorError(f"NEXTREEL_CONFIG names {path}, which is not a file.")
+        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls, path or None)
+
+
+def load_settings(**overrides: Any) -> Settings:
+    """The settings, with the command line's options (those that are not None) on top."""
+    try:
+        return Settings(**{name: value for name, value in overrides.items() if value is not None})
+    except ValidationError as error:
+        # Values are left out, because one may be a secret.
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        raise OperatorError(f"A setting is wrong. {'; '.join(faults)}. See docs/settings.md.") from None
+    except ValueError as error:
+        raise OperatorError(f"The settings cannot be read: {error}") from None
