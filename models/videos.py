@@ -26,7 +26,9 @@ MAX_EMBEDDING_WIDTH = 8192
 
 Name = Annotated[str, Meta(max_length=256)]
 Finite = Annotated[float, Meta(ge=-1e30, le=1e30)]
-Scalar = Annotated[str, Meta(max_length=4096)] | bool | Annotated[int, Meta(ge=-(2**63), lt=2**63)] | Finite
+Scalar = (
+    Annotated[str, Meta(max_length=4096)] | bool | Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | Finite
+)
 Attribute = Scalar | Annotated[list[Scalar], Meta(max_length=1000)] | None
 Ordinal = Annotated[float, Meta(ge=0, le=1e9)] | Annotated[str, Meta(pattern=r"^\s*\d{0,9}\s*$")] | None
 
@@ -150,7 +152,8 @@ def _checked(upload: Upload, received: float) -> Video:
         owner_id=optional_id(upload.owner_id),
         available_from=_time(upload.available_from, "available_from"),
         available_until=_time(upload.available_until, "available_until"),
-        territories=upload.territories and {name.upper(): _window(w) for name, w in upload.territories.items()},
+        territories=upload.territories
+        and {name.upper(): _window(w) for name, w in upload.territories.items()},
         attributes={name: value for name, value in (upload.attributes or {}).items() if value is not None}
         or None,
         embedding=np.asarray(upload.embedding, np.float32).tobytes() if upload.embedding else None,

@@ -20,7 +20,9 @@ from .errors import OperatorError
 CommaList = Annotated[
     list[str],
     NoDecode,
-    BeforeValidator(lambda v: [part.strip() for part in v.split(",") if part.strip()] if type(v) is str else v),
+    BeforeValidator(
+        lambda v: [part.strip() for part in v.split(",") if part.strip()] if type(v) is str else v
+    ),
 ]
 Table = dict[str, Any]
 
