@@ -1,0 +1,1 @@
+"""Videos as vectors, and their nearest neighbours."""
