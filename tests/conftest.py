@@ -1,0 +1,70 @@
+import itertools
+import os
+import secrets
+
+import hypothesis
+import pytest
+
+from nextreel.services.local.kafka import Kafka
+from nextreel.services.local.ports import free_port
+from nextreel.services.local.redis import Redis
+from nextreel.streams.settings import Settings
+from tests.support.servers import KafkaAddress, RedisAddress, remove_namespaces
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=50,
+    deadline=None,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("seeded")
+
+# Only the two addresses are taken from outside; no other setting of the developer's reaches a test.
+CONFIGURED = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("NEXTREEL_")}
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    """Shared by all tests. A test that breaks a server starts its own `Kafka` or `Redis`."""
+    if address := CONFIGURED.get("NEXTREEL_KAFKA_BROKERS"):
+        yield KafkaAddress(address)
+    else:
+        with Kafka(tmp_path_factory.mktemp("kafka")) as server:
+            yield KafkaAddress(server.address)
+            server.kill()
+
+
+@pytest.fixture(scope="session")
+def redis_server(tmp_path_factory):
+    if url := CONFIGURED.get("NEXTREEL_REDIS_URL"):
+        yield RedisAddress(url)
+    else:
+        with Redis(tmp_path_factory.mktemp("redis")) as server:
+            yield RedisAddress(server.url)
+
+
+@pytest.fixture(scope="session")
+def new_settings(kafka, redis_server, tmp_path_factory):
+    """Makes settings for an empty system on the shared servers; keywords override single settings."""
+    prefix = f"test-{secrets.token_hex(4)}-"
+    numbers = itertools.count()
+
+    def make(**overrides):
+        defaults = {
+            "kafka_brokers": kafka.address,
+            "redis_url": redis_server.url,
+            "namespace": f"{prefix}{next(numbers):04}",
+            "data_dir": tmp_path_factory.mktemp("data"),
+            "partitions": 3,
+            "port": free_port(),
+        }
+        return Settings(**defaults | overrides)
+
+    yield make
+    remove_namespaces(prefix, kafka, redis_server)
+
+
+@pytest.fixture
+def settings(new_settings):
+    return new_settings()
