@@ -72,7 +72,9 @@ class Event(Struct, array_like=True, gc=False, omit_defaults=True):
     language: str | None = None
     recommendation_id: str | None = None
     linked_id: str | None = None  # a play's anonymous id; MERGE's account; ABSORB's anonymous id
+    received: float | None = None  # only when `time` lies after it, so that an erasure still catches it
     state: bytes | None = None  # ABSORB's encoded viewer
+    hops: int = 0  # how many merged ids have passed it on
 
 
 _decoder = msgspec.json.Decoder(Playback)
@@ -129,4 +131,5 @@ def _checked(record: Playback, received: float) -> Event:
         (language_code(subtitles) or language_code(audio)) if subtitles or audio else None,
         None if recommendation_id is None else str(recommendation_id) or None,
         linked_id,
+        received if time > received else None,
     )

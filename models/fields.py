@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from hashlib import blake2b
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -31,12 +32,22 @@ class BadRecord(ValueError):
 
 
 def id_key(text: str) -> int:
-    """A stable 63-bit stand-in for an id."""
-    return xxh3_64_intdigest(text.encode()) >> 1
+    """A stable 62-bit stand-in for an id."""
+    return xxh3_64_intdigest(text.encode()) >> 2
+
+
+def id_digest(text: str) -> bytes:
+    """Names a viewer in stored keys and erasure records without spelling their id."""
+    return blake2b(text.encode(), digest_size=15).digest()
 
 
 def optional_id(value: str | int | None) -> str | None:
     return None if value is None or value == "" else str(value)
+
+
+def tag_spelling(tag: str | int) -> str:
+    """Tags are compared without regard to letter case or spacing."""
+    return " ".join(str(tag).split()).casefold()
 
 
 def parse_time(value: str | float, field: str) -> tuple[float, int | None]:

@@ -18,6 +18,7 @@ from .fields import (
     decode_record,
     optional_id,
     parse_time,
+    tag_spelling,
 )
 from .languages import language_code
 
@@ -117,11 +118,6 @@ def convert_video(fields: Any, received: float) -> Video:
     if isinstance(fields, dict) and isinstance(fields.get("embedding"), np.ndarray):
         fields = fields | {"embedding": fields["embedding"].tolist()}
     return _checked(convert_record(fields, Upload), received)
-
-
-def tag_spelling(tag: str | int) -> str:
-    """Tags are compared without regard to letter case or spacing."""
-    return " ".join(str(tag).split()).casefold()
 
 
 def _checked(upload: Upload, received: float) -> Video:

@@ -15,8 +15,8 @@ pack_facts = struct.Struct("<dff").pack
 class Trail(Struct, array_like=True, gc=False):
     """A viewer's latest videos, each once, oldest first: all that the ranking knows of a viewer."""
 
-    videos: list[str] = []  # noqa: RUF012 - msgspec copies it
-    facts: bytes = b""  # one TRAIL_FACTS record for each video; `time` is when its latest play began
+    videos: list[str] = []
+    facts: bytes = b""  # one TRAIL_FACTS record for each video; `time` is when it was last played
     length: int = 0  # how many videos the viewer has played in all
     utc_offset_min: int = 0
     language: str | None = None

@@ -1,0 +1,302 @@
+"""Folds events into viewers. The result depends on which events came, not on their order or how often."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from .catalog import NO_FACTS, Facts
+from .events import ABSORB, DISMISS, ERASE, FORGET, IMPRESSION, MERGE, OPINION, Event
+from .fields import id_digest, id_key
+from .plays import Play
+from .profile import stepped
+from .ratings import SCALES, Scale, rate
+from .viewer import MAX_PLAYS, Viewer
+from .watches import FINISHED, MOSTLY_WATCHED, Watch
+
+MAX_HOPS = 8  # ids that were merged in a circle end up at one of them
+_MAX_IMPRESSED = 300
+_MAX_IMPRESSIONS = 6
+_MAX_MERGED = 1000
+_MAX_FORGOTTEN = 1000
+# A heartbeat is news only when it passes one of these percentages.
+_TURNING_POINTS = (10, 25, round(100 * MOSTLY_WATCHED), 75, round(100 * FINISHED))
+_NEXT_TURN = [next((turn for turn in _TURNING_POINTS if turn > told), math.inf) for told in range(101)]
+
+
+class Fold:
+    """What `apply` has to tell others gathers in `watches`, `forwards` and `erasures`, for the caller to take."""
+
+    def __init__(
+        self, facts: Mapping[str, Facts], erased: dict[bytes, float], scale: Scale = "linear"
+    ) -> None:
+        self._facts = facts
+        self._erased = erased
+        self._scale: Scale = scale
+        self._salt = 1 + list(SCALES).index(scale)  # another scale makes every stored rating stale
+        self.watches: list[Watch] = []
+        self.forwards: list[Event] = []  # for other viewers
+        self.erasures: list[tuple[bytes, float]] = []
+
+    def open(self, digest: bytes, stored: bytes | None) -> Viewer:
+        """The stored viewer, or a new one. A restored copy of someone who was erased counts as nothing."""
+        viewer = Viewer.decode(stored) if stored else Viewer()
+        until = self._erased.get(digest)
+        if until is not None:
+            if viewer.plays and viewer.plays[0].latest <= until:
+                viewer = Viewer()
+            viewer.erased_until = until
+        return viewer
+
+    def apply(self, viewer: Viewer, event: Event) -> None:
+        kind = event.kind
+        viewer.version += 1
+        if event.linked_id is not None or kind >= ERASE or viewer.erased_until != -math.inf:
+            if kind != ERASE and (event.received or event.time) <= viewer.erased_until:
+                if kind == ABSORB and event.linked_id:  # a merge that the erasure overtook
+                    self.forwards.append(_erasure_of(event.linked_id, event.user_id, viewer.erased_until))
+                return
+            if kind == ERASE:
+                return self._erase(viewer, event)
+            if kind == MERGE:
+                return self._merge(viewer, event)
+        if viewer.account is not None:
+            if event.hops < MAX_HOPS:
+                return self.forwards.append(replace(event, user_id=viewer.account, hops=event.hops + 1))
+            viewer.account, viewer.past_changed = None, True
+        if event.linked_id is not None and self._link(viewer, event.linked_id) and kind != ABSORB:
+            self.forwards.append(Event(event.linked_id, "", MERGE, event.time, linked_id=event.user_id))
+
+        if kind <= OPINION:
+            self._play(viewer, event)
+        elif kind == IMPRESSION:
+            _impress(viewer, event.video_id, [event.time])
+        elif kind == ABSORB and event.state:
+            self._absorb(viewer, Viewer.decode(event.state))
+        elif kind == FORGET:
+            _forget(viewer, event)
+        elif kind == DISMISS and (at := _position(viewer, event.video_id)) is not None:
+            viewer.plays[at].dismissed_at = max(event.time, viewer.plays[at].latest)
+            viewer.past_changed = True
+
+    def refresh(self, viewer: Viewer) -> Viewer:
+        """Bring the viewer up to date with videos that have since arrived, changed or gained tags."""
+        facts, salt = self._facts.get, self._salt
+        for play in viewer.plays:
+            known = facts(play.video_id, NO_FACTS)
+            if play.stamp != known.stamp ^ salt:
+                self._restamp(play, known)
+                viewer.profile_stale = viewer.past_changed = True
+        if viewer.plays:
+            viewer.newest_tags = facts(viewer.plays[-1].video_id, NO_FACTS).tags
+        if viewer.profile_stale:
+            viewer.profile, viewer.profile_stale = {}, False
+            for play in viewer.plays[:-1]:
+                viewer.profile = stepped(viewer.profile, facts(play.video_id, NO_FACTS).tags, play.rating)
+        return viewer
+
+    def _restamp(self, play: Play, facts: Facts) -> None:
+        play.stamp = facts.stamp ^ self._salt
+        if facts.duration_s and facts.duration_s != play.duration_s:
+            play.duration_s = facts.duration_s
+            play.measure()
+        play.rating = rate(play.watched, play.opinion, self._scale)
+
+    def _play(self, viewer: Viewer, event: Event) -> None:
+        plays, video_id = viewer.plays, event.video_id
+        if (event.time <= viewer.horizon or viewer.forgotten) and _is_past(viewer, event):
+            return
+        at = len(plays) - 1 if plays and plays[-1].video_id == video_id else _position(viewer, video_id)
+        play = Play(video_id, event.time) if at is None else plays[at]
+        facts = self._facts.get(video_id, NO_FACTS)
+        if play.stamp != facts.stamp ^ self._salt:
+            self._restamp(play, facts)
+        if event.duration_s and not facts.duration_s and event.duration_s > (play.duration_s or 0):
+            play.duration_s = event.duration_s
+            play.measure()
+
+        was_opinion, was_summary, was_latest = play.opinion, play.summary, play.latest
+        begun = play.record(event)
+        play.rating = rate(play.watched, play.opinion, self._scale)
+        first = at is None and not viewer.retired(video_id)
+        if at != len(plays) - 1 or play.latest < was_latest:
+            at = self._place(viewer, play, at)
+            viewer.length += first
+
+        percent, told = int(play.watched * 100 + 1e-9), play.told_percent
+        credit = event.recommendation_id if begun or not play.credited else None
+        if (
+            begun
+            or first
+            or credit
+            or play.opinion != was_opinion
+            or percent >= _NEXT_TURN[min(told, 100)]
+            or (percent != told and (percent < told or play.summary != was_summary))
+        ):
+            passed_half = told < 100 * MOSTLY_WATCHED <= percent
+            self.watches.append(
+                Watch(
+                    viewer=id_key(event.user_id),
+                    video_id=video_id,
+                    time=event.time,
+                    begun=begun,
+                    first=first,
+                    was_watched=told / 100,
+                    watched=percent / 100,
+                    was_rating=0.0 if first else rate(told / 100, was_opinion, self._scale),
+                    rating=rate(percent / 100, play.opinion, self._scale),
+                    opinion=play.opinion if play.opinion != was_opinion else 0,
+                    trail=viewer.trail(at) if first or passed_half else None,
+                    recommendation_id=credit,
+                )
+            )
+            play.told_percent = percent
+            play.credited = play.credited or credit is not None
+        if len(plays) > MAX_PLAYS:
+            _retire_oldest(viewer)
+
+    def _place(self, viewer: Viewer, play: Play, was_at: int | None) -> int:
+        """Put the play where its time says, and keep the profile in step. Returns its position."""
+        plays = viewer.plays
+        if was_at is not None:
+            del plays[was_at]
+        at = bisect_right(plays, _order(play), key=_order)
+        plays.insert(at, play)
+        if was_at == at == len(plays) - 1:
+            return at
+        viewer.past_changed = True
+        viewer.impressions.pop(play.video_id, None)
+        if was_at is not None or at < len(plays) - 1:
+            viewer.profile_stale = True
+        elif at:
+            closed = plays[at - 1]
+            facts = self._facts.get(closed.video_id, NO_FACTS)
+            self._restamp(closed, facts)
+            viewer.profile = stepped(viewer.profile, facts.tags, closed.rating)
+            _compact(plays, play.latest)
+        return at
+
+    def _link(self, viewer: Viewer, anonymous_id: str) -> bool:
+        if anonymous_id in viewer.merged:
+            return False
+        viewer.merged = [*viewer.merged[1 - _MAX_MERGED :], anonymous_id]
+        viewer.past_changed = True
+        return True
+
+    def _merge(self, viewer: Viewer, event: Event) -> None:
+        account = event.linked_id
+        if account is None or account in (event.user_id, viewer.account):
+            return
+        viewer.account = None
+        state = viewer.encode()
+        self.forwards.append(Event(account, "", ABSORB, event.time, linked_id=event.user_id, state=state))
+        _reset(viewer)
+        viewer.account = account
+
+    def _absorb(self, viewer: Viewer, other: Viewer) -> None:
+        viewer.absorb_retired(other)
+        viewer.forgotten |= other.forgotten
+        for anonymous_id in other.merged:
+            self._link(viewer, anonymous_id)
+        for play in other.plays:
+            if play.latest <= max(
+                viewer.erased_until, viewer.forgotten.get(id_key(play.video_id), -math.inf)
+            ):
+                continue
+            at = _position(viewer, play.video_id)
+            if at is None:
+                viewer.length += not viewer.retired(play.video_id)
+            else:
+                viewer.plays[at].absorb(play)
+                play = viewer.plays[at]
+            self._restamp(play, self._facts.get(play.video_id, NO_FACTS))
+            self._place(viewer, play, at)
+        for video_id, times in other.impressions.items():
+            _impress(viewer, video_id, times)
+        while len(viewer.plays) > MAX_PLAYS:
+            _retire_oldest(viewer)
+        viewer.profile_stale = viewer.past_changed = True
+
+    def _erase(self, viewer: Viewer, event: Event) -> None:
+        user_id, asked_by = event.user_id, event.linked_id
+        if event.time <= viewer.erased_until and viewer.plays:
+            return  # a replay, and the viewer has since come back
+        until = max(event.time, viewer.erased_until, *(play.latest for play in viewer.plays[-1:]))
+        # An id on a shared device may have moved on to another account, which is not the one to erase.
+        if viewer.account is not None and asked_by is None:
+            self.forwards.append(Event(viewer.account, "", ERASE, event.time))
+        self.forwards.extend(_erasure_of(other, user_id, until) for other in viewer.merged)
+        digest = id_digest(user_id)
+        self._erased[digest] = until
+        self.erasures.append((digest, until))
+        _reset(viewer)
+        viewer.erased_until = until
+
+
+def _erasure_of(anonymous_id: str, account: str, until: float) -> Event:
+    return Event(anonymous_id, "", ERASE, until, linked_id=account)
+
+
+def _reset(viewer: Viewer) -> None:
+    version, erased_until = viewer.version, viewer.erased_until
+    viewer.__init__()
+    viewer.version, viewer.erased_until, viewer.past_changed = version, erased_until, True
+
+
+def _order(play: Play) -> tuple[float, int, str]:
+    # Ties go by id and not by arrival, which the record's key would decide. Length puts 9 before 10.
+    return play.latest, len(play.video_id), play.video_id
+
+
+def _position(viewer: Viewer, video_id: str) -> int | None:
+    for at, play in enumerate(viewer.plays):
+        if play.video_id == video_id:
+            return at
+    return None
+
+
+def _is_past(viewer: Viewer, event: Event) -> bool:
+    """Whether the event belongs to a play that was removed, or that has been counted and retired."""
+    if (event.received or event.time) <= viewer.forgotten.get(id_key(event.video_id), -math.inf):
+        return True
+    if event.time > viewer.horizon or not viewer.retired(event.video_id):
+        return False
+    if event.opinion < 0 or (event.watched or 0) >= FINISHED:
+        viewer.retire(event.video_id, event.watched or 0, event.opinion)
+        viewer.past_changed = True
+    return True
+
+
+def _retire_oldest(viewer: Viewer) -> None:
+    oldest = viewer.plays.pop(0)
+    viewer.retire(oldest.video_id, oldest.watched, oldest.opinion)
+    viewer.horizon = max(viewer.horizon, oldest.latest)
+    viewer.past_changed = True
+
+
+def _compact(plays: list[Play], now: float) -> None:
+    """Long lists of reports are kept only while late ones may still change their meaning."""
+    for play in plays:
+        if len(play.reports) > 16 and play.latest < now - 86400:
+            play.settle()
+
+
+def _impress(viewer: Viewer, video_id: str, times: list[float]) -> None:
+    if _position(viewer, video_id) is not None:
+        return
+    shown = viewer.impressions
+    shown[video_id] = sorted({*shown.get(video_id, ()), *times})[-_MAX_IMPRESSIONS:]
+    if len(shown) > _MAX_IMPRESSED:
+        del shown[min(shown, key=lambda other: (shown[other][-1], other))]
+    viewer.past_changed = True
+
+
+def _forget(viewer: Viewer, event: Event) -> None:
+    at = _position(viewer, event.video_id)
+    until = event.time if at is None else max(event.time, viewer.plays.pop(at).latest)
+    viewer.length -= viewer.unretire(event.video_id) or at is not None
+    viewer.forgotten[id_key(event.video_id)] = until
+    if len(viewer.forgotten) > _MAX_FORGOTTEN:
+        del viewer.forgotten[next(iter(viewer.forgotten))]
+    viewer.profile_stale = viewer.past_changed = True

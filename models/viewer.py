@@ -1,0 +1,174 @@
+"""One viewer's state, and its stored form."""
+
+import math
+from array import array
+from bisect import bisect_left
+from collections import Counter
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from .fields import id_key
+from .plays import Play
+from .profile import Profile, one_spelling, stepped
+from .watches import FINISHED, Trail, pack_facts
+
+MAX_PLAYS = 100
+
+_FORMAT = 1
+HEADER_BYTES = 4  # the format, then the size of the newest play's slot
+_SLOT_STEP = 16
+_FINISHED_BIT, _DISLIKED_BIT = 1, 2
+
+
+class _Past(Struct, array_like=True, gc=False, omit_defaults=True):
+    """All of a viewer but the newest play. Stored as an array: add fields at the end only."""
+
+    plays: list[Play]
+    profile: Profile
+    length: int
+    older: bytes = b""
+    horizon: float | None = None
+    impressions: dict[str, list[float]] = {}
+    merged: list[str] = []
+    account: str | None = None
+    forgotten: dict[int, float] = {}
+
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode_past = msgspec.msgpack.Decoder(_Past).decode
+_decode_play = msgspec.msgpack.Decoder(Play).decode
+
+
+class Viewer:
+    """`Viewer()` is someone unknown. `Fold` changes viewers; everything else only reads them."""
+
+    __slots__ = (
+        "_older", "_slot", "account", "erased_until", "forgotten", "horizon", "impressions", "length",
+        "merged", "newest_tags", "past_changed", "plays", "profile", "profile_stale", "user_id", "version",
+    )  # fmt: skip
+
+    def __init__(self) -> None:
+        self.plays: list[Play] = []  # one for each of the latest videos, oldest first
+        self.profile: Profile = {}  # over all plays but the newest, so that a heartbeat leaves it alone
+        self.length = 0  # how many videos were played in all
+        self.horizon = -math.inf  # the time of the newest play that has left `plays`
+        self.impressions: dict[str, list[float]] = {}  # when each unplayed video was shown
+        self.merged: list[str] = []  # the anonymous ids that were merged into this one
+        self.account: str | None = None  # where this id was merged to
+        self.forgotten: dict[int, float] = {}  # by `id_key`: plays up to this time were removed
+        self._older = array("Q")  # sorted: the `id_key` of each video that left `plays`, then two flag bits
+        # The rest is not stored.
+        self.user_id = ""  # at lookup: the account's id, if the one asked for was merged
+        self.version = 0
+        self.newest_tags: tuple[str, ...] = ()
+        self.erased_until = -math.inf
+        self.profile_stale = False
+        self.past_changed = False
+        self._slot = 0
+
+    @property
+    def empty(self) -> bool:
+        return not (self.plays or self.impressions or self.merged or self.account or self.forgotten)
+
+    @property
+    def language(self) -> str | None:
+        """The principal language: that of most recent plays, and of the latest on a tie."""
+        spoken = [play.language for play in reversed(self.plays) if play.language]
+        return Counter(spoken).most_common(1)[0][0] if spoken else None
+
+    def trail(self, before: int | None = None) -> Trail:
+        plays = self.plays[:before]
+        offsets = [play.utc_offset_min for play in self.plays[-8:] if play.utc_offset_min is not None]
+        return Trail(
+            [play.video_id for play in plays],
+            b"".join([pack_facts(play.latest, play.watched, play.rating) for play in plays]),
+            self.length - (len(self.plays) - len(plays)),
+            offsets[-1] if offsets else 0,
+            self.language,
+        )
+
+    def tags(self) -> Profile:
+        """The moving average, without IDF, strongest first."""
+        if not self.plays:
+            return {}
+        return one_spelling(stepped(self.profile, self.newest_tags, self.plays[-1].rating))
+
+    def shunned(self, finished: bool = True) -> np.ndarray:
+        """The `id_key` (int64, sorted) of each disliked, or finished, video that has left `plays`."""
+        older = np.array(self._older, np.uint64)
+        return (older[older & (_DISLIKED_BIT | _FINISHED_BIT * finished) != 0] >> 2).astype(np.int64)
+
+    def retired(self, video_id: str) -> bool:
+        """Whether the video has ever left `plays`."""
+        return self._find(id_key(video_id))[1]
+
+    def retire(self, video_id: str, watched: float, opinion: int) -> None:
+        key = id_key(video_id)
+        flags = _FINISHED_BIT * (watched >= FINISHED) | _DISLIKED_BIT * (opinion < 0)
+        at, found = self._find(key)
+        if found:
+            self._older[at] |= flags
+        else:
+            self._older.insert(at, key << 2 | flags)
+
+    def unretire(self, video_id: str) -> bool:
+        at, found = self._find(id_key(video_id))
+        if found:
+            del self._older[at]
+        return found
+
+    def absorb_retired(self, other: "Viewer") -> None:
+        entries = {entry >> 2: entry for entry in sorted([*self._older, *other._older])}
+        self.length += len(entries) - len(self._older)
+        self._older = array("Q", entries.values())
+        self.horizon = max(self.horizon, other.horizon)
+
+    def _find(self, key: int) -> tuple[int, bool]:
+        at = bisect_left(self._older, key << 2)
+        return at, at < len(self._older) and self._older[at] >> 2 == key
+
+    def encode(self) -> bytes:
+        """A header, the newest play in a slot with a little room to grow, then the rest."""
+        newest = _sized(self.plays[-1]) if self.plays else b""
+        self._slot = -(-len(newest) // _SLOT_STEP) * _SLOT_STEP
+        self.past_changed = False
+        past = _Past(self.plays[:-1], self.profile, self.length)
+        if self._older or self.impressions or self.merged or self.account or self.forgotten:
+            past.older = self._older.tobytes()
+            past.horizon, past.impressions, past.merged = self.horizon, self.impressions, self.merged
+            past.account, past.forgotten = self.account, self.forgotten
+        return bytes([_FORMAT]) + self._slot.to_bytes(3) + newest.ljust(self._slot, b"\0") + _encode(past)
+
+    def encode_newest(self) -> bytes | None:
+        """What to write after the header, if nothing else has changed since `encode` or `decode`."""
+        if self.past_changed or not self.plays:
+            return None
+        newest = _sized(self.plays[-1])
+        return newest if len(newest) <= self._slot else None
+
+    @classmethod
+    def decode(cls, stored: bytes) -> "Viewer":
+        if stored[0] != _FORMAT:
+            raise ValueError(f"a viewer is stored in format {stored[0]}, which needs a newer nextreel")
+        viewer = cls()
+        viewer._slot = int.from_bytes(stored[1:HEADER_BYTES])
+        past = _decode_past(stored[HEADER_BYTES + viewer._slot :])
+        viewer.plays, viewer.profile, viewer.length = past.plays, past.profile, past.length
+        viewer.impressions, viewer.merged = past.impressions, past.merged
+        viewer.account, viewer.forgotten = past.account, past.forgotten
+        viewer._older.frombytes(past.older)
+        if past.horizon is not None:
+            viewer.horizon = past.horizon
+        if viewer._slot:
+            start = HEADER_BYTES + 3
+            viewer.plays.append(
+                _decode_play(stored[start : start + int.from_bytes(stored[HEADER_BYTES:start])])
+            )
+        return viewer
+
+
+def _sized(play: Play) -> bytes:
+    encoded = _encode(play)
+    return len(encoded).to_bytes(3) + encoded
