@@ -1,65 +1,200 @@
 """One vector space of the catalogue, and its nearest neighbours."""
 
-import faiss
+import math
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
-WIDTH = 256
+from .cells import best_of
+from .layout import Layout, Rebuild, grown
+from .space import WIDTH, units
+
+EXACT_UP_TO = 4096  # videos; a larger catalogue is searched through cells, and refitted in a thread
+_SCORED_DIRECTLY = 1024  # eligible rows; for so few, cells save nothing
+_REFIT_AFTER = 0.2  # the share of the catalogue that has changed
 
 
 class VectorIndex:
-    """Vectors of one width, by row."""
+    """Vectors of one width, by row. Changes take effect at the next read. One thread calls it."""
 
     def __init__(self) -> None:
         self.has = np.zeros(0, bool)
-        self._raw: dict[int, np.ndarray] = {}
-        self._vectors: np.ndarray | None = None
+        self._given: list[Any] = []
+        self._count = 0
+        self._width = 0
+        self._changed: set[int] = set()
+        self._layout: Layout | None = None
+        self._rebuild: Rebuild | None = None
+        self._bits = np.zeros(0, np.uint8)  # `has`, packed
+        self._fitted = 0  # videos when the space was fitted
+        self._since_space = 0.0  # changes since then
+        self._since_cells = math.inf
 
     def __len__(self) -> int:
-        return len(self._raw)
+        return self._count
 
     def reserve(self, rows: int) -> None:
         """Make `has` and `vectors()` at least this long."""
         if rows > len(self.has):
-            self.has = np.pad(self.has, (0, max(rows, 2 * len(self.has)) - len(self.has)))
-            self._vectors = None
+            self.has = grown(self.has, max(rows, len(self.has) * 3 // 2))
+            self._given += [None] * (len(self.has) - len(self._given))
+            if self._layout:
+                self._layout.reserve(len(self.has))
 
     def put(self, row: int, vector: np.ndarray) -> None:
+        """Add or replace. A read-only float32 array is kept, not copied. Zeros or NaN count as none."""
+        vector = np.array(vector, np.float32, copy=vector.flags.writeable or None)
+        if not 0 < np.abs(vector).max(initial=0) < math.inf:
+            return self.remove(row)
         self.reserve(row + 1)
-        self._raw[row] = (vector / np.linalg.norm(vector.astype(np.float64))).astype(np.float32)
-        self.has[row] = True
-        self._vectors = None
+        old = self._given[row]
+        if len(vector) != self._width and self._count > (old is not None):
+            raise ValueError(f"a vector of width {len(vector)} cannot join those of width {self._width}")
+        self._given[row], self._width, self.has[row] = vector, len(vector), True
+        self._count += old is None
+        if old is None or not np.array_equal(old, vector):
+            self._changed.add(row)
 
     def remove(self, row: int) -> None:
-        if self._raw.pop(row, None) is not None:
-            self.has[row] = False
-            self._vectors = None
+        if row < len(self.has) and self.has[row]:
+            self._given[row], self.has[row] = None, False
+            self._count -= 1
+            self._changed.add(row)
 
     def vectors(self) -> np.ndarray:
-        if self._vectors is None:
-            if not self._raw:
-                return np.zeros((len(self.has), 1), np.float32)
-            raw = np.stack([self._raw[row] for row in np.flatnonzero(self.has).tolist()])
-            raw -= raw.sum(0) / (len(raw) + 2)
-            if raw.shape[1] > WIDTH:
-                raw = raw @ np.linalg.eigh(raw.T @ raw)[1][:, -WIDTH:]
-            self._vectors = np.zeros((len(self.has), raw.shape[1]), np.float32)
-            self._vectors[self.has] = raw / np.linalg.norm(raw, axis=1, keepdims=True)
-        return self._vectors
+        """By row: centred, of unit length and zero where absent. Comparable until the next change."""
+        layout = self._current()
+        return layout.vectors if layout else np.zeros((len(self.has), 1), np.float32)
 
     def nearest(
         self, query: np.ndarray, k: int, allowed: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        rows = np.flatnonzero(self.has)
+        """The `k` allowed rows nearest to a mixture of `vectors()`, best first, and their cosines."""
+        layout = self._current()
+        eligible, count = self.has, self._count
         if allowed is not None:
-            rows = rows[rows < len(allowed)]
-            rows = rows[allowed[rows]]
-        if not (k := min(k, len(rows))):
-            return rows[:0], np.zeros(0, np.float32)
-        query = (query / (np.linalg.norm(query) or 1)).astype(np.float32)
-        cosines, found = faiss.knn(query[None], self.vectors()[rows], k, faiss.METRIC_INNER_PRODUCT)
-        return rows[found[0]], cosines[0]
+            eligible = eligible[: len(allowed)] & allowed[: len(eligible)]
+            count = int(np.count_nonzero(eligible))
+        k = min(k, count)
+        if layout is None or k <= 0:
+            return np.zeros(0, np.int64), np.zeros(0, np.float32)
+        if query.shape != (layout.space.width,):
+            raise ValueError(f"the query's shape is {query.shape}, and the width is {layout.space.width}")
+        query = query.astype(np.float32)
+        query /= math.sqrt(query @ query) or 1
+        size = k + max(k // 2, 50)
+        if (cells := layout.cells) and count > max(_SCORED_DIRECTLY, 4 * size):
+            bits = self._bits if allowed is None else np.packbits(eligible, bitorder="little")
+            # Under a strict mask the neighbours lie further out.
+            probes = round(cells.probes * math.sqrt(self._count / count))
+            while True:
+                rows = cells.shortlist(query, size, probes, bits)
+                if len(rows) >= (k + size) // 2:
+                    return best_of(layout.vectors, rows, query, k)
+                if probes >= cells.count:
+                    break
+                probes, size = probes * 4, size * 5 // 4
+        return best_of(layout.vectors, eligible.nonzero()[0], query, k)
 
     def near_duplicates(self, rows: np.ndarray) -> np.ndarray:
-        """For each row, whether an earlier one in `rows` is a copy of it."""
-        vectors = self.vectors()[rows]
-        return np.tril(vectors @ vectors.T > 0.97, -1).any(1)
+        """For each of `rows`, whether an earlier one is a copy of the same video."""
+        repeated = np.zeros(len(rows), bool)
+        layout = self._current()
+        if layout is None or not len(rows):
+            return repeated
+        self.reserve(int(rows.max()) + 1)
+        present = self.has[rows].nonzero()[0]
+        rows, limit = rows[present], layout.space.copy_distance
+        # Fewer dimensions only shorten a distance, so the narrow vectors rule out nearly every pair.
+        lengths, vectors = layout.lengths[rows], layout.vectors[rows]
+        vectors *= lengths[:, None]
+        closeness = vectors @ vectors.T
+        halves = (lengths * lengths - limit) / 2
+        close = closeness > halves + halves[:, None]
+        np.fill_diagonal(close, False)
+        if len(suspects := close.any(1).nonzero()[0]):
+            given = units([self._given[row] for row in rows[suspects].tolist()])
+            repeated[present[suspects]] = np.tril(given @ given.T > 1 - limit, -1).any(1)
+        return repeated
+
+    def settle(self) -> None:
+        """Apply all changes, and wait until searches run at their full speed."""
+        self._current()
+        while self._rebuild:
+            self._rebuild.join()
+            self._adopt(self._rebuild)
+            self._current()
+
+    def _current(self) -> Layout | None:
+        rebuild = self._rebuild
+        if rebuild and not rebuild.is_alive():
+            # A caller may hold a query made from `vectors()`, so a new space waits for the next change.
+            if rebuild.base or self._changed:
+                self._adopt(rebuild)
+            elif self._cells_lag():
+                self._rebuild, self._since_space = None, math.inf
+        if self._changed:
+            self._apply()
+        if not self._rebuild and self._count > EXACT_UP_TO:
+            self._plan()
+        return self._layout
+
+    def _apply(self) -> None:
+        changed, self._changed = self._changed, set()
+        self._since_space += len(changed)
+        self._since_cells += len(changed)
+        self._bits = np.packbits(self.has, bitorder="little")
+        layout = self._layout
+        if (
+            layout is None
+            or 2 * len(changed) >= self._count
+            or self._fitted <= WIDTH  # so few videos span too few axes for a new one to be placed on
+            or (self._count <= EXACT_UP_TO and self._due(self._since_space))
+        ):
+            return self._refit()
+        self._place(layout, changed)
+        if self._rebuild:
+            self._rebuild.missed |= changed
+
+    def _place(self, layout: Layout, changed: set[int]) -> None:
+        rows = np.sort(np.fromiter(changed, np.int64, len(changed)))
+        layout.vectors[rows[~self.has[rows]]] = 0
+        layout.place(self._given, rows[self.has[rows]])
+
+    def _refit(self) -> None:
+        if self._rebuild:
+            self._rebuild.abandoned = True
+        self._layout = self._rebuild = None
+        self._fitted, self._since_space, self._since_cells = self._count, 0, math.inf
+        if self._count:
+            rows = self.has.nonzero()[0]
+            self._layout = Layout.blank(self._given, rows)
+            self._layout.place(self._given, rows)
+
+    def _due(self, changes: float) -> bool:
+        return changes > _REFIT_AFTER * self._count
+
+    def _cells_lag(self) -> bool:
+        return self._due(self._since_cells / 3)
+
+    def _plan(self) -> None:
+        # Cells alone come first, since they can be swapped in at any time.
+        if self._cells_lag():
+            self._rebuild = Rebuild((), self.has.nonzero()[0], self._layout)
+            self._since_cells = 0
+        elif self._due(self._since_space):
+            self._rebuild = Rebuild(self._given.copy(), self.has.nonzero()[0], None)
+            self._since_space = 0
+
+    def _adopt(self, rebuild: Rebuild) -> None:
+        self._rebuild = None
+        if rebuild.layout is None or self._layout is None:
+            return
+        if rebuild.base:
+            layout = replace(self._layout, cells=rebuild.layout.cells)
+        else:
+            layout, self._since_cells = rebuild.layout, self._since_space
+            layout.reserve(len(self.has))
+        self._place(layout, rebuild.missed - self._changed)
+        self._layout = layout

@@ -1,0 +1,81 @@
+"""A catalogue's vectors as placed in one space, and the thread that prepares the next such layout."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .cells import Cells
+from .space import BLOCK, Space, fit_space
+
+Given = Sequence[Any]  # by row: a vector, or None
+
+
+@dataclass(slots=True)
+class Layout:
+    space: Space
+    vectors: np.ndarray
+    lengths: np.ndarray  # of each vector before it was made a unit
+    cells: Cells | None = None
+
+    @classmethod
+    def blank(cls, given: Given, rows: np.ndarray) -> "Layout":
+        """With a space that fits these rows, and none of them placed yet."""
+        space = fit_space([given[row] for row in rows.tolist()])
+        return cls(space, np.zeros((len(given), space.width), np.float32), np.zeros(len(given), np.float32))
+
+    def reserve(self, rows: int) -> None:
+        if rows > len(self.lengths):
+            self.vectors, self.lengths = grown(self.vectors, rows), grown(self.lengths, rows)
+
+    def place(self, given: Given, rows: np.ndarray) -> None:
+        for block in blocks(rows):
+            vectors, self.lengths[block] = self.space.place([given[row] for row in block.tolist()])
+            self.vectors[block] = vectors
+            if self.cells:
+                self.cells.add(block, vectors)
+
+
+class Rebuild(threading.Thread):
+    """Makes new cells for `base`, or with no `base` a whole new layout, while lookups use the old one."""
+
+    def __init__(self, given: Given, rows: np.ndarray, base: Layout | None) -> None:
+        super().__init__(name="vector-index")
+        self._given, self._rows, self.base = given, rows, base and replace(base)
+        self.layout: Layout | None = None
+        self.missed: set[int] = set()  # rows that changed after it began
+        self.abandoned = False
+        self.start()
+
+    def run(self) -> None:
+        given, self._given = self._given, ()
+        layout = self.base
+        if layout is None:
+            layout = Layout.blank(given, self._rows)
+            for block in blocks(self._rows):
+                if self._unwanted():
+                    return
+                layout.place(given, block)
+        cells = Cells(layout.vectors, self._rows)
+        for block in blocks(self._rows):
+            if self._unwanted():
+                return
+            cells.add(block, layout.vectors[block])
+        self.layout = replace(layout, cells=cells)
+
+    def _unwanted(self) -> bool:
+        # Not a daemon, because ending one inside FAISS aborts the process. It ends with the process.
+        return self.abandoned or not threading.main_thread().is_alive()
+
+
+def blocks(rows: np.ndarray) -> Iterator[np.ndarray]:
+    return (rows[start : start + BLOCK] for start in range(0, len(rows), BLOCK))
+
+
+def grown(array: np.ndarray, rows: int) -> np.ndarray:
+    # Zeros take no memory until they are written.
+    larger = np.zeros((rows, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger
