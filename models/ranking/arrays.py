@@ -1,0 +1,46 @@
+"""Small array tools that the parts of the ranking share."""
+
+import numba
+import numpy as np
+
+kernel = numba.njit(cache=True, fastmath=True, error_model="numpy", no_cfunc_wrapper=True)
+
+NO_ROWS = np.zeros(0, np.int64)
+Arrays = dict[str, np.ndarray]
+
+
+def grown(array: np.ndarray, length: int, fill: float = 0) -> np.ndarray:
+    # Zeros take no memory until they are written to.
+    longer = np.zeros((length, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    if fill:
+        longer[len(array) :] = fill
+    return longer
+
+
+def best(rows: np.ndarray, scores: np.ndarray, n: int) -> np.ndarray:
+    """The `n` rows with the highest scores, in no order."""
+    return rows if len(rows) <= n else rows[scores.argpartition(-n)[-n:]]
+
+
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def section(prefix: str, arrays: Arrays) -> Arrays:
+    return {name.partition(".")[2]: arrays[name] for name in arrays if name.startswith(f"{prefix}.")}
+
+
+@kernel
+def distinct(rows: np.ndarray, eligible: np.ndarray, place: np.ndarray) -> np.ndarray:
+    """Each eligible row once, in order. `place` is -1 throughout, before and after."""
+    kept = np.empty(len(rows), np.int64)
+    n = 0
+    for row in rows:
+        if eligible[row] and place[row] < 0:
+            place[row] = 0
+            kept[n] = row
+            n += 1
+    for i in range(n):
+        place[kept[i]] = -1
+    return kept[:n]

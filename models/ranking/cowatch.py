@@ -1,0 +1,251 @@
+"""Which videos are watched near which: a small hash table of companions for each video."""
+
+import math
+
+import numpy as np
+
+from .arrays import Arrays, best, grown, kernel
+from .history import HORIZONS, LIKING, LONG, RECENT, History
+
+RELATIONS = ("next", "after", "before", "together")
+NEXT, AFTER, BEFORE, TOGETHER = range(len(RELATIONS))
+SIGNALS = {f"{relation}_{horizon}": 300.0 for horizon in HORIZONS for relation in RELATIONS}
+
+_NEAR, _FAR = 20, 60  # how many plays apart two videos may be, to be near or to be together
+_ONE = 60  # the weight of one viewer, which 1 / distance divides nearly evenly
+_TOGETHER = 4
+_WAYS = 8
+_SOURCES = 12
+
+
+def _width(capacity: int) -> int:
+    """How many companions a video keeps: fewer in a large catalogue, to spare memory."""
+    return 512 if capacity <= 1 << 14 else 256 if capacity <= 1 << 15 else 128
+
+
+class CoWatch:
+    def __init__(self) -> None:
+        self._companions = np.zeros((0, _width(0)), np.int32)  # the row plus 1, or 0
+        self._weights = np.zeros((0, _width(0), len(RELATIONS)), np.uint16)
+        self._mass = np.zeros(0, np.float32)  # the video's plays, halved whenever its weights are
+
+    def grow(self, capacity: int) -> None:
+        held = np.arange(len(self._mass))
+        self._mass = grown(self._mass, capacity)
+        if _width(capacity) == self._companions.shape[1]:
+            self._companions, self._weights = (
+                grown(self._companions, capacity),
+                grown(self._weights, capacity),
+            )
+        else:
+            self.restore(self.dump(held), held)
+
+    def count(self, row: int, earlier: np.ndarray) -> None:
+        _count(self._companions, self._weights, self._mass, row, earlier)
+
+    def forget(self, rows: np.ndarray) -> None:
+        gone = np.zeros(len(self._mass), bool)
+        gone[rows] = True
+        _forget(self._companions, self._weights, gone)
+        self._mass[rows] = 0
+
+    def candidates(self, history: History, n: int, eligible: np.ndarray, scratch: np.ndarray) -> np.ndarray:
+        found = _reach(
+            self._companions, self._weights, self._mass, history.rows, history.weights, eligible, scratch
+        )
+        return best(*found, n)
+
+    def signals(self, history: History, place: np.ndarray, out: np.ndarray) -> None:
+        _signals(self._companions, self._weights, self._mass, history.rows, history.weights, place, out)
+
+    def closest(self, sources: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each row, the source whose viewers most often watch it nearby, and what share of them do."""
+        return _closest(self._companions, self._weights, self._mass, sources, rows)
+
+    def dump(self, rows: np.ndarray) -> Arrays:
+        position = np.full(len(self._mass), -1, np.int32)
+        position[rows] = np.arange(len(rows))
+        sizes, companions, weights = _packed(self._companions, self._weights, rows, position)
+        return {"sizes": sizes, "companions": companions, "weights": weights, "mass": self._mass[rows]}
+
+    def restore(self, arrays: Arrays, rows: np.ndarray) -> None:
+        shape = len(self._mass), _width(len(self._mass))
+        self._companions = np.zeros(shape, np.int32)
+        self._weights = np.zeros((*shape, len(RELATIONS)), np.uint16)
+        self._mass[:] = 0
+        self._mass[rows] = arrays["mass"]
+        packed = (np.require(arrays[name], requirements="W") for name in ("sizes", "companions", "weights"))
+        _unpack(self._companions, self._weights, self._mass, rows, *packed)
+
+
+@kernel
+def _bucket(row: int, width: int) -> int:
+    return ((row * 0x9E3779B1) >> 13) & (width - _WAYS)
+
+
+@kernel
+def _add(
+    companions: np.ndarray, weights: np.ndarray, mass: np.ndarray, row: int, other: int,
+    adjacent: int, after: int, before: int, together: int,
+) -> None:  # fmt: skip
+    start = _bucket(other, companions.shape[1])
+    at = -1
+    for way in range(start, start + _WAYS):
+        if companions[row, way] == other + 1:
+            at = way
+    if at < 0:
+        least = 1 << 30
+        for way in range(start, start + _WAYS):
+            held = 0
+            for relation in range(4):
+                held += weights[row, way, relation]
+            if held < least:
+                at, least = way, held
+        offered = adjacent + after + before + together
+        if offered < least:
+            # The weakest companion wears down, so that a newcomer that keeps coming gets in.
+            kept = 1 - 0.5 * offered / least
+            for relation in range(4):
+                weights[row, at, relation] = int(weights[row, at, relation] * kept + 0.5)
+            return
+        companions[row, at] = other + 1
+        for relation in range(4):
+            weights[row, at, relation] = 0
+    weights[row, at, NEXT] += adjacent
+    weights[row, at, AFTER] += after
+    weights[row, at, BEFORE] += before
+    weights[row, at, TOGETHER] += together
+    if max(weights[row, at, AFTER], weights[row, at, BEFORE], weights[row, at, TOGETHER]) > 65535 - _ONE:
+        mass[row] *= 0.5
+        for way in range(companions.shape[1]):
+            for relation in range(4):
+                weights[row, way, relation] >>= 1
+
+
+@kernel
+def _count(
+    companions: np.ndarray, weights: np.ndarray, mass: np.ndarray, row: int, earlier: np.ndarray
+) -> None:
+    mass[row] += 1
+    none, together = np.int64(0), np.int64(_TOGETHER)  # typed, or each literal compiles `_add` anew
+    for distance in range(1, min(len(earlier), _FAR) + 1):
+        other = earlier[len(earlier) - distance]
+        if other >= 0 and other != row:
+            near = _ONE // distance * (distance <= _NEAR)
+            _add(companions, weights, mass, other, row, near * (distance == 1), near, none, together)
+            _add(companions, weights, mass, row, other, none, none, near, together)
+
+
+@kernel
+def _reach(
+    companions: np.ndarray, weights: np.ndarray, mass: np.ndarray, seen: np.ndarray, recency: np.ndarray,
+    eligible: np.ndarray, scratch: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    sources = min(len(seen), _SOURCES)
+    rows = np.empty(sources * companions.shape[1] + 1, np.int64)
+    n = 0
+    for i in range(sources):
+        source = seen[i]
+        pull = (recency[i, RECENT] + recency[i, LONG]) / math.sqrt(mass[source] + 3)
+        for way in range(companions.shape[1]):
+            row = companions[source, way] - 1
+            if row >= 0 and eligible[row]:
+                held = weights[source, way]
+                rows[n] = row
+                n += scratch[row] == 0
+                scratch[row] += pull * (held[AFTER] + 0.6 * held[BEFORE] + held[TOGETHER] + 0.01)
+    scores = np.empty(n, np.float32)
+    for i in range(n):
+        scores[i], scratch[rows[i]] = scratch[rows[i]], 0
+    return rows[:n], scores
+
+
+@kernel
+def _signals(
+    companions: np.ndarray, weights: np.ndarray, mass: np.ndarray, seen: np.ndarray, recency: np.ndarray,
+    place: np.ndarray, out: np.ndarray,
+) -> None:  # fmt: skip
+    sums = np.zeros((out.shape[1], 16), np.float32)
+    pull = np.empty(4, np.float32)
+    hits = np.empty(companions.shape[1] + 1, np.int32)
+    for i in range(min(len(seen), _FAR)):
+        source = seen[i]
+        for horizon in range(4):
+            pull[horizon] = recency[i, horizon] / (_ONE * (mass[source] + 3))
+        pull[LIKING] = max(pull[LIKING], 0)
+        n = 0
+        for way in range(companions.shape[1]):
+            hits[n] = way
+            n += place[companions[source, way] - 1] >= 0  # an empty way reads the last row, never a video's
+        for hit in range(n):
+            way = hits[hit]
+            at = place[companions[source, way] - 1]
+            for horizon in range(4):
+                for relation in range(4):
+                    sums[at, 4 * horizon + relation] += pull[horizon] * np.float32(
+                        weights[source, way, relation]
+                    )
+    for signal in range(16):
+        for at in range(out.shape[1]):
+            out[signal, at] = sums[at, signal]
+
+
+@kernel
+def _closest(
+    companions: np.ndarray, weights: np.ndarray, mass: np.ndarray, sources: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    closest, shares = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.float32)
+    for i in range(len(rows)):
+        start = _bucket(rows[i], companions.shape[1])
+        for source in sources:
+            for way in range(start, start + _WAYS):
+                if companions[source, way] == rows[i] + 1:
+                    held = weights[source, way]
+                    share = (held[AFTER] + held[BEFORE]) / (_ONE * (mass[source] + 3))
+                    if share > shares[i]:
+                        closest[i], shares[i] = source, share
+    return closest, shares
+
+
+@kernel
+def _forget(companions: np.ndarray, weights: np.ndarray, gone: np.ndarray) -> None:
+    for row in range(len(companions)):
+        for way in range(companions.shape[1]):
+            if companions[row, way] and (gone[row] or gone[companions[row, way] - 1]):
+                companions[row, way] = 0
+                for relation in range(4):
+                    weights[row, way, relation] = 0
+
+
+@kernel
+def _packed(
+    companions: np.ndarray, weights: np.ndarray, rows: np.ndarray, position: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    sizes = np.zeros(len(rows), np.int32)
+    others = np.empty(len(rows) * companions.shape[1], np.int32)
+    held = np.empty((len(others), 4), np.uint16)
+    n = 0
+    for i in range(len(rows)):
+        for way in range(companions.shape[1]):
+            other = companions[rows[i], way] - 1
+            if other >= 0 and position[other] >= 0:
+                others[n] = position[other]
+                for relation in range(4):
+                    held[n, relation] = weights[rows[i], way, relation]
+                sizes[i] += 1
+                n += 1
+    return sizes, others[:n], held[:n]
+
+
+@kernel
+def _unpack(
+    companions: np.ndarray, weights: np.ndarray, mass: np.ndarray, rows: np.ndarray, sizes: np.ndarray,
+    others: np.ndarray, held: np.ndarray,
+) -> None:  # fmt: skip
+    n = 0
+    for i in range(len(rows)):
+        for _ in range(sizes[i]):
+            adjacent, after = np.int64(held[n, NEXT]), np.int64(held[n, AFTER])
+            before, together = np.int64(held[n, BEFORE]), np.int64(held[n, TOGETHER])
+            _add(companions, weights, mass, rows[i], rows[others[n]], adjacent, after, before, together)
+            n += 1

@@ -1,0 +1,206 @@
+"""The catalogue and its counts in memory, and every list that is ranked from them."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..fields import tag_spelling
+from ..videos import Analysis, Video
+from ..watches import Trail, Watch
+from .arrays import NO_ROWS, Arrays, best
+from .blend import blend, likeness
+from .history import LIKING, read_trail, trail_of_one
+from .neighbours import LIKED_BY_NEIGHBOURS
+from .options import RankingOptions
+from .reasons import Why, reasons
+from .signals import CANDIDATES, SIGNALS, Lookup, Table
+from .store import Store
+from .terms import idf
+from .trends import HOTTEST, PLAYS, VIEWERS
+
+__all__ = ["RECOMMENDERS", "Engine", "Ranked", "RankingOptions", "Why"]
+
+RECOMMENDERS = ("learned", "content", "collaborative")
+_REASON_SOURCES = 20
+
+
+class Ranked(NamedTuple):
+    rows: np.ndarray
+    scores: np.ndarray
+
+
+class Engine:
+    """Not thread-safe. `allowed` is a mask by row, and `excluded` the rows that this viewer must not get."""
+
+    def __init__(self, options: RankingOptions | None = None) -> None:
+        self.options = options or RankingOptions()
+        self.store = Store()
+        self.rows, self.videos = self.store.rows, self.store.videos
+        self.listeners: list[Callable[[int], None]] = []
+
+    def put_video(
+        self, video: Video, analysis: Analysis | None = None, visual_tags: Sequence[str] = ()
+    ) -> None:
+        self._tell(self.store.put(video, analysis, visual_tags))
+
+    def remove_video(self, video_id: str) -> None:
+        if (row := self.store.remove(video_id)) is not None:
+            self._tell(row)
+
+    def count(self, watches: Sequence[Watch]) -> None:
+        self.store.count(watches)
+
+    def plays(self, video_id: str) -> int:
+        row = self.store.slots.get(video_id)
+        return 0 if row is None else int(self.store.trends.totals[row, PLAYS])
+
+    def tags_of(self, row: int) -> Sequence[str]:
+        return self.store.tags[row]
+
+    def idf(self, tag: str) -> float:
+        return idf(len(self.rows), self.store.tag_counts[tag_spelling(tag)])
+
+    def for_viewer(
+        self,
+        trail: Trail,
+        *,
+        now: float,
+        k: int,
+        allowed: np.ndarray | None = None,
+        excluded: np.ndarray | None = None,
+        recommender: str = "learned",
+        serendipity: float = 0.0,
+        diversity: float = 0.0,
+    ) -> Ranked:
+        if recommender not in RECOMMENDERS:
+            raise ValueError(
+                f"`recommender` is {recommender!r}, which is not one of {', '.join(RECOMMENDERS)}"
+            )
+        eligible = self.eligible(allowed, excluded)
+        lookup = self.lookup(trail, now)
+        if not len(lookup.history.rows):
+            return self.filled(NO_ROWS, np.zeros(0), k, eligible)
+        if recommender == "content":
+            rows = lookup.content_candidates(max(k, CANDIDATES), eligible)
+            scores = lookup.content(rows)
+        elif recommender == "collaborative":
+            rows, votes = lookup.votes
+            scores = votes[:, LIKED_BY_NEIGHBOURS] * eligible[rows]
+        else:
+            rows = lookup.candidates(eligible)
+            scores = _softmax(self._logits(lookup.table(rows)))
+        return self.filled(rows, scores, k, eligible)
+
+    def similar(
+        self,
+        row: int,
+        trail: Trail | None,
+        *,
+        now: float,
+        k: int,
+        allowed: np.ndarray | None = None,
+        excluded: np.ndarray | None = None,
+    ) -> Ranked:
+        video = self.videos[row]
+        assert video is not None
+        eligible = self.eligible(allowed, excluded)
+        eligible[row] = False
+        lookup = self.lookup(trail_of_one(video.video_id, now), now)
+        rows = lookup.candidates(eligible)
+        logits = likeness(lookup.table(rows).signals)
+        if trail and trail.videos and len(rows):
+            logits += 0.3 * _softmax(self._logits(self.lookup(trail, now).table(rows)) / 4)
+        return self.filled(rows, _softmax(logits), k, eligible)
+
+    def trending(
+        self, *, now: float, k: int, allowed: np.ndarray | None = None, excluded: np.ndarray | None = None
+    ) -> Ranked:
+        return self._trending(k, self.eligible(allowed, excluded))
+
+    def score(self, trail: Trail, rows: np.ndarray, *, now: float) -> np.ndarray:
+        unique, back = np.unique(np.asarray(rows, np.int64), return_inverse=True)
+        return _softmax(self._logits(self.lookup(trail, now).table(unique)))[back]
+
+    def signals(self, trail: Trail, rows: np.ndarray, *, now: float) -> dict[str, np.ndarray]:
+        unique, back = np.unique(np.asarray(rows, np.int64), return_inverse=True)
+        return dict(zip(SIGNALS, self.lookup(trail, now).table(unique).signals[:, back], strict=True))
+
+    def explain(
+        self, trail: Trail, rows: np.ndarray, *, now: float, like: int | None = None, discover: bool = False
+    ) -> list[Why]:
+        store, rows = self.store, np.array(rows, np.int64)
+        new = store.trends.totals[rows, VIEWERS] == 0
+        if like is not None:
+            return reasons(store, np.array([like], np.int64), rows, new, linked="together")
+        seen = read_trail(trail, store.slots, now)
+        sources = seen.rows[(seen.weights[:, LIKING] > 0) & store.live[seen.rows]][:_REASON_SOURCES]
+        return reasons(store, sources, rows, new, linked="watched")
+
+    def duplicates(self, rows: np.ndarray) -> np.ndarray:
+        return self.store.looks.duplicates(np.asarray(rows, np.int64))
+
+    def dump(self) -> Arrays:
+        return self.store.dump()
+
+    def restore(self, arrays: Arrays) -> None:
+        self.store.restore(arrays)
+
+    def settle(self) -> None:
+        """Do now what the first lookup after many uploads would wait for."""
+        self.store.tag_terms.settle()
+        self.store.word_terms.settle()
+        for index in self.store.looks.spaces.values():
+            index.settle()
+
+    def install(self, name: str, blob: bytes) -> None:
+        if name != "ranker":
+            raise ValueError(f"there is no model named {name!r}")
+
+    def eligible(self, allowed: np.ndarray | None, excluded: np.ndarray | None) -> np.ndarray:
+        """A mask of the caller's own, as long as the store's arrays."""
+        eligible = self.store.live.copy()
+        if allowed is not None:
+            eligible[: len(allowed)] &= allowed[: len(eligible)]
+            eligible[len(allowed) :] = False
+        if excluded is not None and len(excluded):
+            eligible[excluded] = False
+        return eligible
+
+    def lookup(self, trail: Trail, now: float) -> Lookup:
+        return Lookup(self.store, trail, now, self.options.tag_weight)
+
+    def filled(self, rows: np.ndarray, scores: np.ndarray, k: int, eligible: np.ndarray) -> Ranked:
+        """The best `k` of the rows that score above 0, then what is trending. Spoils `eligible`."""
+        order = (-scores).argsort(kind="stable")[: min(k, np.count_nonzero(scores > 0))]
+        rows, scores = rows[order], scores[order].astype(np.float64)
+        if len(rows) == k:
+            return Ranked(rows, scores)
+        eligible[rows] = False
+        more = self._trending(k - len(rows), eligible)
+        below = scores[-1] / 2 if len(rows) else 1
+        return Ranked(np.append(rows, more.rows), np.append(scores, more.scores * below))
+
+    def _trending(self, k: int, eligible: np.ndarray) -> Ranked:
+        trends = self.store.trends
+        rows = trends.leading(HOTTEST, k, eligible)
+        if len(rows) < k:
+            rows = np.flatnonzero(eligible)
+        # Among videos that no one has played, the newest come first.
+        newness = np.maximum(self.store.facts.published_at(rows), 0) / 1e10 + 0.1
+        scores = trends.heat(rows) + 1e-18 * newness
+        top = np.sort(best(np.arange(len(rows)), scores, k)) if k else NO_ROWS
+        top = top[(-scores[top]).argsort(kind="stable")]
+        return Ranked(rows[top], scores[top] / scores.max(initial=1e-30))
+
+    def _logits(self, table: Table) -> np.ndarray:
+        return blend(table.signals)
+
+    def _tell(self, row: int) -> None:
+        for listener in self.listeners:
+            listener(row)
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    """Relative to the best, which gets 1."""
+    return np.exp(np.maximum(logits - logits.max(initial=-np.inf), -60))

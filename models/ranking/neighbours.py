@@ -1,0 +1,198 @@
+"""Viewer to viewer: a bounded pool of the latest stretches of viewing, and what those like this one held."""
+
+import math
+
+import numpy as np
+
+from .arrays import Arrays, grown, kernel
+from .history import LIKING, LONG, RECENT, History
+
+SIGNALS = {
+    "neighbours_next": 300.0,
+    "neighbours_near": 300.0,
+    "neighbours_alike": 300.0,
+    "neighbours_liked": 300.0,
+}
+LIKED_BY_NEIGHBOURS = 3
+
+STRETCHES, STRETCH = 1 << 15, 64
+_OVERLAP = 16  # a new stretch begins with this many of the viewer's earlier plays
+_OPEN = 1 << 18
+_SIGHTINGS = 64  # where each video was last seen in the pool
+_SOURCES, _NEIGHBOURS = 12, 64
+
+
+class Neighbours:
+    """A stretch holds videos in order and whether each was mostly watched: no viewer's id and no time."""
+
+    def __init__(self) -> None:
+        self.stretches = np.zeros((STRETCHES, STRETCH), np.int32)  # the row plus 1, or 0
+        self.enjoyed = np.zeros((STRETCHES, STRETCH), bool)
+        self.sizes = np.zeros(STRETCHES, np.int32)
+        self._open = np.zeros(_OPEN + 1, np.int32)  # a stretch by a few bits of its viewer; last, the newest
+        self._sightings = np.zeros((0, _SIGHTINGS), np.int32)
+        self._sighted = np.zeros(0, np.int64)
+        self._votes = np.zeros(STRETCHES, np.float32)
+
+    def grow(self, capacity: int) -> None:
+        self._sightings, self._sighted = grown(self._sightings, capacity), grown(self._sighted, capacity)
+
+    def count(self, row: int, viewer: int, earlier: np.ndarray, facts: np.ndarray) -> None:
+        _count(
+            self.stretches, self.enjoyed, self.sizes, self._open, self._sightings, self._sighted,
+            row, viewer % _OPEN, earlier, facts,
+        )  # fmt: skip
+
+    def count_enjoyed(self, row: int, viewer: int) -> None:
+        stretch = self._open[viewer % _OPEN]
+        size = self.sizes[stretch]
+        if self.stretches[stretch, size - 1] == row + 1:
+            self.enjoyed[stretch, size - 1] = True
+
+    def forget(self, rows: np.ndarray) -> None:
+        gone = np.zeros(len(self._sighted) + 1, bool)
+        gone[rows + 1] = True
+        used = self.stretches[: np.count_nonzero(self.sizes) + 1]
+        used[gone[used]] = 0
+        self._sighted[rows] = 0
+
+    def vote(self, history: History, place: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that the nearest stretches hold, and the SIGNALS of each."""
+        found, votes = _sharing(
+            self.stretches, self._sightings, self._sighted, history.rows, history.weights, self._votes
+        )
+        if len(found) > _NEIGHBOURS:
+            found = found[votes.argpartition(-_NEIGHBOURS)[-_NEIGHBOURS:]]
+        return _vote(
+            self.stretches,
+            self.enjoyed,
+            self.sizes,
+            self._sighted,
+            found,
+            history.rows,
+            history.weights,
+            place,
+        )
+
+    def dump(self, rows: np.ndarray) -> Arrays:
+        position = np.zeros(len(self._sighted) + 1, np.int32)
+        position[rows + 1] = np.arange(1, len(rows) + 1)
+        used = np.count_nonzero(self.sizes) + 1
+        return {
+            "stretches": position[self.stretches[:used]],
+            "enjoyed": self.enjoyed[:used].copy(),
+            "sizes": self.sizes.copy(),
+            "open": self._open.copy(),
+            "sightings": self._sightings[rows],
+            "sighted": self._sighted[rows],
+        }
+
+    def restore(self, arrays: Arrays, rows: np.ndarray) -> None:
+        used = len(arrays["stretches"])
+        self.stretches[:used] = np.append(0, rows + 1).astype(np.int32)[arrays["stretches"]]
+        self.enjoyed[:used], self.sizes[:], self._open[:] = arrays["enjoyed"], arrays["sizes"], arrays["open"]
+        self._sighted[:] = 0
+        self._sightings[rows], self._sighted[rows] = arrays["sightings"], arrays["sighted"]
+
+
+@kernel
+def _count(
+    stretches: np.ndarray, enjoyed: np.ndarray, sizes: np.ndarray, opened: np.ndarray, sightings: np.ndarray,
+    sighted: np.ndarray, row: int, key: int, earlier: np.ndarray, facts: np.ndarray,
+) -> None:  # fmt: skip
+    if not len(earlier):
+        return  # one video alone tells no one anything
+    stretch, start = opened[key], len(earlier)
+    continued = False
+    for at in range(max(sizes[stretch] - 4, 0), sizes[stretch]):
+        continued |= stretches[stretch, at] == earlier[-1] + 1
+    if not continued or sizes[stretch] == STRETCH:
+        stretch = opened[key] = opened[-1] = (opened[-1] + 1) % STRETCHES
+        sizes[stretch], start = 0, max(start - _OVERLAP, 0)
+    for at in range(start, len(earlier) + 1):
+        video = earlier[at] if at < len(earlier) else row
+        if video >= 0:
+            size = sizes[stretch]
+            stretches[stretch, size] = video + 1
+            enjoyed[stretch, size] = at < len(earlier) and facts[at].watched >= 0.5
+            sightings[video, sighted[video] % _SIGHTINGS] = stretch * STRETCH + size
+            sighted[video] += 1
+            sizes[stretch] += 1
+
+
+@kernel
+def _sharing(
+    stretches: np.ndarray, sightings: np.ndarray, sighted: np.ndarray, seen: np.ndarray, recency: np.ndarray,
+    votes: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    found = np.empty(_SOURCES * _SIGHTINGS + 1, np.int64)
+    n = 0
+    for i in range(min(len(seen), _SOURCES)):
+        source = seen[i]
+        pull = (recency[i, RECENT] + recency[i, LONG]) / math.log(4 + sighted[source])
+        for back in range(min(sighted[source], _SIGHTINGS)):
+            stretch = sightings[source, (sighted[source] - 1 - back) % _SIGHTINGS] // STRETCH
+            found[n] = stretch
+            n += votes[stretch] == 0
+            votes[stretch] += pull * (1 - back / (4 * _SIGHTINGS))
+    scores = np.empty(n, np.float32)
+    for i in range(n):
+        scores[i], votes[found[i]] = votes[found[i]], 0
+    return found[:n], scores
+
+
+@kernel
+def _vote(
+    stretches: np.ndarray, enjoyed: np.ndarray, sizes: np.ndarray, sighted: np.ndarray, found: np.ndarray,
+    seen: np.ndarray, recency: np.ndarray, place: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    """`place` marks the viewer's own videos from -2 down, and the rows voted for from 0 up."""
+    rarity = np.empty(len(seen), np.float32)
+    for i in range(len(seen)):
+        place[seen[i]] = -2 - i
+        rarity[i] = 1 / math.log(4 + sighted[seen[i]])
+    rows = np.empty(len(found) * STRETCH, np.int64)
+    sums = np.zeros((len(rows), 4), np.float32)
+    n = 0
+    totals = np.full(4, 1e-12, np.float32)
+    for stretch in found:
+        size = sizes[stretch]
+        recent = long = liking = np.float32(0)
+        anchor, latest, strangers = 0, len(seen), 0
+        for at in range(size):
+            i = -2 - place[stretches[stretch, at] - 1]
+            if i >= 0:
+                recent += recency[i, RECENT] * rarity[i]
+                long += recency[i, LONG] * rarity[i]
+                liking += recency[i, LIKING] * rarity[i] * (1.0 if enjoyed[stretch, at] else 0.3)
+                if i < latest:
+                    anchor, latest = at, i
+            else:
+                strangers += 1
+        if not strangers or latest == len(seen):
+            continue
+        recent, long, liking = recent**2, long**2 / (size + 8), max(liking, 0) ** 2 / (size + 8)
+        totals[0] += recent
+        totals[1] += recent
+        totals[2] += long
+        totals[3] += liking
+        for at in range(size):
+            row = stretches[stretch, at] - 1
+            if row < 0 or place[row] < -1:
+                continue
+            if place[row] < 0:
+                place[row], rows[n] = n, row
+                n += 1
+            to = place[row]
+            closeness = np.float32(1) / np.float32(abs(at - anchor))
+            sums[to, 0] += recent * closeness * (at > anchor)
+            sums[to, 1] += recent * np.float32(4) * closeness / (1 + np.float32(3) * closeness)
+            sums[to, 2] += long
+            sums[to, 3] += liking * enjoyed[stretch, at]
+    for i in range(n):
+        place[rows[i]] = -1
+        for signal in range(4):
+            sums[i, signal] /= totals[signal]
+    for row in seen:
+        place[row] = -1
+    return rows[:n], sums[:n]

@@ -1,0 +1,23 @@
+"""A tiny made-up platform that takes every compiled path once."""
+
+import numpy as np
+
+from ..videos import Video
+from ..watches import Trail, Watch, pack_facts
+from .engine import Engine
+from .signals import CANDIDATES
+
+
+def rehearse() -> None:
+    engine = Engine()
+    vectors = np.random.default_rng(0).normal(size=(CANDIDATES + 40, 8)).astype(np.float32)
+    for i, vector in enumerate(vectors):
+        engine.put_video(Video(str(i), title=f"part {i % 7}", tags=(str(i % 5),), embedding=vector.tobytes()))
+    trail = Trail(["0", "1"], 2 * pack_facts(0, 1, 4.5), 2)
+    engine.count([Watch(1, "2", 0.0, True, True, 0.0, 1.0, 0.0, 4.5, trail=trail)])
+    engine.explain(trail, engine.for_viewer(trail, now=0, k=20, diversity=0.5).rows, now=0)
+    engine.duplicates(engine.trending(now=0, k=20).rows)
+    engine.idf("0")
+    engine.restore(engine.dump())
+    for video_id in list(engine.rows)[:50]:
+        engine.remove_video(video_id)

@@ -1,0 +1,139 @@
+"""One viewer's lookup: candidates from every source, and the table of their signals."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..watches import Trail
+from . import cowatch, facts, history, looks, neighbours, trends
+from .arrays import best, distinct, kernel
+from .history import HORIZONS, LIKING, RECENT, read_trail
+from .store import Store
+
+# Each signal's name, and the scale at which the network begins to take its logarithm.
+_BLOCKS = {
+    "trends": trends.SIGNALS,
+    "cowatch": cowatch.SIGNALS,
+    "neighbours": neighbours.SIGNALS,
+    "tags": {f"tags_{horizon}": 5.0 for horizon in HORIZONS},
+    "words": {f"words_{horizon}": 30.0 for horizon in HORIZONS},
+    "looks": looks.SIGNALS,
+    "facts": facts.SIGNALS,
+    "joint": {"joint": 5.0},
+}
+SIGNALS = {name: scale for block in _BLOCKS.values() for name, scale in block.items()}
+AT = {name: at for at, name in enumerate(SIGNALS)}
+_SPAN = {part: slice(AT[[*block][0]], AT[[*block][-1]] + 1) for part, block in _BLOCKS.items()}
+CONTEXT = (*history.CONTEXT, *trends.CONTEXT, *facts.CONTEXT)
+_TRENDS_CONTEXT = slice(len(history.CONTEXT), len(CONTEXT) - len(facts.CONTEXT))
+
+CANDIDATES = 300  # about as many as the sources give together
+_FROM_LEADERS = ((trends.HOTTEST, 70), (trends.RISING, 40), (trends.POPULAR, 30), (trends.LATEST, 15))
+
+
+class Table(NamedTuple):
+    rows: np.ndarray
+    signals: np.ndarray  # [signal, row]
+    context: np.ndarray
+
+
+class Lookup:
+    def __init__(self, store: Store, trail: Trail, now: float, tag_weight: float) -> None:
+        self._store, self._trail, self._tag_weight = store, trail, tag_weight
+        self.history = read_trail(trail, store.slots, now)
+        self._tags = store.tag_terms.profile(self.history) if store.tag_terms.videos else None
+        self._words = store.word_terms.profile(self.history) if store.word_terms.videos else None
+        self._views = store.looks.views(self.history)
+
+    @cached_property
+    def votes(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._store.neighbours.vote(self.history, self._store.place)
+
+    def candidates(self, eligible: np.ndarray) -> np.ndarray:
+        store = self._store
+        if np.count_nonzero(eligible) <= CANDIDATES:
+            return np.flatnonzero(eligible)
+        voted, votes = self.votes
+        found = [
+            store.cowatch.candidates(self.history, 130, eligible, store.scratch),
+            best(voted, _support(voted, votes, eligible), 80),
+            *(store.trends.leading(board, n, eligible) for board, n in _FROM_LEADERS),
+            *self._by_content(40, eligible),
+        ]
+        if self._trail.videos:
+            found.append(facts.numbered_nearby(self._trail.videos[-1], store.rows))
+        return distinct(np.concatenate(found), eligible, store.place)
+
+    def content_candidates(self, n: int, eligible: np.ndarray) -> np.ndarray:
+        return distinct(np.concatenate(self._by_content(n, eligible)), eligible, self._store.place)
+
+    def table(self, rows: np.ndarray) -> Table:
+        """`rows` must be distinct."""
+        store, seen = self._store, self.history
+        signals = np.zeros((len(SIGNALS), len(rows)), np.float32)
+        context = np.zeros(len(CONTEXT), np.float32)
+        context[: _TRENDS_CONTEXT.start] = seen.context
+        voted, votes = self.votes
+        store.trends.signals(seen, rows, signals[_SPAN["trends"]], context[_TRENDS_CONTEXT])
+        store.place[rows] = np.arange(len(rows))
+        store.cowatch.signals(seen, store.place, signals[_SPAN["cowatch"]])
+        _scatter(voted, votes, store.place, signals[_SPAN["neighbours"]])
+        store.place[rows] = -1
+        store.facts.signals(
+            seen, self._trail.language, rows, signals[_SPAN["facts"]], context[_TRENDS_CONTEXT.stop :]
+        )
+        self._fill_content(rows, signals)
+        return Table(rows, signals, context)
+
+    def content(self, rows: np.ndarray) -> np.ndarray:
+        """How well each row fits the viewer by its tags, words and pictures alone."""
+        signals = np.zeros((len(SIGNALS), len(rows)), np.float32)
+        self._fill_content(rows, signals)
+        return content_fit(signals)
+
+    def _fill_content(self, rows: np.ndarray, signals: np.ndarray) -> None:
+        store, weight = self._store, self._tag_weight
+        if self._tags:
+            store.tag_terms.match(self._tags, rows, signals[_SPAN["tags"]])
+        if self._words:
+            store.word_terms.match(self._words, rows, signals[_SPAN["words"]])
+        store.looks.signals(self._views, rows, signals[_SPAN["looks"]])
+        signals[AT["joint"]] = weight * signals[AT["tags_liked"]] + (1 - weight) * signals[AT["looks_liked"]]
+
+    def _by_content(self, n: int, eligible: np.ndarray) -> list[np.ndarray]:
+        store = self._store
+        found = [store.looks.candidates(self._views, n, eligible)]
+        for terms, profile in ((store.tag_terms, self._tags), (store.word_terms, self._words)):
+            if profile:
+                found.append(terms.candidates(profile, n // 2, eligible, store.scratch))
+        if self._tags:
+            # The closest matches are mostly obscure, so look among what others watch as well.
+            known = store.trends.leading(trends.HOTTEST, 600, eligible)
+            fit = np.empty((len(HORIZONS), len(known)), np.float32)
+            store.tag_terms.match(self._tags, known, fit)
+            found.append(best(known, (fit[RECENT] + fit[LIKING]) * _BY_RANK[: len(known)], n))
+        return found
+
+
+_BY_RANK = (np.arange(600, dtype=np.float32) + 50) ** -0.5
+
+
+def content_fit(signals: np.ndarray) -> np.ndarray:
+    return signals[AT["joint"]] + 0.2 * signals[AT["words_liked"]]
+
+
+@kernel
+def _support(rows: np.ndarray, votes: np.ndarray, eligible: np.ndarray) -> np.ndarray:
+    support = np.empty(len(rows), np.float32)
+    for i in range(len(rows)):
+        support[i] = eligible[rows[i]] * (votes[i, 0] + votes[i, 1] + 0.5 * votes[i, 2])
+    return support
+
+
+@kernel
+def _scatter(rows: np.ndarray, values: np.ndarray, place: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(rows)):
+        if place[rows[i]] >= 0:
+            for signal in range(values.shape[1]):
+                out[signal, place[rows[i]]] = values[i, signal]

@@ -1,0 +1,173 @@
+"""Everything that is known of each video, in flat arrays by row."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import repeat
+
+import msgspec
+import numpy as np
+
+from ..fields import tag_spelling
+from ..videos import Analysis, Video
+from ..watches import MOSTLY_WATCHED, TRAIL_FACTS, Watch
+from .arrays import Arrays, grown, prefixed, section
+from .cowatch import CoWatch
+from .facts import Facts
+from .looks import Looks
+from .neighbours import Neighbours
+from .terms import Terms
+from .trends import PLAYS, Trends
+from .words import term, words
+
+FORMAT = 1
+MAX_UNKNOWN_VIDEOS = 50_000
+_AUTOMATIC_TAG_WEIGHT, _DESCRIPTION_WEIGHT = 0.4, 0.6
+
+
+class Store:
+    """A video that has plays but no metadata yet holds a slot, but is not among `rows`."""
+
+    def __init__(self) -> None:
+        self.rows: dict[str, int] = {}
+        self.slots: dict[str, int] = {}
+        self.videos: list[Video | None] = []
+        self.tags: list[tuple[str, ...]] = []
+        self.tag_counts: Counter[str] = Counter()
+        self.version = 0  # changes with the catalogue
+        self.live = np.zeros(0, bool)
+        self.arrived = np.zeros(0)  # by the stream's clock; -inf for a video that was there before any play
+        self.trends, self.cowatch, self.neighbours = Trends(), CoWatch(), Neighbours()
+        self.tag_terms = Terms(_AUTOMATIC_TAG_WEIGHT, depth=100)
+        self.word_terms = Terms(_DESCRIPTION_WEIGHT, depth=20)
+        self.looks, self.facts = Looks(), Facts()
+        self.place = np.zeros(0, np.int16)  # scratch for lookups, -1 between them
+        self.scratch = np.zeros(0, np.float32)  # likewise, 0
+        self._free: list[int] = []
+        self._retired: list[int] = []  # other videos' counts may still name these
+        self._grow(64)
+
+    def put(self, video: Video, analysis: Analysis | None, visual_tags: Sequence[str]) -> int:
+        row = self.slots.get(video.video_id)
+        if row is None:
+            row = self._new_slot(video.video_id)
+        self.rows[video.video_id] = row
+        self._describe(row, video, analysis, visual_tags)
+        return row
+
+    def remove(self, video_id: str) -> int | None:
+        """Returns the row, if the video was in the catalogue."""
+        slot, row = self.slots.pop(video_id, None), self.rows.pop(video_id, None)
+        if row is not None:
+            self._describe(row, None, None, ())
+        if slot is not None:
+            self._retired.append(slot)
+            if len(self._retired) > 16 + len(self.slots) // 16:
+                self._sweep()
+        return row
+
+    def count(self, watches: Sequence[Watch]) -> None:
+        slots = self.slots
+        for watch in watches:
+            row = slots.get(watch.video_id)
+            if row is None:
+                if len(slots) - len(self.rows) >= MAX_UNKNOWN_VIDEOS:
+                    self._drop_unknown()
+                row = self._new_slot(watch.video_id)
+            self.trends.count(row, watch)
+            trail = watch.trail
+            if trail is None:
+                continue
+            if watch.first:
+                earlier = np.fromiter(map(slots.get, trail.videos, repeat(-1)), np.int64, len(trail.videos))
+                self.cowatch.count(row, earlier)
+                self.neighbours.count(row, watch.viewer, earlier, np.frombuffer(trail.facts, TRAIL_FACTS))
+            if watch.watched >= MOSTLY_WATCHED:
+                self.neighbours.count_enjoyed(row, watch.viewer)
+
+    def dump(self) -> Arrays:
+        rows = np.fromiter(self.slots.values(), np.int64, len(self.slots))
+        return {
+            "format": np.array(FORMAT),
+            "ids": np.frombuffer(msgspec.msgpack.encode(list(self.slots)), np.uint8),
+            "arrived": self.arrived[rows],
+            **prefixed("trends", self.trends.dump(rows)),
+            **prefixed("cowatch", self.cowatch.dump(rows)),
+            **prefixed("neighbours", self.neighbours.dump(rows)),
+        }
+
+    def restore(self, arrays: Arrays) -> None:
+        if arrays["format"] != FORMAT:
+            raise ValueError(f"the counts are of format {arrays['format']}, and this version reads {FORMAT}")
+        ids = msgspec.msgpack.decode(arrays["ids"].tobytes(), type=list[str])
+        rows = np.array([self.slots[i] if i in self.slots else self._new_slot(i) for i in ids], np.int64)
+        self.trends.restore(section("trends", arrays), rows)
+        self.cowatch.restore(section("cowatch", arrays), rows)
+        self.neighbours.restore(section("neighbours", arrays), rows)
+        self.arrived[:] = self.trends.clock.now
+        self.arrived[rows] = arrays["arrived"]
+        self.version += 1
+
+    def _describe(
+        self, row: int, video: Video | None, analysis: Analysis | None, visual_tags: Sequence[str]
+    ) -> None:
+        self.version += 1
+        self.videos[row], self.live[row] = video, video is not None
+        for spelling in map(tag_spelling, self.tags[row]):
+            self.tag_counts[spelling] -= 1
+            if not self.tag_counts[spelling]:
+                del self.tag_counts[spelling]
+        tags = {tag_spelling(tag): tag for tag in video.tags} if video else {}
+        by_people = len(tags)
+        for tag in visual_tags:
+            tags.setdefault(tag_spelling(tag), tag)
+        self.tags[row] = (
+            video.tags if video and len(tags) == len(video.tags) == by_people else (*tags.values(),)
+        )
+        for spelling in tags:
+            self.tag_counts[spelling] += 1
+        terms = [*map(term, tags)]
+        self.tag_terms.put(row, terms[:by_people], terms[by_people:])
+        if video is None:
+            self.word_terms.put(row)
+        else:
+            # As terms, these lead from a video to the others of its series and of its owner.
+            kin = [term(f"{kind} {i}") for kind, i in enumerate((video.series_id, video.owner_id)) if i]
+            self.word_terms.put(row, kin + words(video.title), words(video.description))
+        self.looks.put(row, video, analysis)
+        self.facts.put(row, video, video and (video.duration_s or (analysis and analysis.duration_s)))
+
+    def _new_slot(self, video_id: str) -> int:
+        if self._free:
+            row = self._free.pop()
+        else:
+            row = len(self.videos)
+            self.videos.append(None)
+            self.tags.append(())
+            if row + 1 == len(self.live):  # kernels read the last row for "no video"
+                self._grow(2 * len(self.live))
+        self.slots[video_id] = row
+        self.arrived[row] = self.trends.clock.now
+        return row
+
+    def _grow(self, capacity: int) -> None:
+        self.live, self.arrived = grown(self.live, capacity), grown(self.arrived, capacity, -math.inf)
+        self.place, self.scratch = np.full(capacity, -1, np.int32), np.zeros(capacity, np.float32)
+        counts = self.trends, self.cowatch, self.neighbours
+        for part in (*counts, self.tag_terms, self.word_terms, self.looks, self.facts):
+            part.grow(capacity)
+
+    def _drop_unknown(self) -> None:
+        """Forget the less played half of the videos that the catalogue does not have."""
+        unknown = [video_id for video_id in self.slots if video_id not in self.rows]
+        unknown.sort(key=lambda video_id: self.trends.totals[self.slots[video_id], PLAYS])
+        self._retired += [self.slots.pop(video_id) for video_id in unknown[: len(unknown) // 2]]
+        self._sweep()
+
+    def _sweep(self) -> None:
+        rows = np.array(self._retired, np.int64)
+        for part in (self.trends, self.cowatch, self.neighbours):
+            part.forget(rows)
+        self._free += self._retired
+        self._retired = []
+        self.version += 1

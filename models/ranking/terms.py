@@ -1,0 +1,244 @@
+"""Videos as bags of terms (tags, or words), weighed by IDF, and a viewer as a profile over them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from .arrays import best, grown, kernel
+from .history import LIKING, RECENT, History
+
+BUCKETS = 1 << 19  # terms are hashed, so that no vocabulary grows
+MAX_TERMS = 32
+_UNINDEXED = 256  # changed videos that are scanned on each lookup, before the index is built anew
+_POSTINGS_READ, _TERMS_FOLLOWED = 6000, 12
+
+Profile = tuple[np.ndarray, np.ndarray]  # terms, and the weight of each at every horizon
+
+
+class Terms:
+    def __init__(self, minor_weight: float, depth: int) -> None:
+        """A video's minor terms weigh `minor_weight`; a profile looks back `depth` plays."""
+        self._minor_weight, self._depth = minor_weight, depth
+        self.terms = np.zeros((0, MAX_TERMS), np.int32)
+        self.sizes = np.zeros((0, 2), np.int8)  # how many terms, and how many of them are major
+        self._scales = np.zeros(0, np.float32)  # 1 / the length of the row's vector
+        self._frequency = np.zeros(BUCKETS, np.int32)
+        self._slot = np.zeros(BUCKETS, np.uint16)  # scratch: where the profile in use has a term, from 1
+        self._starts, self._postings = np.zeros(BUCKETS + 1, np.int32), np.zeros(0, np.int32)
+        self._changed: dict[int, None] = {}
+        self._unindexed: np.ndarray | None = np.zeros(0, np.int64)
+        self._indexed = 0
+        self.videos = 0  # that have terms
+
+    def grow(self, capacity: int) -> None:
+        self.terms, self.sizes = grown(self.terms, capacity), grown(self.sizes, capacity)
+        self._scales = grown(self._scales, capacity)
+
+    def put(self, row: int, major: Sequence[int] = (), minor: Sequence[int] = ()) -> None:
+        if not (major or minor or self.sizes[row, 0]):
+            return
+        terms = np.array([*dict.fromkeys((*major, *minor))][:MAX_TERMS], np.int32)
+        self.videos += _put(self.terms, self.sizes, self._frequency, row, terms, len(set(major)))
+        self._changed[row] = None
+        self._unindexed = None
+
+    def settle(self) -> np.ndarray:
+        """Bring lengths and the index up to date. Returns the rows that the index does not know yet."""
+        if self._unindexed is None:
+            if len(self._changed) > min(_UNINDEXED, self._indexed // 16):
+                self._changed, self._indexed = {}, self.videos
+                self._postings = _index(self.terms, self.sizes, self._frequency, self._starts)
+            self._unindexed = np.fromiter(self._changed, np.int64, len(self._changed))
+            stale = self._unindexed if self._changed else np.arange(len(self.sizes))
+            _measure(self.terms, self.sizes, self._frequency, self.videos, stale, self._scales)
+        return self._unindexed
+
+    def profile(self, history: History) -> Profile:
+        self.settle()
+        return _profile(
+            self.terms, self.sizes, self._scales, self._frequency, self.videos, self._minor_weight,
+            history.rows[: self._depth], history.weights, self._slot,
+        )  # fmt: skip
+
+    def match(self, profile: Profile, rows: np.ndarray, out: np.ndarray) -> None:
+        """Each row's mean cosine with the viewer's videos, at every horizon."""
+        _match(self.terms, self.sizes, self._scales, self._minor_weight, *profile, rows, self._slot, out)
+
+    def candidates(self, profile: Profile, n: int, eligible: np.ndarray, scratch: np.ndarray) -> np.ndarray:
+        terms, weights = profile
+        pull = weights[:, RECENT] + weights[:, LIKING]
+        strongest = (-pull).argsort()[:_TERMS_FOLLOWED]
+        rows, scores = _reach(
+            self._starts, self._postings, self._scales, terms, pull, strongest, eligible, scratch
+        )
+        unindexed = self.settle()
+        if len(unindexed):
+            unindexed = unindexed[eligible[unindexed]]
+            fit = np.empty((weights.shape[1], len(unindexed)), np.float32)
+            self.match(profile, unindexed, fit)
+            rows, scores = np.append(rows, unindexed), np.append(scores, fit[RECENT] + fit[LIKING])
+        return best(rows, scores, n)
+
+    def closest(self, sources: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each row, the source that is most like it, and their cosine."""
+        self.settle()
+        return _closest(
+            self.terms, self.sizes, self._scales, self._frequency, self.videos, self._minor_weight,
+            sources, rows, self._slot,
+        )  # fmt: skip
+
+
+@kernel
+def idf(videos: int, frequency: int) -> float:
+    # Smoothed, so that a tag on every video of a tiny catalogue still weighs something.
+    return math.log((videos + 1) / (frequency + 0.5))
+
+
+@kernel
+def _put(
+    terms: np.ndarray, sizes: np.ndarray, frequency: np.ndarray, row: int, new: np.ndarray, major: int
+) -> int:
+    had = sizes[row, 0]
+    for at in range(had):
+        frequency[terms[row, at]] -= 1
+    for at in range(len(new)):
+        terms[row, at] = new[at]
+        frequency[new[at]] += 1
+    sizes[row, 0], sizes[row, 1] = len(new), min(major, len(new))
+    return int(len(new) > 0) - int(had > 0)
+
+
+@kernel
+def _index(terms: np.ndarray, sizes: np.ndarray, frequency: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Each term's rows, the highest first, since those tend to be the newest."""
+    total = 0
+    for term in range(BUCKETS):
+        total += frequency[term]
+        starts[term] = total
+    starts[BUCKETS] = total
+    postings = np.empty(total, np.int32)
+    for row in range(len(sizes)):
+        for at in range(sizes[row, 0]):
+            starts[terms[row, at]] -= 1
+            postings[starts[terms[row, at]]] = row
+    return postings
+
+
+@kernel
+def _measure(
+    terms: np.ndarray,
+    sizes: np.ndarray,
+    frequency: np.ndarray,
+    videos: int,
+    rows: np.ndarray,
+    scales: np.ndarray,
+) -> None:
+    for row in rows:
+        square = 0.0
+        for at in range(sizes[row, 0]):
+            square += idf(videos, np.int64(frequency[terms[row, at]])) ** 2
+        scales[row] = 1 / math.sqrt(square) if square else 0
+
+
+@kernel
+def _profile(
+    terms: np.ndarray, sizes: np.ndarray, scales: np.ndarray, frequency: np.ndarray, videos: int, minor: float,
+    seen: np.ndarray, recency: np.ndarray, slot: np.ndarray,
+) -> Profile:  # fmt: skip
+    total = 0
+    for row in seen:
+        total += sizes[row, 0]
+    held, weights = np.empty(total, np.int32), np.zeros((total, 4), np.float32)
+    n = 0
+    for i in range(len(seen)):
+        row = seen[i]
+        for at in range(sizes[row, 0]):
+            term = terms[row, at]
+            if not slot[term]:
+                held[n] = term
+                n += 1
+                slot[term] = n
+            scale = np.float32(scales[row] * (1.0 if at < sizes[row, 1] else minor))
+            for horizon in range(4):
+                weights[slot[term] - 1, horizon] += scale * recency[i, horizon]
+    for i in range(n):
+        slot[held[i]] = 0
+        square = np.float32(idf(videos, np.int64(frequency[held[i]])) ** 2)  # the candidate's IDF as well
+        for horizon in range(4):
+            weights[i, horizon] *= square
+    return held[:n], weights[:n]
+
+
+@kernel
+def _match(
+    terms: np.ndarray, sizes: np.ndarray, scales: np.ndarray, minor: float, held: np.ndarray,
+    weights: np.ndarray, rows: np.ndarray, slot: np.ndarray, out: np.ndarray,
+) -> None:  # fmt: skip
+    for i in range(len(held)):
+        slot[held[i]] = i + 1
+    for i in range(len(rows)):
+        row = rows[i]
+        last = recent = long = liked = np.float32(0)
+        for at in range(sizes[row, 0]):
+            found = slot[terms[row, at]]
+            if found:
+                scale = np.float32(scales[row] * (1.0 if at < sizes[row, 1] else minor))
+                last += scale * weights[found - 1, 0]
+                recent += scale * weights[found - 1, 1]
+                long += scale * weights[found - 1, 2]
+                liked += scale * weights[found - 1, 3]
+        out[0, i], out[1, i], out[2, i], out[3, i] = last, recent, long, liked
+    for term in held:
+        slot[term] = 0
+
+
+@kernel
+def _reach(
+    starts: np.ndarray, postings: np.ndarray, scales: np.ndarray, held: np.ndarray, pull: np.ndarray,
+    strongest: np.ndarray, eligible: np.ndarray, scratch: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    rows = np.empty(_POSTINGS_READ + 1, np.int64)
+    n, budget = 0, _POSTINGS_READ
+    for i in strongest:
+        if pull[i] < 1e-12:
+            break
+        stop = budget - budget // 3
+        for at in range(starts[held[i]], starts[held[i] + 1]):
+            row = postings[at]
+            if eligible[row]:
+                if budget == stop:
+                    break
+                budget -= 1
+                rows[n] = row
+                n += scratch[row] == 0
+                scratch[row] += pull[i]
+    scores = np.empty(n, np.float32)
+    for i in range(n):
+        scores[i], scratch[rows[i]] = scratch[rows[i]] * scales[rows[i]], 0
+    return rows[:n], scores
+
+
+@kernel
+def _closest(
+    terms: np.ndarray, sizes: np.ndarray, scales: np.ndarray, frequency: np.ndarray, videos: int, minor: float,
+    sources: np.ndarray, rows: np.ndarray, slot: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    closest, cosines = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.float32)
+    squares = np.empty(MAX_TERMS, np.float32)
+    for i in range(len(rows)):
+        row = rows[i]
+        for at in range(sizes[row, 0]):
+            slot[terms[row, at]] = at + 1
+            squares[at] = idf(videos, np.int64(frequency[terms[row, at]])) ** 2 * scales[row]
+            squares[at] *= 1.0 if at < sizes[row, 1] else minor
+        for source in sources:
+            cosine = 0.0
+            for at in range(sizes[source, 0]):
+                if slot[terms[source, at]]:
+                    cosine += squares[slot[terms[source, at]] - 1] * (1.0 if at < sizes[source, 1] else minor)
+            if cosine * scales[source] > cosines[i]:
+                closest[i], cosines[i] = source, cosine * scales[source]
+        for at in range(sizes[row, 0]):
+            slot[terms[row, at]] = 0
+    return closest, cosines
