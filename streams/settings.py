@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import platformdirs
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
@@ -17,13 +17,11 @@ from pydantic_settings import (
 from ..models.ratings import Scale
 from .errors import OperatorError
 
-CommaList = Annotated[
-    list[str],
-    NoDecode,
-    BeforeValidator(
-        lambda v: [part.strip() for part in v.split(",") if part.strip()] if type(v) is str else v
-    ),
-]
+_AT_COMMAS = BeforeValidator(
+    lambda v: [part.strip() for part in v.split(",") if part.strip()] if type(v) is str else v
+)
+CommaList = Annotated[list[str], NoDecode, _AT_COMMAS]
+Keys = Annotated[list[SecretStr], NoDecode, _AT_COMMAS]
 Table = dict[str, Any]
 
 
@@ -36,15 +34,23 @@ class Settings(BaseSettings):
     redis_url: SecretStr | None = None
     namespace: str = Field("nextreel", pattern=r"^[A-Za-z0-9_.-]{1,200}$")
     partitions: int = Field(12, ge=1, le=1024)
+    topics: dict[str, str] = {}  # other names, such as {"playback": "player-events"}
     data_dir: Path = platformdirs.user_data_path("nextreel")
     storage_url: str | None = None  # snapshots and previews; a folder in `data_dir` when unset
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=1, le=65535)
+    health_port: int | None = Field(None, ge=1, le=65535)  # probes and metrics of the other roles
     api_key: SecretStr | None = None
+    admin_keys: Keys = []  # more of them, for changing `api_key` without a gap
+    read_keys: Keys = []
+    write_keys: Keys = []
 
     media_roots: CommaList = []
     encoder: str = "siglip"
+    cut_rule: Literal["adaptive", "histogram"] = "adaptive"
+    decode_time_limit_s: float = Field(120, gt=0)
+    storage_patience_s: float = Field(90, ge=0)  # how long an analysis stays pending while storage is down
 
     rating_scale: Scale = "linear"
     viewer_retention_days: float = Field(730, gt=0)

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from ...streams.errors import OperatorError
+from .analyze import analyze
 
 app = typer.Typer(
     help="A streaming recommender for video platforms.",
@@ -13,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(analyze)
 
 
 def main() -> None:

@@ -1,0 +1,235 @@
+"""Frames and their times, out of any container that a player opens."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO, NamedTuple, NoReturn, Protocol, runtime_checkable
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from .errors import MediaError
+
+MAX_PIXELS = 8192 * 8192
+
+# Only containers that hold their own pictures. Playlists and scripts would name other files to open.
+_CONTAINERS = (
+    "mov,matroska,avi,flv,live_flv,asf,mpegts,mpeg,mpegvideo,ogg,mxf,dv,rm,nut,ivf,yuv4mpegpipe,wtv,"
+    "h264,hevc,vvc,m4v,obu,av1,gif,apng,mp3,wav,flac,aac"
+)
+# These state their length, so a file that ends before it is cut short.
+_STATE_LENGTH = {"mov", "matroska", "avi", "flv", "asf", "mxf"}
+# In these the clock may jump, as where two recordings are joined.
+_CLOCK_JUMPS = {"mpegts", "mpeg"}
+# These have no clock, and their length is guessed from the bit rate.
+_BARE = {"h264", "hevc", "vvc", "m4v", "obu", "av1", "mpegvideo"}
+_NOT_THE_PICTURE = Disposition.attached_pic | Disposition.dependent | Disposition.timed_thumbnails
+
+_SKIP_FRAMES_FROM = 1280 * 720
+_SKIP_DEBLOCKING_FROM = 1_500_000
+_LONGEST_RUN_UP_S = 10
+
+
+@runtime_checkable
+class Playlist(Protocol):
+    """A video that is stored in segments."""
+
+    duration_s: float
+
+    def runs(self, from_s: float) -> Iterator[tuple[float, BinaryIO]]:
+        """Each unbroken run of segments and its starting time, from the segment that holds `from_s`."""
+        ...
+
+
+Source = BinaryIO | Playlist
+
+
+class Frame(NamedTuple):
+    time: float
+    picture: av.VideoFrame
+
+
+class Reel:
+    """The picture track of a file or a playlist. With `every_frame` false, large videos drop some."""
+
+    def __init__(self, source: Source, every_frame: bool = False) -> None:
+        self._source = source
+        self._every_frame = every_frame
+        if isinstance(source, Playlist):
+            self._track = _Track(next(source.runs(0))[1], every_frame)
+            self.duration_s = source.duration_s
+        else:
+            self._track = _Track(source, every_frame)
+            self.duration_s = self._track.stated_s
+            if not self.duration_s:
+                self.duration_s = self._track.count_seconds()
+                source.seek(0)
+                self._track = _Track(source, every_frame)
+        self.rate = self._track.rate
+        self.pixels = self._track.pixels
+        self.bit_rate = self._track.bit_rate
+        self.pixel_aspect = float(self._track.stream.sample_aspect_ratio or 1)
+        self.seekable = isinstance(source, Playlist) or self._track.container_name not in _BARE
+
+    def frames(self) -> Iterator[Frame]:
+        """The whole video. Afterwards `duration_s` is the length that was seen."""
+        if isinstance(self._source, Playlist):
+            yield from self._playlist_frames(self._source, 0)
+            return
+        yield from self._track.frames()
+        self._track.check_ending()
+        # A sound track often outlasts the picture by a moment.
+        if self.duration_s - self._track.picture_end_s < 1:
+            self.duration_s = self._track.picture_end_s
+
+    def window(self, start_s: float, length_s: float) -> Iterator[Frame]:
+        """A stretch from `start_s`, or from earlier if the decoder would have to run up a long way."""
+        if isinstance(self._source, Playlist):
+            frames = self._playlist_frames(self._source, start_s)
+        else:
+            self._track.seek(start_s)
+            frames = self._track.frames()
+        for index, frame in enumerate(frames):
+            if index == 0:
+                start_s = min(max(start_s, frame.time), frame.time + _LONGEST_RUN_UP_S)
+            if frame.time >= start_s + length_s:
+                return
+            if frame.time >= start_s:
+                yield frame
+
+    def check_ending(self) -> None:
+        """Refuse a file that is cut short, without reading all of it."""
+        if not isinstance(self._source, Playlist):
+            self._track.seek(self.duration_s - 1)
+            self._track.count_seconds()
+            self._track.check_ending()
+
+    def _playlist_frames(self, playlist: Playlist, from_s: float) -> Iterator[Frame]:
+        for start_s, file in playlist.runs(from_s):
+            for time, picture in _Track(file, self._every_frame).frames():
+                yield Frame(start_s + time, picture)
+
+
+class _Track:
+    def __init__(self, file: BinaryIO, every_frame: bool) -> None:
+        self._container = container = _open(file)
+        self.container_name = container.format.name.split(",")[0]
+        self.stream = stream = _picture_stream(container)
+        self.rate = min(float(stream.average_rate or stream.guessed_rate or 25), 240)
+        self.pixels = stream.width * stream.height
+        if self.pixels > MAX_PIXELS:
+            raise MediaError(f"its frames are too large: {stream.width} by {stream.height} pixels")
+        self.stated_s = 0.0 if self.container_name in _BARE else (container.duration or 0) / av.time_base
+        if self.container_name == "avi":  # FFmpeg shortens an AVI's duration to fit what is there
+            self.stated_s = max(self.stated_s, stream.frames / float(stream.average_rate or self.rate))
+        self.bit_rate = container.bit_rate or 0
+        self._origin_s = (container.start_time or 0) / av.time_base
+        self.picture_end_s = 0.0
+        self._any_end_s = 0.0
+        self._torn = False
+
+        stream.thread_type = "AUTO"
+        stream.codec_context.thread_count = 0 if self.pixels >= _SKIP_FRAMES_FROM else 1
+        options = {"max_pixels": str(MAX_PIXELS)}
+        if self.pixels >= _SKIP_DEBLOCKING_FROM:  # block edges vanish when the frame is scaled down
+            options["skip_loop_filter"] = "all"
+        stream.codec_context.options = options
+        if self.pixels >= _SKIP_FRAMES_FROM and self.rate > 20 and not every_frame:
+            stream.codec_context.skip_frame = "NONREF"
+
+    def frames(self) -> Iterator[Frame]:
+        """Frames at rising times. Like a player, it carries on past damage."""
+        step, shift, previous = 1 / self.rate, -self._origin_s, None
+        good = bad = 0
+        for packet in self._packets():
+            try:
+                pictures = self.stream.decode(packet)
+                good += 1
+            except av.FFmpegError:
+                bad += 1
+                continue
+            for picture in pictures:
+                expected = 0.0 if previous is None else previous + step
+                time = expected if picture.pts is None else picture.time + shift
+                if previous is not None:
+                    if self.container_name in _CLOCK_JUMPS and not -1 < time - previous < 10:
+                        shift += expected - time
+                        time = expected
+                    elif time <= previous:
+                        time = expected
+                previous = max(time, 0.0)
+                yield Frame(previous, picture)
+        if bad > good:
+            raise MediaError("it is damaged: most of its frames cannot be decoded")
+        if previous is not None and self.container_name not in _STATE_LENGTH:
+            self.picture_end_s = previous + step
+
+    def seek(self, time_s: float) -> None:
+        try:
+            self._container.seek(int((self._origin_s + time_s) / self._tick_s()), stream=self.stream)
+        except av.FFmpegError:
+            raise MediaError(f"it is cut short or damaged: there is nothing at {time_s:.0f} s") from None
+
+    def count_seconds(self) -> float:
+        """Read to the end without decoding, and tell how far the picture goes."""
+        packets = sum(1 for _ in self._packets())
+        return packets / self.rate if self.container_name in _BARE else self.picture_end_s
+
+    def check_ending(self) -> None:
+        if self.container_name not in _STATE_LENGTH:
+            return
+        if self._torn or self.stated_s - self._any_end_s > 0.5 + 0.005 * self.stated_s:
+            raise MediaError(f"it is cut short: it ends at {self._any_end_s:.1f} s of {self.stated_s:.1f} s")
+
+    def _tick_s(self) -> float:
+        return float(self.stream.time_base or 1)
+
+    def _packets(self) -> Iterator[av.Packet]:
+        ticks_s = [float(stream.time_base or 1) for stream in self._container.streams]
+        with _reading():
+            for packet in self._container.demux():
+                index = packet.stream.index
+                stamp = packet.dts if packet.pts is None else packet.pts
+                if stamp is not None:
+                    end_s = (stamp + (packet.duration or 0)) * ticks_s[index]
+                    self._any_end_s = max(self._any_end_s, end_s)
+                    self._torn = packet.is_corrupt
+                    if index == self.stream.index:
+                        self.picture_end_s = max(self.picture_end_s, end_s - self._origin_s)
+                if index == self.stream.index:
+                    yield packet
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise MediaError(f"it is cut short or damaged: {error.strerror}") from None
+
+
+def _open(file: BinaryIO) -> InputContainer:
+    try:
+        return av.open(
+            file,
+            "r",
+            container_options={"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"},
+            metadata_errors="replace",
+            io_open=_refuse_other_files,
+        )
+    except av.FFmpegError:
+        raise MediaError("it is not a video or a picture, or is cut short before its index") from None
+
+
+def _refuse_other_files(*_: object) -> NoReturn:
+    raise MediaError("it refers to another file")
+
+
+def _picture_stream(container: InputContainer) -> av.VideoStream:
+    streams = [stream for stream in container.streams.video if not stream.disposition & _NOT_THE_PICTURE]
+    if not streams:
+        raise MediaError("it has no picture" + (", only sound" if container.streams.audio else ""))
+    streams = [stream for stream in streams if stream.codec_context is not None]
+    if not streams:
+        raise MediaError("its picture is encrypted, or in a codec that cannot be decoded")
+    return max(streams, key=lambda s: (bool(s.disposition & Disposition.default), s.width * s.height))

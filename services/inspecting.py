@@ -1,0 +1,82 @@
+"""Analyses of files that a person names, printed one by one."""
+
+import json
+import os
+import sys
+from contextlib import aclosing
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.progress import Progress
+
+from ..models.videos import Analysis
+from ..models.vision.analysis import describe, recipe_for
+from ..models.vision.encoders import EncoderError, TextEncoder, load_encoder
+from ..models.vision.tagging import Tagger
+from ..streams.errors import OperatorError
+from ..streams.media.decoder import Decoder
+from ..streams.media.jobs import Job
+from ..streams.settings import load_settings
+
+
+async def inspect_files(files: list[str], vocabulary: list[str], as_json: bool) -> int:
+    """Print a line for each file, and return how many failed."""
+    settings = load_settings()
+    failures = 0
+    async with aclosing(Decoder(settings.decode_time_limit_s)) as decoder:
+        await decoder.start()
+        try:
+            encoder = load_encoder(settings.encoder)
+            tagger = Tagger(encoder, vocabulary or None)
+        except EncoderError as error:
+            raise OperatorError(str(error)) from None
+        if vocabulary and not isinstance(encoder, TextEncoder):
+            raise OperatorError(f"The encoder {settings.encoder} knows no words, so --tags needs siglip.")
+        recipe = recipe_for(encoder, settings.cut_rule)
+        hidden = sys.stdout.isatty() or not sys.stderr.isatty()  # in a terminal the lines show the progress
+        with Progress(console=Console(stderr=True), redirect_stdout=False, disable=hidden) as progress:
+            for file in progress.track(files, description="Analysing"):
+                uri = file if "://" in file else os.path.realpath(file)
+                outcome = await decoder.run(Job(uri, [_folder_of(uri), *settings.media_roots], recipe))
+                if outcome.footage is None:
+                    failures += 1
+                    line = {"file": file, "error": outcome.error}
+                else:
+                    line = _line(
+                        file, describe(outcome.footage, encoder, uri)[0], tagger, len(vocabulary) or 5
+                    )
+                print(json.dumps(line) if as_json else _summary(line), flush=True)
+    return failures
+
+
+def _folder_of(uri: str) -> str:
+    """Whoever names a file may read it, and what its playlist names beside it."""
+    if "://" not in uri:
+        return os.path.dirname(uri)
+    scheme, _, rest = uri.partition("://")
+    return f"{scheme}://{os.path.dirname(rest.partition('?')[0]) or rest}"
+
+
+def _line(file: str, analysis: Analysis, tagger: Tagger, tags_wanted: int) -> dict[str, Any]:
+    embedding, features = (np.frombuffer(raw, np.float32) for raw in (analysis.embedding, analysis.features))
+    return {
+        "file": file,
+        "duration_s": analysis.duration_s or 0.0,
+        "shots": analysis.shots,
+        "shots_estimated": analysis.shots_estimated,
+        "cuts_s": analysis.cuts_s,
+        "tags": tagger.tag(embedding[None], features[None], tags_wanted)[0],
+        "previews_s": analysis.previews_s,
+        "features": features.tolist(),
+        "encoder": analysis.encoder,
+        "embedding": embedding.tolist(),
+    }
+
+
+def _summary(line: dict[str, Any]) -> str:
+    if "error" in line:
+        return f"{line['file']}: {line['error']}"
+    shots = f"{'about ' * line['shots_estimated']}{line['shots']} shot{'s' * (line['shots'] > 1)}"
+    length = f"{line['duration_s']:.1f} s, {shots}" if line["duration_s"] else "a picture"
+    return f"{line['file']}: {length}; {', '.join(line['tags']) or 'no tags'}"

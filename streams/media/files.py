@@ -1,0 +1,220 @@
+"""Opens what lies under the media roots, on a disk, a web server or S3, as seekable files."""
+
+import io
+import os
+import stat
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+from urllib.parse import quote, unquote, urljoin, urlsplit
+
+import httpx
+
+from ...models.vision.errors import MediaError, StorageDown
+from .roots import LocalPlace, Roots, S3Place, WebPlace
+
+_BLOCK, _BLOCKS_KEPT = 2 << 20, 16
+_TIMEOUT_S = 10
+_MAX_REDIRECTS = 10
+_MAX_DOWNLOAD = 16 << 30
+
+
+class Opened(NamedTuple):
+    file: BinaryIO
+    stamp: str  # changes when the file does; empty if its storage cannot tell
+    url: str  # what a playlist's relative names start from
+
+
+def resolve(base: str, reference: str) -> str:
+    """The uri that a playlist at the URL `base` means by `reference`."""
+    if base.startswith("s3:") and not urlsplit(reference).scheme:  # urljoin knows no s3
+        joined = urlsplit(urljoin(f"http{base[2:]}", reference))
+        return f"s3://{joined.netloc}{unquote(joined.path)}"
+    return urljoin(base, reference)
+
+
+class Files:
+    """Every read goes through `open`, and so through the roots."""
+
+    def __init__(self, roots: Roots) -> None:
+        self._roots = roots
+
+    def open(self, uri: str) -> Opened:
+        match place := self._roots.admit(uri):
+            case LocalPlace():
+                return self._open_local(place)
+            case WebPlace():
+                return self._open_web(uri)
+            case S3Place():
+                return self._open_s3(place)
+
+    def _open_local(self, place: LocalPlace) -> Opened:
+        try:
+            descriptor = _open_without_links(place.path)
+        except FileNotFoundError:
+            if not self._roots.is_mounted(place):
+                raise StorageDown("its media root is missing") from None
+            raise MediaError("there is no such file") from None
+        except (PermissionError, NotADirectoryError) as error:
+            raise MediaError(f"it cannot be opened: {error.strerror}") from None
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            os.close(descriptor)
+            raise MediaError("it is a folder, a pipe or a device, not a file")
+        return Opened(open(descriptor, "rb"), f"{status.st_size} {status.st_mtime_ns}", place.path.as_uri())
+
+    @cached_property
+    def _web(self) -> httpx.Client:
+        return httpx.Client(timeout=_TIMEOUT_S, headers={"Accept-Encoding": "identity"})
+
+    def _open_web(self, uri: str) -> Opened:
+        with self._get(uri, 0, _BLOCK) as response:
+            url, headers = str(response.url), response.headers
+            stamp = headers.get("ETag") or headers.get("Last-Modified", "")
+            if response.status_code != 206:
+                file = _download(response)
+                return Opened(file, stamp and f"{os.fstat(file.fileno()).st_size} {stamp}", url)
+            size, first = _size(response), _body(response)
+
+        def fetch(start: int, end: int) -> bytes:
+            if start == 0:
+                return first
+            with self._get(url, start, end) as response:
+                if response.status_code != 206 or _size(response) != size:
+                    raise StorageDown("the file changed while it was read")
+                return _body(response)
+
+        return Opened(io.BufferedReader(_Blocks(size, fetch)), stamp and f"{size} {stamp}", url)
+
+    @contextmanager
+    def _get(self, uri: str, start: int, end: int) -> Iterator[httpx.Response]:
+        try:
+            for _ in range(_MAX_REDIRECTS):
+                place = self._roots.admit(uri)
+                if not isinstance(place, WebPlace):
+                    raise MediaError("it redirects to something that is no web address")
+                with self._web.stream("GET", place.url, headers={"Range": f"bytes={start}-{end - 1}"}) as got:
+                    if got.next_request is not None:
+                        uri = str(got.next_request.url)
+                        continue
+                    if not got.is_success:
+                        passing = got.is_server_error or got.status_code in (408, 425, 429)
+                        raise (StorageDown if passing else MediaError)(
+                            f"its server answers {got.status_code}"
+                        )
+                    yield got
+                    return
+        except httpx.TransportError as error:
+            raise StorageDown(f"its server does not answer: {error or type(error).__name__}") from None
+        raise MediaError("it redirects too many times")
+
+    @cached_property
+    def _s3(self) -> Any:
+        from s3fs import S3FileSystem  # slow to import
+
+        limits = {"connect_timeout": _TIMEOUT_S, "read_timeout": _TIMEOUT_S}
+        s3 = S3FileSystem(use_listings_cache=False, skip_instance_cache=True)
+        s3.config_kwargs = limits | {"retries": {"total_max_attempts": 1}} | s3.config_kwargs
+        s3.retries = 1  # the analyzer retries, without holding a decoder
+        return s3
+
+    def _open_s3(self, place: S3Place) -> Opened:
+        path = "/".join(place)
+        with _s3_errors():
+            info = self._s3.info(path)
+        if info["type"] != "file":
+            raise MediaError("it is a folder, not a file")
+
+        def fetch(start: int, end: int) -> bytes:
+            with _s3_errors():
+                return self._s3.cat_file(path, start=start, end=end)
+
+        file = io.BufferedReader(_Blocks(info["size"], fetch))
+        return Opened(file, f"{info['size']} {info['ETag']}", f"s3://{quote(path)}")
+
+
+def _open_without_links(path: Path) -> int:
+    """Open a resolved path step by step, so that a link put in since it was checked is not followed."""
+    with ExitStack() as folders:
+        folder = None
+        for name in path.parts[:-1]:
+            flags = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+            folders.callback(os.close, folder := os.open(name, flags, dir_fd=folder))
+        # A pipe would block a plain open for ever.
+        return os.open(path.name or path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+
+
+def _size(response: httpx.Response) -> int:
+    size = response.headers.get("Content-Range", "").rpartition("/")[2]
+    if not size.isdecimal():
+        raise MediaError("its server does not tell its size")
+    return int(size)
+
+
+def _body(response: httpx.Response) -> bytes:
+    """One block, even if the server sends more than was asked."""
+    return next(response.iter_bytes(_BLOCK + 1), b"")[:_BLOCK]
+
+
+def _download(response: httpx.Response) -> BinaryIO:
+    """For a server that sends no ranges."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    for chunk in response.iter_bytes():
+        file.write(chunk)
+        if file.tell() > _MAX_DOWNLOAD:
+            raise MediaError(f"it is over {_MAX_DOWNLOAD >> 30} GiB, and its server sends no ranges")
+    file.seek(0)
+    return file
+
+
+@contextmanager
+def _s3_errors() -> Iterator[None]:
+    from botocore.exceptions import ParamValidationError
+
+    try:
+        yield
+    except (FileNotFoundError, ParamValidationError):
+        raise MediaError("there is no such file") from None
+    except Exception as error:  # s3fs, botocore and aiohttp each raise their own; credentials can be mended
+        raise StorageDown(f"S3 does not give it: {error}") from None
+
+
+class _Blocks(io.RawIOBase):
+    """A remote file, fetched a block at a time."""
+
+    def __init__(self, size: int, fetch: Callable[[int, int], bytes]) -> None:
+        self._size, self._position = size, 0
+
+        @lru_cache(_BLOCKS_KEPT)
+        def block(index: int) -> bytes:
+            start, end = index * _BLOCK, min((index + 1) * _BLOCK, size)
+            data = b""
+            while start + len(data) < end:  # a server may send less than was asked
+                if not (more := fetch(start + len(data), end)):
+                    raise StorageDown("the file changed while it was read")
+                data += more
+            return data[: end - start]
+
+        self._block = block
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = max(0, offset + (0, self._position, self._size)[whence])
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        if self._position >= self._size:
+            return 0
+        index, skip = divmod(self._position, _BLOCK)
+        data = self._block(index)[skip : skip + len(buffer)]
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
