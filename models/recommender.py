@@ -2,37 +2,41 @@
 
 import time
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, TypeVar
-
-import numpy as np
+from typing import Any, TypeVar
 
 from .audience import Audience
 from .binding import bind
 from .catalog import Catalog, Metadata
 from .events import convert_event
 from .fields import BadRecord
-from .ranking.engine import Engine
+from .lists import Home, Item, Lists, Lookup, Page, ViewerProfile, home, make_query, viewer_profile
+from .ranking.engine import Engine, RankingOptions
 from .ranking.learner import Learner
 from .ratings import Scale
 from .videos import convert_video
-from .viewer import Viewer
 
 Record = Mapping[str, Any]
+Id = str | int
 T = TypeVar("T")
 
 
-class Item(NamedTuple):
-    video_id: str
-    score: float
-    reason: str
-
-
 class Recommender:
-    def __init__(self, *, rating_scale: Scale = "linear", options: Any = None) -> None:
+    """`options` tunes the ranking. `lists`, `scenarios` and `experiments` are the settings of those names."""
+
+    def __init__(
+        self,
+        *,
+        rating_scale: Scale = "linear",
+        options: RankingOptions | None = None,
+        lists: Record | None = None,
+        scenarios: Mapping[str, Record] | None = None,
+        experiments: Mapping[str, Record] | None = None,
+    ) -> None:
         self.catalog = Catalog()
         self.engine = Engine(options)
         self.learner = Learner(self.engine)
         self.audience = Audience(self.catalog, rating_scale)
+        self.lists = Lists(self.engine, lists, scenarios, experiments)
         self._clock = 0.0
         bind(self.catalog, self.engine)
 
@@ -51,21 +55,52 @@ class Recommender:
         if refusal:
             raise refusal
 
+    # Each list takes the HTTP API's parameters as keywords (docs/lists.md), and raises `BadQuery` for a wrong one.
+
     def recommend(
-        self, user_id: str | int, k: int = 10, now: float | None = None, exclude: Iterable[str | int] = ()
-    ) -> list[Item]:
-        engine = self.engine
-        now = time.time() if now is None else now
-        trail = (self.audience.viewer(str(user_id)) or Viewer()).trail()
-        ids = {*map(str, exclude), *trail.videos}
-        excluded = np.array([engine.rows[each] for each in ids if each in engine.rows], np.int64)
-        rows, scores = engine.for_viewer(trail, now=now, k=k, excluded=excluded)
-        videos = [engine.videos[row] for row in rows]
-        return [
-            Item(video.video_id, float(score), "")
-            for video, score in zip(videos, scores, strict=True)
-            if video
-        ]
+        self,
+        user_id: Id,
+        k: int = 10,
+        now: float | str | None = None,
+        exclude: Iterable[Id] = (),
+        **options: Any,
+    ) -> Page:
+        """The viewer's list. An unknown viewer gets what is trending."""
+        return self._lookup(user_id, k=k, now=now, exclude=exclude, **options).recommendations()
+
+    def continue_watching(self, user_id: Id, **options: Any) -> Page:
+        return self._lookup(user_id, **options).continue_watching()
+
+    def discover(self, user_id: Id, **options: Any) -> Page:
+        return self._lookup(user_id, **options).discover()
+
+    def similar(self, video_id: Id, user_id: Id | None = None, **options: Any) -> Page:
+        """Raises `UnknownVideo` for a video that is not in the catalogue."""
+        return self._lookup(user_id, **options).similar(str(video_id))
+
+    def trending(self, user_id: Id | None = None, **options: Any) -> Page:
+        return self._lookup(user_id, **options).trending()
+
+    def newest(self, user_id: Id | None = None, **options: Any) -> Page:
+        return self._lookup(user_id, **options).newest()
+
+    def home(self, user_id: Id, **options: Any) -> Home:
+        return home(self._lookup(user_id, **options))
+
+    def rank(self, user_id: Id | None, video_ids: Iterable[Id], **options: Any) -> list[Item]:
+        """Your own candidates in order, less those that are unknown or may not be shown."""
+        return self._lookup(user_id, **options).rank(map(str, video_ids))
+
+    def profile(self, user_id: Id) -> ViewerProfile | None:
+        """The viewer's history, tags and language."""
+        viewer = self.audience.viewer(str(user_id))
+        return viewer and viewer_profile(self.engine, viewer)
+
+    def _lookup(self, user_id: Id | None, **options: Any) -> Lookup:
+        if user_id is None:
+            return self.lists.lookup(make_query(**options), None)
+        query = make_query(user_id=str(user_id), **options)
+        return self.lists.lookup(query, self.audience.viewer(str(user_id)))
 
     def _tick(self) -> float:
         """Now, but later than the last time, so that records without a time keep their order."""

@@ -1,0 +1,121 @@
+"""A viewer's plays as the lists need them: what to leave out, what to resume, and which episode is next."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..plays import Play
+from ..viewer import Viewer
+from ..watches import MOSTLY_WATCHED
+from .index import CatalogIndex
+from .scenarios import Scenario
+
+_DAY_S = 86400
+
+
+class History:
+    def __init__(
+        self, index: CatalogIndex, scenario: Scenario, viewer: Viewer, user_id: str | None, mask: np.ndarray
+    ) -> None:
+        self._mask = mask
+        self._index, self._scenario, self._viewer, self._user_id = index, scenario, viewer, user_id
+        rows = index.engine.rows
+        self.plays: dict[int, Play] = {
+            rows[play.video_id]: play for play in viewer.plays if play.video_id in rows
+        }
+        self._shunned = set(index.rows_of_keys(viewer.shunned()))
+
+    def barred(self) -> set[int]:
+        """The rows that no discovery list shows. A video that was only begun belongs to continue watching."""
+        if self._scenario.rewatch:
+            barred = {row for row, play in self.plays.items() if play.opinion < 0}
+            barred.update(self._index.rows_of_keys(self._viewer.shunned(finished=False)))
+        else:
+            barred = self._shunned | self.plays.keys()
+        for owner_id in (self._user_id, *self._viewer.merged) if self._user_id else ():
+            barred.update(self._index.holders("owner_id", owner_id).tolist())
+        return barred
+
+    def fading(self, now: float) -> dict[int, float]:
+        """What to multiply a score by, for each row that was lately shown and not played."""
+        scenario, rows = self._scenario, self._index.engine.rows
+        since = now - scenario.impression_days * _DAY_S
+        return {
+            rows[video_id]: scenario.impression_factor**count
+            for video_id, times in self._viewer.impressions.items()
+            if video_id in rows and (count := sum(time > since for time in times))
+        }
+
+    def to_continue(self) -> list[tuple[int, int]]:
+        """Each row to go on with, and the row whose play says so. Latest first, and a series once."""
+        found, mask = [], self._mask
+        for row, play in sorted(self.plays.items(), key=lambda pair: -pair[1].latest):
+            if play.dismissed or play.opinion < 0 or not self._begun(play):
+                continue
+            series_id = self._series_of(row)
+            if series_id is not None and self._latest_episodes[series_id] != row:
+                continue
+            if not self._done(play):
+                if mask[row] and _playhead(play) < self._scenario.continue_until:
+                    found.append((row, row))
+            elif series_id is not None and (following := self.up_next(series_id, mask)) is not None:
+                found.append((following, row))
+        return found
+
+    def episode_leading_to(self, row: int) -> int | None:
+        """The episode that the viewer finished last, if this row comes next."""
+        latest = self.latest_episode(row)
+        if latest is None or latest == row:
+            return None
+        return latest if self.up_next(self._series_of(row) or "", self._mask) == row else None
+
+    def latest_episode(self, row: int) -> int | None:
+        """Where the viewer is in this row's series."""
+        series_id = self._series_of(row)
+        return None if series_id is None else self._latest_episodes.get(series_id)
+
+    def up_next(self, series_id: str, mask: np.ndarray, after: int | None = None) -> int | None:
+        """The episode that the viewer has come to. `after` is where to go on from in a series not yet begun."""
+        episodes = self._index.episodes(series_id)
+        latest = self._latest_episodes.get(series_id)
+        if latest is not None and not self._done(self.plays[latest]):
+            return latest if mask[latest] else None
+        if latest is None and self._shunned:
+            latest = next((row for row in reversed(episodes) if row in self._shunned), None)
+        if latest is None and after in episodes:
+            latest = after
+        start = 0 if latest is None else episodes.index(latest) + 1
+        if self._scenario.rewatch:
+            ahead = episodes[start:] + episodes[:start]
+            return next((row for row in ahead if mask[row] and not self._disliked(row)), None)
+        return next((row for row in episodes[start:] if mask[row] and not self._behind(row)), None)
+
+    @cached_property
+    def _latest_episodes(self) -> dict[str, int]:
+        # A few seconds of an episode, by autoplay or by mistake, do not move the viewer's place in a series.
+        begun = sorted((play.latest, row) for row, play in self.plays.items() if self._begun(play))
+        return {series_id: row for _, row in begun if (series_id := self._series_of(row)) is not None}
+
+    def _series_of(self, row: int) -> str | None:
+        video = self._index.video(row)
+        return None if video.episode is None else video.series_id
+
+    def _begun(self, play: Play) -> bool:
+        return play.earliest is not None and play.watched >= self._scenario.continue_from
+
+    def _done(self, play: Play) -> bool:
+        """Watched through or, by someone who skips recaps and titles, mostly watched and left at the end."""
+        until = self._scenario.continue_until
+        return play.watched >= until or (play.watched >= MOSTLY_WATCHED and _playhead(play) >= until)
+
+    def _disliked(self, row: int) -> bool:
+        return row in self.plays and self.plays[row].opinion < 0
+
+    def _behind(self, row: int) -> bool:
+        return (
+            row in self._shunned or self._disliked(row) or (row in self.plays and self._done(self.plays[row]))
+        )
+
+
+def _playhead(play: Play) -> float:
+    return play.position_s / play.duration_s if play.duration_s else 0.0

@@ -1,0 +1,218 @@
+"""The catalogue as filters, availability windows and series see it. It follows the engine row by row."""
+
+import math
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..fields import id_key, tag_spelling
+from ..videos import Video
+from .filters import Clause, Clauses, attribute_value
+from .postings import Entry, Postings
+
+if TYPE_CHECKING:
+    from ..ranking.engine import Engine
+
+_KEPT_SELECTIONS = 128
+_DAY_S = 86400
+
+spelled_tag = lru_cache(maxsize=65536)(tag_spelling)
+_spelled_attribute = lru_cache(maxsize=4096, typed=True)(attribute_value)
+
+
+class Selection:
+    """The rows that pass a filter and may be shown, at any time from `since` to just before `until`."""
+
+    def __init__(
+        self, mask: np.ndarray, now: float, since: float = -math.inf, until: float = math.inf
+    ) -> None:
+        self.mask = mask
+        self.since, self.until = since, until
+        self.allowed: np.ndarray | None = mask  # None when that is every video, which spares the engine work
+        self.newest = np.empty(0, np.intp)
+        self._now = now
+
+    def reached(self, times: np.ndarray) -> np.ndarray:
+        """Which of these times have come. The selection lasts only until the next one does."""
+        past = times <= self._now
+        self.since = max(self.since, times[past].max(initial=-math.inf))
+        self.until = min(self.until, times[~past].min(initial=math.inf))
+        return past
+
+
+class CatalogIndex:
+    def __init__(self, engine: "Engine") -> None:
+        self.engine = engine
+        self._rows_by_key: dict[int, int] = {}
+        self._postings = Postings()
+        self._indexed: dict[int, tuple[Video, tuple[str, ...]]] = {}  # with its automatic tags
+        self._visible = np.zeros(0, bool)
+        self.keys = np.zeros(0, np.int64)  # each video's `id_key`
+        self.dates = np.zeros(0)  # when each video was published or, failing that, uploaded
+        self._selections: dict[tuple[Clauses, str | None], Selection] = {}
+        self._episodes: dict[str, list[int]] = {}
+        for row in engine.rows.values():
+            self._update(row)
+        engine.listeners.append(self._update)
+
+    def select(self, clauses: Clauses, territory: str | None, now: float) -> Selection:
+        key = clauses, territory
+        selection = self._selections.pop(key, None)
+        if selection is None or not selection.since <= now < selection.until:
+            selection = (
+                self._filtered(clauses, territory, now) if clauses else self._available(territory, now)
+            )
+            selection.mask.flags.writeable = False
+            if np.count_nonzero(selection.mask) == len(self._indexed):
+                selection.allowed = None
+            if len(self._selections) >= _KEPT_SELECTIONS:
+                del self._selections[next(iter(self._selections))]
+        self._selections[key] = selection  # last, as the most recently used
+        return selection
+
+    def newest(self, selection: Selection, count: int) -> np.ndarray:
+        """At least `count` of the selection's rows, if it has as many, latest first."""
+        if len(selection.newest) < count:
+            rows = np.flatnonzero(selection.mask)
+            if len(rows) > 2 * count:
+                dates = self.dates[rows]
+                # Ties are kept whole, or their order would depend on `count`.
+                rows = rows[dates >= np.partition(dates, -2 * count)[-2 * count]]
+            selection.newest = rows[np.argsort(self.dates[rows], kind="stable")[::-1][: 2 * count]]
+        return selection.newest
+
+    def holders(self, field: str, value: str | float) -> np.ndarray:
+        """The rows with this value. Hold it no longer than the lookup."""
+        if field == "topics":
+            return np.concatenate([self._postings.rows(name, value) for name in ("tags", "visual_tags")])
+        return self._postings.rows(field, value)
+
+    def episodes(self, series_id: str) -> list[int]:
+        """The rows of a series' numbered episodes, in order."""
+        if series_id not in self._episodes:
+            members = [(self.video(row), row) for row in self.holders("series_id", series_id).tolist()]
+            self._episodes[series_id] = [
+                row
+                for *_, row in sorted(
+                    (1 if video.season is None else video.season, video.episode, video.video_id, row)
+                    for video, row in members
+                    if video.episode is not None
+                )
+            ]
+        return self._episodes[series_id]
+
+    def video(self, row: int) -> Video:
+        return self._indexed[row][0]
+
+    def rows_of(self, video_ids: Iterable[str]) -> list[int]:
+        return [row for row in map(self.engine.rows.get, video_ids) if row is not None]
+
+    def rows_of_keys(self, keys: np.ndarray) -> list[int]:
+        return [row for row in map(self._rows_by_key.get, keys.tolist()) if row is not None]
+
+    def _update(self, row: int) -> None:
+        self._selections.clear()
+        if row >= len(self._visible):
+            room = max(1024, 2 * row) - len(self._visible)
+            self._visible, self.keys, self.dates = (
+                np.pad(column, (0, room)) for column in (self._visible, self.keys, self.dates)
+            )
+        before: set[Entry] = set()
+        after: set[Entry] = set()
+        if old := self._indexed.pop(row, None):
+            before = _entries(*old)
+            del self._rows_by_key[id_key(old[0].video_id)]
+            self._episodes.pop(old[0].series_id or "", None)
+        video = self.engine.videos[row]
+        self._visible[row] = video is not None and not video.hidden
+        if video is not None:
+            automatic = tuple(tag for tag in self.engine.tags_of(row) if tag not in video.tags)
+            after = _entries(video, automatic)
+            self._indexed[row] = video, automatic
+            self.keys[row] = key = id_key(video.video_id)
+            self._rows_by_key[key] = row
+            self._episodes.pop(video.series_id or "", None)
+            if video.published_at is not None:
+                self.dates[row] = video.published_at
+            else:
+                self.dates[row] = video.updated_at
+        self._postings.remove(row, before - after)
+        self._postings.add(row, after - before)
+
+    def _available(self, territory: str | None, now: float) -> Selection:
+        selection = Selection(self._visible[: len(self.engine.videos)].copy(), now)
+        mask = selection.mask
+        # A video that lists territories is licensed nowhere else, nor where the territory is unknown.
+        elsewhere = self._marked([self._postings.rows("territories", None)])
+        if territory:
+            elsewhere[self._postings.rows("territories", territory)] = False
+        mask &= ~elsewhere
+        for place in ("", territory) if territory else ("",):
+            rows, times = self._postings.numbers(f"available_from.{place}")
+            mask[rows[~selection.reached(times)]] = False
+            rows, times = self._postings.numbers(f"available_until.{place}")
+            mask[rows[selection.reached(times)]] = False
+        return selection
+
+    def _filtered(self, clauses: Clauses, territory: str | None, now: float) -> Selection:
+        available = self.select((), territory, now)
+        selection = Selection(available.mask.copy(), now, available.since, available.until)
+        for clause in clauses:
+            selection.mask &= self._passing(clause, selection)
+        return selection
+
+    def _passing(self, clause: Clause, selection: Selection) -> np.ndarray:
+        field, test, values, bound = clause
+        if test == "any":
+            return self._marked(self.holders(field, value) for value in values)
+        if field == "age_days":
+            rows, published = self._postings.numbers("published_at")
+            older = selection.reached(published + bound * _DAY_S)
+            return self._marked([rows[older if test == "min" else ~older]])
+        if test in ("min", "max"):
+            rows, numbers = self._postings.numbers(field)
+            return self._marked([rows[numbers >= bound if test == "min" else numbers <= bound]])
+        # Having no tags is having none of them, but any other field that is missing is unknown, and fails.
+        if field in ("tags", "topics"):
+            passing = np.ones(len(self.engine.videos), bool)
+        else:
+            passing = self._marked([self._postings.rows(field, None)])
+        for value in values:
+            if test == "all":
+                passing &= self._marked([self.holders(field, value)])
+            else:
+                passing[self.holders(field, value)] = False
+        return passing
+
+    def _marked(self, groups: Iterable[np.ndarray]) -> np.ndarray:
+        mask = np.zeros(len(self.engine.videos), bool)
+        for rows in groups:
+            mask[rows] = True
+        return mask
+
+
+def _entries(video: Video, automatic_tags: tuple[str, ...]) -> set[Entry]:
+    entries: set[Entry] = {("tags", spelled_tag(tag)) for tag in video.tags}
+    entries.update(("visual_tags", spelled_tag(tag)) for tag in automatic_tags)
+    for field in ("language", "series_id", "owner_id"):
+        if (text := getattr(video, field)) is not None:
+            entries.update(((field, text), (field, None)))
+    numbers = [
+        ("duration_s", video.duration_s),
+        ("published_at", video.published_at),
+        ("available_from.", video.available_from),
+        ("available_until.", video.available_until),
+    ]
+    for place, (opens, closes) in (video.territories or {}).items():
+        entries.update((("territories", place), ("territories", None)))
+        if place:
+            numbers += (f"available_from.{place}", opens), (f"available_until.{place}", closes)
+    entries.update((field, float(number)) for field, number in numbers if number is not None)
+    for name, held in (video.attributes or {}).items():
+        field = f"attributes.{name}"
+        entries.add((field, None))
+        values = held if isinstance(held, list | tuple) else (held,)
+        entries.update((field, _spelled_attribute(value)) for value in values)
+    return entries

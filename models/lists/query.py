@@ -1,0 +1,111 @@
+"""What a caller asks of a list, and what comes back."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+
+from ..fields import MAX_ID_LENGTH, Time
+from ..videos import Name
+from .feed import Feed
+from .filters import MAX_VALUES, Filter
+from .scenarios import RecommenderName, ScenarioName, Share
+
+MAX_K = 1000
+
+T = TypeVar("T")
+TextId = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
+Words = Annotated[list[Annotated[Name, Meta(pattern=r"\S")]], Meta(max_length=MAX_VALUES)]
+Territory = Annotated[str, Meta(min_length=1, max_length=256)]
+
+
+class BadQuery(ValueError):
+    """A question that cannot be answered as asked. The message names the parameter and the cause."""
+
+
+def _about(description: str) -> Meta:
+    return Meta(description=description)
+
+
+class Query(Struct, forbid_unknown_fields=True):
+    user_id: Annotated[TextId | None, _about("The viewer whom the list is for.")] = None
+    k: Annotated[int, Meta(ge=1, le=MAX_K, description="How many videos a page has.")] = 10
+    cursor: Annotated[str | None, _about("The previous page's `cursor`.")] = None
+    tag: Annotated[Words, _about("Only videos with any of these tags, given or automatic.")] = []  # noqa: RUF012
+    language: Annotated[Words, _about("Only videos in any of these languages.")] = []  # noqa: RUF012
+    exclude: Annotated[Collection[str], _about("Ids of videos to leave out.")] = ()
+    filter: Annotated[Filter | None, _about("Only videos that pass this filter.")] = None
+    territory: Annotated[Territory | None, _about("Where the viewer is, for licences by territory.")] = None
+    scenario: Annotated[ScenarioName | None, _about("A scenario or experiment in the settings.")] = None
+    now: Annotated[Time | None, _about("Answer as at this time. For admins.")] = None
+    recommender: Annotated[RecommenderName | None, _about("Which recommender ranks the list.")] = None
+    serendipity: Annotated[Share | None, _about("From 0 to 1: how far from the viewer's usual.")] = None
+    diversity: Annotated[Share | None, _about("From 0 to 1: how unlike each other the videos are.")] = None
+
+
+def make_query(*, exclude: Iterable[str | int] | None = None, **options: Any) -> Query:
+    """A checked query from Python's keywords. `tag`, `language` and `exclude` take one value or several."""
+    for name in ("tag", "language"):
+        if isinstance(options.get(name), str):
+            options[name] = [options[name]]
+    given = {name: _plain(value) for name, value in options.items() if value is not None}
+    try:
+        query = msgspec.convert(given, Query)
+    except msgspec.ValidationError as error:
+        raise BadQuery(str(error)) from None
+    if exclude is not None:
+        query.exclude = [str(exclude)] if isinstance(exclude, str | int) else list(map(str, exclude))
+    return query
+
+
+def _plain(value: Any) -> Any:
+    """Notebooks hold numpy's numbers and pandas' times."""
+    if isinstance(value, np.generic):
+        return value.item()
+    return value.isoformat() if isinstance(value, datetime) else value
+
+
+class Item(Struct, gc=False, omit_defaults=True):
+    """A video in a list. `reason` is ready to show; `kind`, `because_of` and `tags` say the same as data."""
+
+    video_id: str
+    score: float
+    reason: str
+    kind: str
+    because_of: str | None = None  # a video's id
+    tags: tuple[str, ...] = ()
+    language: str | None = None
+    position_s: float | None = None  # in continue watching
+    video: dict[str, Any] | None = None  # what a card needs, when `details` are asked for
+
+
+class _Paged(list[T]):
+    def __init__(self, members: list[T], feed: Feed | None) -> None:
+        super().__init__(members)
+        self.feed = feed
+
+    @property
+    def cursor(self) -> str | None:
+        """Asks for the next page. None at the end."""
+        return self.feed and self.feed.encode()
+
+
+class Page(_Paged[Item]):
+    """A page of a list, best first."""
+
+
+class Row(Struct, omit_defaults=True):
+    """One row of a home page."""
+
+    kind: str
+    title: str
+    items: list[Item]
+    because_of: str | None = None
+    tag: str | None = None
+
+
+class Home(_Paged[Row]):
+    """The rows of a home page. Any list takes its cursor, to go on without what the page showed."""
