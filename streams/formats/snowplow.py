@@ -84,7 +84,7 @@ class SnowplowInput(InputTopic):
             "type": kind,
             "position_s": position,
             "duration_s": length,
-            # A running total, of which the fold keeps the greatest. It counts whole seconds, so it may overshoot.
+            # A running total, of which the fold keeps the greatest. Rounding may make it overshoot.
             "watched": min(seen / length, 1.0) if seen is not None and length else None,
             "session_id": lookup(event, f"{_SESSION}.mediaSessionId"),
             "timestamp": event.get("derived_tstamp") or None,
@@ -108,7 +108,7 @@ def _flattened(line: bytes) -> Fields:
     columns = line.split(b"\t", _COLUMN_COUNT)
     if len(columns) < _COLUMN_COUNT:
         raise BadRecord(
-            f"the record is neither JSON nor an enriched line: it has {len(columns)} of {_COLUMN_COUNT} columns"
+            f"neither JSON nor an enriched line: the record has {len(columns)} of {_COLUMN_COUNT} columns"
         )
     try:
         event: Fields = {name: columns[index].decode() for name, index in _COLUMNS.items()}

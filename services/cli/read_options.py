@@ -1,0 +1,43 @@
+"""The options of every command that reads a platform's files."""
+
+from typing import Annotated, Literal
+
+import typer
+
+Encoding = Annotated[str, typer.Option(help="The files' text encoding.", show_default="UTF-8")]
+Dates = Annotated[
+    Literal["day-first", "month-first", "serial", "unix"] | None,
+    typer.Option(help="How to read dates such as 01/02/2027, or a spreadsheet's 46419."),
+]
+Timezone = Annotated[
+    str | None,
+    typer.Option(help="The zone of times that state none, such as Europe/Paris.", show_default="UTC"),
+]
+Decimal = Annotated[
+    Literal["point", "comma"] | None, typer.Option(help="The decimal mark, for numbers such as 1,500.")
+]
+WatchedUnit = Annotated[
+    Literal["fraction", "percent", "stars", "s", "ms", "min"] | None,
+    typer.Option(help="The unit of the column that says how much was watched."),
+]
+DurationUnit = Annotated[
+    Literal["s", "ms", "min"] | None,
+    typer.Option(help="The unit of durations and positions whose column's name gives none."),
+]
+Column = Annotated[
+    list[str] | None,
+    typer.Option(metavar="YOURS=OURS", help="Read a column as one of our fields. May be repeated."),
+]
+EventType = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--type", metavar="YOURS=OURS", help="Read an event type as ours, or skip it. May be repeated."
+    ),
+]
+
+
+def pairs(values: list[str] | None) -> dict[str, str]:
+    for value in values or ():
+        if "=" not in value:
+            raise typer.BadParameter(f"{value!r} is not of the form YOURS=OURS.")
+    return {theirs: ours.strip() for theirs, _, ours in (value.rpartition("=") for value in values or ())}

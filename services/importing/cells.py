@@ -1,0 +1,109 @@
+"""Ids, words, flags and lists in a cell. A reader's `BadRecord` completes "`column` is VALUE, which ..."."""
+
+import ast
+import re
+import unicodedata
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+import msgspec
+
+from ...models.fields import BadRecord
+
+# How databases write that there is no value, in any column.
+NULLS = frozenset({"", "NULL", "\\N"})
+# How other programs do. In an id or a title, these may be meant.
+BLANKS = NULLS | {"null", "None", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "-"}
+
+_FLAGS = dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y", "x"), True) | dict.fromkeys(
+    ("0", "0.0", "0,0", "false", "f", "no", "n"), False
+)
+_ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
+
+
+def identifier(value: Any) -> Any:
+    """Text stays exactly as it is, 007 included, because live events will spell it that way."""
+    if type(value) is str:
+        if "E+" in value and _ROUNDED.fullmatch(value):
+            raise BadRecord("is an id that a spreadsheet has rounded; export the column as text")
+        return value
+    if type(value) is int or isinstance(value, UUID):
+        return str(value)
+    if isinstance(value, bytes):
+        return text(value)
+    if isinstance(value, float | Decimal):
+        # A data frame turns a column of integers into floats if one is missing.
+        if not float(value).is_integer() or (isinstance(value, float) and abs(value) > 2**53):
+            raise BadRecord("is no exact id; export the column as text")
+        return str(int(value))
+    return value
+
+
+def verbatim(value: Any) -> Any:
+    return value
+
+
+def text(value: Any) -> Any:
+    if isinstance(value, bytes):
+        try:
+            value = value.decode()
+        except UnicodeDecodeError:
+            raise BadRecord("is not UTF-8") from None
+    return unicodedata.normalize("NFC", value).replace("\xa0", " ") if type(value) is str else value
+
+
+def keyword(value: Any) -> str:
+    return unicodedata.normalize("NFKC", str(value)).strip().removesuffix(".")
+
+
+def flag(value: Any) -> bool:
+    truth = _FLAGS.get(str(value).lower())
+    if truth is None:
+        raise BadRecord("is neither true nor false")
+    return truth
+
+
+def structure(value: Any) -> Any:
+    """A list or an object, in JSON or as a data frame prints it."""
+    if type(value) is not str:
+        return value
+    with suppress(msgspec.DecodeError, RecursionError):
+        return msgspec.json.decode(value)
+    try:
+        return ast.literal_eval(value)
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        raise BadRecord("is not JSON") from None
+
+
+def items(value: Any, separators: str = "|") -> Any:
+    """A list, from `a|b`, `["a", "b"]` or PostgreSQL's `{a,b}`."""
+    if type(value) is not str:
+        return [text(item) for item in value if item is not None] if type(value) is list else [value]
+    if value[0] + value[-1] in ("[]", "{}"):
+        # Python would join the neighbouring strings that numpy prints.
+        with suppress(BadRecord):
+            if type(found := structure(re.sub(r"'\s+'", "', '", value))) is list:
+                return items(found)
+        if "|" not in value:
+            return [text(name) for part in value[1:-1].split(",") if (name := part.strip(' "'))]
+    return [text(name) for part in re.split(f"[{separators}]", value) if (name := part.strip())]
+
+
+def vector(value: Any) -> Any:
+    try:
+        parts = re.split(r"[\s,;|]+", value.strip("[]{}() \n")) if type(value) is str else value
+        return [float(part) for part in parts if part != ""]
+    except (ValueError, TypeError, OverflowError):
+        raise BadRecord("is not a list of numbers") from None
+
+
+def attribute(value: str) -> Any:
+    """A cell has no type, and filters compare numbers, flags and lists."""
+    if "|" in value or value[0] + value[-1] == "[]":
+        return items(value)
+    if found := _NUMBER.fullmatch(value):
+        return float(value) if found[1] else int(value)
+    return {"true": True, "false": False}.get(value.lower(), text(value))

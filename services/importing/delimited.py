@@ -1,0 +1,117 @@
+"""Rows of a CSV file, whatever its separator and whatever stands above and below the table."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from ...models.fields import BadRecord
+
+MAX_ROW_CHARACTERS = 1024 * 1024
+TOO_LONG = f"the row is longer than {MAX_ROW_CHARACTERS:,} characters"
+
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN = 50
+_TOTAL = frozenset({"total", "totals", "total:", "grand total", "sum"})
+_FIGURES = re.compile(r"[-\d\s.,:%]*")
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+
+
+class Skipped(NamedTuple):
+    why: str
+
+
+Entry = tuple[int, dict[str, Any] | BadRecord | Skipped]  # the line's number, and what stands on it
+
+EMPTY, FENCE = Skipped("empty"), Skipped("a comment or a code fence")
+
+
+def delimited_table(
+    lines: Iterator[str], is_known: Callable[[str], bool]
+) -> tuple[list[str], str, Iterator[Entry]]:
+    """The columns, the separator and the rows. The header is the early line that names most known columns."""
+    top = list(islice(lines, _HEADER_WITHIN))
+    readings = [
+        (index, separator, _names(line, separator))
+        for index, line in enumerate(top)
+        for separator in _SEPARATORS
+        if line.strip()
+    ]
+    if not readings:
+        return [], ",", iter(())
+    index, separator, columns = max(
+        readings, key=lambda r: (len(set(filter(is_known, r[2]))), -r[0], len(r[2]))
+    )
+    above = ((number, Skipped("above the header")) for number in range(1, index + 1))
+    rows = _split(chain(top[index + 1 :], lines), separator, index + 2)
+    return columns, separator, chain(above, _entries(rows, columns))
+
+
+def headless_table(lines: Iterator[str], columns: list[str], separator: str) -> Iterator[Entry]:
+    rows = (
+        (number, [cell.strip() for cell in line.split(separator)]) for number, line in enumerate(lines, 1)
+    )
+    return _entries(rows, columns)
+
+
+def _names(line: str, separator: str) -> list[str]:
+    return [name.strip() for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+
+
+def _split(lines: Iterator[str], separator: str, number: int) -> Iterator[tuple[int, list[str] | BadRecord]]:
+    """A stray quote would swallow the rows after it, so those lines are read again without its line."""
+    again: deque[str] = deque()
+    taken: list[str] = []
+
+    def feed() -> Iterator[str]:
+        size = 0
+        while line := again.popleft() if again else next(lines, ""):
+            size = size + len(line) if taken else len(line)
+            taken.append(line)
+            if size >= MAX_ROW_CHARACTERS:
+                raise csv.Error
+            yield line
+
+    while True:
+        try:
+            for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
+                yield number, list(map(str.strip, cells))
+                number += len(taken)
+                taken.clear()
+            return
+        except csv.Error:
+            too_long = len(taken[0]) >= MAX_ROW_CHARACTERS
+            yield number, BadRecord(TOO_LONG if too_long else "a quote is not closed where its cell ends")
+            number += 1
+            again.extendleft(reversed(taken[1:]))
+            taken.clear()
+
+
+def _entries(rows: Iterator[tuple[int, list[str] | BadRecord]], columns: list[str]) -> Iterator[Entry]:
+    width = len(columns)
+    total: Entry | None = None  # held back: it is a row of totals only if no other row follows
+    for number, cells in rows:
+        if isinstance(cells, BadRecord):
+            yield number, cells
+        elif not any(cells):
+            yield number, EMPTY
+        elif cells == columns:
+            yield number, Skipped("the header again")
+        elif len(cells) == 1 and cells[0] == "```":
+            yield number, FENCE
+        elif any(cells[width:]) or len(cells) == 1 < width:
+            yield number, BadRecord(f"the header has {width} columns, and this row has {len(cells)}")
+        else:
+            if total:
+                yield total
+                total = None
+            entry = number, dict(zip(columns, cells, strict=False))
+            if cells[0].lower() in _TOTAL and _FIGURES.fullmatch("".join(cells[1:])):
+                total = entry
+            else:
+                yield entry
+    if total:
+        yield total[0], Skipped("a row of totals")

@@ -1,0 +1,76 @@
+"""A folder of video files as upload records."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from ...models.fields import BadRecord
+from ...models.videos import convert_video
+from .spool import Row
+from .tables import modified_at
+from .tally import Tally
+
+_SUFFIXES = frozenset(
+    ".3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .m2ts .m2v .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf "  # noqa: SIM905
+    ".ogg .ogv .qt .rm .rmvb .ts .vob .webm .wmv .y4m".split()
+)
+
+
+def holds_videos(folder: Path) -> bool:
+    return any(_why_not(path, folder) is None for path in _files(folder, Tally()))
+
+
+def folder_rows(folder: Path, tally: Tally) -> Iterator[Row]:
+    folder = folder.resolve()
+    names = []
+    for path in _files(folder, tally):
+        tally.read += 1
+        if why := _why_not(path, folder):
+            tally.skipped[why] += 1
+        else:
+            names.append(path.relative_to(folder).as_posix())
+    for name, video_id in _ids(names).items():
+        try:
+            changed = modified_at(folder / name)
+            record = {"video_id": video_id, "uri": str(folder / name), "updated_at": changed}
+            encoded = msgspec.json.encode(record)
+            convert_video(record, changed)
+        except UnicodeEncodeError:
+            tally.refuse(ascii(name), "the file's name is not UTF-8")
+        except (BadRecord, OSError) as error:
+            tally.refuse(name, str(error))
+        else:
+            yield Row(changed, name, video_id, encoded)
+
+
+def _files(folder: Path, tally: Tally) -> Iterator[Path]:
+    def unreadable(error: OSError) -> None:
+        tally.read += 1
+        tally.refuse(str(error.filename), f"the folder cannot be read: {error.strerror}")
+
+    for parent, folders, files in os.walk(folder, onerror=unreadable):
+        folders.sort()
+        links = (name for name in folders if Path(parent, name).is_symlink())
+        yield from (Path(parent, name) for name in sorted([*files, *links]))
+
+
+def _why_not(path: Path, folder: Path) -> str | None:
+    if any(name.startswith(".") for name in path.relative_to(folder).parts):
+        return "hidden"
+    if path.is_dir():
+        return "a link to a folder"
+    return None if path.suffix.lower() in _SUFFIXES else "not named as a video file"
+
+
+def _ids(names: list[str]) -> dict[str, str]:
+    """Each path without its extension, unless that is another file's id too."""
+    ids = {name: name.rpartition(".")[0] for name in names}
+    while True:
+        uses = Counter(ids.values())
+        clashes = {name: name for name, video_id in ids.items() if uses[video_id] > 1}
+        if not clashes:
+            return ids
+        ids |= clashes

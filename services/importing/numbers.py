@@ -1,0 +1,77 @@
+"""Numbers, shares and lengths of time, as people and spreadsheets write them."""
+
+import re
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+from ...models.fields import BadRecord
+from .options import Ambiguous, Decimal
+
+SECONDS_IN = {"s": 1.0, "ms": 0.001, "min": 60.0, "h": 3600.0}
+
+_EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1.500 and 1,500
+_SPELLINGS: dict[Decimal, re.Pattern[str]] = {
+    "point": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?"),
+    "comma": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?"),
+}
+_GROUPING = re.compile(r"(?<=\d)[\s'’](?=\d{3})")
+_CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
+_ISO_LENGTH = re.compile(r"PT(?=\d)(?:(\d{1,9})H)?(?:(\d{1,9})M)?(?:(\d{1,9}(?:\.\d+)?)S)?")
+_WITH_UNIT = re.compile(r"(.*\d)\s*(?:(ms)|(s)(?:ec(?:ond)?s?)?|(min)(?:ute)?s?|(h)(?:(?:ou)?rs?)?)")
+
+
+def _readings(text: str) -> list[Decimal]:
+    return [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(text)]
+
+
+class Numbers:
+    """Reads one file's numbers. `sample` holds some of them, and may show which its decimal mark is."""
+
+    def __init__(self, stated: Decimal | None, separator: str | None, sample: Iterable[Any]) -> None:
+        readings = (_readings(_GROUPING.sub("", text)) for text in sample if type(text) is str)
+        shown: set[Decimal] = {marks[0] for marks in readings if len(marks) == 1}
+        self._mark: Decimal | None = stated or (shown.pop() if len(shown) == 1 else None)
+        # Spreadsheets separate by semicolons where the comma is the decimal mark.
+        self._point_is_decimal = self._mark == "point" or (self._mark is None and separator != ";")
+
+    def number(self, value: Any) -> float:
+        try:
+            if self._point_is_decimal or type(value) is not str:
+                return float(value)
+        except (ValueError, TypeError, OverflowError):
+            if type(value) is not str:
+                raise BadRecord("is not a number") from None
+        text = _GROUPING.sub("", value)
+        marks = _readings(text)
+        if self._mark in marks:
+            marks = [self._mark]
+        elif _EITHER_WAY.fullmatch(text):
+            raise Ambiguous(
+                "may have a decimal mark or a thousands mark. Add --decimal point or --decimal comma"
+            )
+        try:
+            if marks:
+                return float(text.replace(",", "") if marks[0] == "point" else _with_point(text))
+        except ValueError:
+            pass
+        raise BadRecord("is not a number")
+
+    def seconds(self, value: Any, scale: float = 1.0) -> float:
+        """`scale` is the seconds in the column's unit, for values that name none of their own."""
+        try:
+            return self.number(value) * scale
+        except BadRecord:
+            if isinstance(value, timedelta):
+                return value.total_seconds()
+        text = str(value)
+        if found := _CLOCK.fullmatch(text) or _ISO_LENGTH.fullmatch(text):
+            hours, minutes, seconds = (float(part.replace(",", ".")) for part in found.groups("0"))
+            return hours * 3600 + minutes * 60 + seconds
+        if found := _WITH_UNIT.fullmatch(text.lower()):
+            return self.number(found[1]) * SECONDS_IN[found[found.lastindex or 0]]
+        raise BadRecord("is not a length of time, such as 1500, 25:00 or 25 min")
+
+
+def _with_point(text: str) -> str:
+    return text.replace(".", "").replace(",", ".")
