@@ -10,6 +10,7 @@ from nextreel.services.local.ports import free_port
 from nextreel.services.local.redis import Redis
 from nextreel.streams.settings import Settings
 from tests.support.servers import KafkaAddress, RedisAddress, remove_namespaces
+from tests.support.system import System
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -68,3 +69,10 @@ def new_settings(kafka, redis_server, tmp_path_factory):
 @pytest.fixture
 def settings(new_settings):
     return new_settings()
+
+
+@pytest.fixture(scope="session")
+def system(new_settings, tmp_path_factory):
+    """All four roles, shared by many tests: each uses ids of its own. Uploads may point into `tmp_path`."""
+    with System(new_settings(media_roots=[str(tmp_path_factory.getbasetemp())])) as running:
+        yield running

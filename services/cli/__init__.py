@@ -6,6 +6,9 @@ import typer
 
 from ...streams.errors import OperatorError
 from .analyze import analyze
+from .importing import import_files
+from .train_encoder import train_encoder
+from .up import up
 
 app = typer.Typer(
     help="A streaming recommender for video platforms.",
@@ -14,7 +17,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(up)
+app.command("import")(import_files)
 app.command()(analyze)
+
+app.command()(train_encoder)
 
 
 def main() -> None:

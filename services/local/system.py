@@ -1,0 +1,150 @@
+"""The whole system on this machine, for `nextreel up` and `nextreel demo`.
+
+with until_stopped(), running_system(settings) as system:
+    print(system.url)
+    wait_for_signal()
+"""
+
+import asyncio
+import contextlib
+import errno
+import math
+import signal
+import socket
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+from filelock import FileLock, Timeout
+from pydantic import SecretStr
+
+from ...streams.errors import OperatorError
+from ...streams.redis_client import connect_redis, redis_answering
+from ...streams.settings import Settings
+from ...streams.topics import ensure_topics
+from .kafka import Kafka
+from .process import Process, stop_together
+from .redis import Redis
+from .roles import ROLES, Role
+from .supervisor import Supervisor
+
+
+@dataclass(frozen=True)
+class RunningSystem:
+    url: str
+    settings: Settings  # with the addresses of the private servers
+    roles: dict[str, Role]
+
+    def describe(self) -> str:
+        return (
+            f"nextreel is ready at {self.url}\n"
+            f"  Kafka: {','.join(self.settings.kafka_brokers)}\n"
+            f"  Data:  {self.settings.data_dir.absolute()}\n"
+            "Ctrl-C stops it."
+        )
+
+
+@contextlib.contextmanager
+def running_system(settings: Settings) -> Iterator[RunningSystem]:
+    """Enters once the API is ready. On leaving, stops the roles and then the private servers."""
+    servers: list[Process] = []
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(_exclusive(settings.data_dir))
+        _check_port(settings.host, settings.port)
+
+        if not settings.kafka_brokers:
+            servers.append(kafka := Kafka(settings.data_dir / "kafka"))
+            settings = settings.model_copy(update={"kafka_brokers": [kafka.address]})
+        if not settings.redis_url:
+            servers.append(redis := Redis(settings.data_dir / "redis"))
+            settings = settings.model_copy(update={"redis_url": SecretStr(redis.url)})
+        stack.callback(stop_together, servers)
+        for server in servers:
+            server.launch()
+        for server in servers:
+            server.wait_until_ready()
+        asyncio.run(_prepare(settings))
+
+        roles = {name: Role(name, settings) for name in ROLES}
+        stack.callback(stop_together, list(roles.values()))
+        for role in roles.values():
+            role.launch()
+        with Supervisor([*servers, *roles.values()]):
+            _wait_for_api(roles)
+            yield RunningSystem(roles["api"].url, settings, roles)
+
+
+@contextlib.contextmanager
+def until_stopped() -> Iterator[None]:
+    """SIGINT or SIGTERM leaves the block quietly. Main thread only."""
+    latest = -math.inf
+
+    def interrupt(*_: object) -> None:
+        nonlocal latest
+        # A wrapper may pass on the signal that its whole group got; that must not cut the stop short.
+        previous, latest = latest, time.monotonic()
+        if latest - previous > 1:
+            raise KeyboardInterrupt
+
+    handlers = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        with contextlib.suppress(KeyboardInterrupt):
+            yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def wait_for_signal() -> NoReturn:
+    while True:
+        time.sleep(1)  # Not `signal.pause`, which sleeps on when another thread receives the signal.
+
+
+async def _prepare(settings: Settings) -> None:
+    with redis_answering():
+        async with connect_redis(settings) as client:
+            await client.ping()
+    await ensure_topics(settings)
+
+
+def _wait_for_api(roles: dict[str, Role]) -> None:
+    """Has no deadline, since a large catalogue takes long to load. A role that refuses to start ends it."""
+    while not roles["api"].answers():
+        for role in roles.values():
+            if role.child and (role.child.exit_status or 0) > 0:
+                raise role.failure("ended while starting")
+        time.sleep(0.1)
+
+
+@contextlib.contextmanager
+def _exclusive(folder: Path) -> Iterator[None]:
+    lock = FileLock(folder / "up.lock", blocking=False)
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise OperatorError(
+            f"Another nextreel is using the data folder {folder}. Stop it, or choose another with --data-dir."
+        ) from None
+    except OSError as error:
+        raise OperatorError(
+            f"The data folder {folder} cannot be used: {error.strerror}. Choose another with --data-dir."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _check_port(host: str, port: int) -> None:
+    try:
+        family, *_ = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise OperatorError(f"Port {port} is in use. Choose another with --port.") from None
+        raise OperatorError(
+            f"The API cannot listen on {host}, port {port}: {error.strerror}. Check NEXTREEL_HOST and --port."
+        ) from None
