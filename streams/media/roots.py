@@ -12,11 +12,12 @@ import httpx
 from ...models.vision.errors import MediaError
 from ..errors import OperatorError
 
+SETTING = "NEXTREEL_MEDIA_ROOTS"
 NO_ROOTS = (
-    "no file may be read, because NEXTREEL_MEDIA_ROOTS is not set: "
+    f"no file may be read, because {SETTING} is not set: "
     "set it to the folders and URL prefixes that uploads may point into"
 )
-OUTSIDE = "it lies outside NEXTREEL_MEDIA_ROOTS"
+OUTSIDE = f"it lies outside {SETTING}"
 
 
 class LocalPlace(NamedTuple):
@@ -43,7 +44,7 @@ class Roots:
                 self._roots.append(_place(root if "://" in root else str(Path(root).expanduser().absolute())))
             except MediaError:
                 raise OperatorError(
-                    f"NEXTREEL_MEDIA_ROOTS has {root!r}, which is not a folder or an http, https or s3 URL."
+                    f"{SETTING} has {root!r}, which is not a folder or an http, https or s3 URL."
                 ) from None
 
     def admit(self, uri: str) -> Place:

@@ -1,0 +1,72 @@
+"""The analyzer role: gives each uploaded file its analysis, previews and automatic tags."""
+
+import asyncio
+import logging
+import os
+import secrets
+from contextlib import suppress
+from functools import partial
+
+from ..models.vision.encoders import EncoderError, encoder_name
+from .analyzing.dispatcher import Dispatcher
+from .analyzing.eye import Eye
+from .analyzing.job import Analyst
+from .analyzing.leases import RENEW_EVERY_S, Leases
+from .analyzing.retagger import Retagger
+from .analyzing.sweeper import Sweeper
+from .catalog_feed import CatalogFeed
+from .errors import OperatorError, Unavailable
+from .media.roots import Roots
+from .previews import PreviewStore
+from .redis_client import connect_redis
+from .roles import Health, run_role, together
+from .settings import Settings
+
+
+def run_analyzer(settings: Settings) -> None:
+    Roots(settings.media_roots)  # a mistake in either setting stops the start
+    try:
+        encoder_name(settings.encoder)
+    except EncoderError as error:
+        raise OperatorError(str(error)) from None
+    run_role(settings, "analyzer", partial(_analyse, settings))
+    # An ordinary exit would wait for a model that is still being downloaded or fitted.
+    logging.shutdown()
+    os._exit(0)
+
+
+async def _analyse(settings: Settings, health: Health) -> None:
+    previews = PreviewStore(settings)
+    async with connect_redis(settings) as redis, CatalogFeed(settings) as feed:
+        leases = Leases(redis, settings.namespace)
+        sweeper = Sweeper(feed, redis, settings.namespace, leases, previews)
+        await feed.catch_up()
+        health.ready = True
+        await together(feed.follow(), sweeper.run(), _work(settings, feed, leases, previews), _beat(health))
+
+
+async def _work(settings: Settings, feed: CatalogFeed, leases: Leases, previews: PreviewStore) -> None:
+    # With no roots nothing can be read, and torch is never loaded.
+    eye = await Eye.load(settings) if settings.media_roots else None
+    dispatcher = Dispatcher(settings, feed, leases, Analyst(settings, feed, previews, eye), eye and eye.name)
+    if eye is None:
+        return await dispatcher.run()
+    retagger = Retagger(feed, eye)
+    await together(dispatcher.run(), retagger.run(), _agree(leases, eye.name, dispatcher, retagger))
+
+
+async def _agree(leases: Leases, encoder: str, dispatcher: Dispatcher, retagger: Retagger) -> None:
+    """While analyzers of two encoders overlap, the earlier encoder stays the catalogue's."""
+    myself = secrets.token_hex(8)
+    while True:
+        with suppress(Unavailable):
+            in_charge = await leases.claim("encoder", encoder)
+            dispatcher.allow_redoing(in_charge)
+            retagger.allow_publishing(in_charge and await leases.claim("tags", myself))
+        await asyncio.sleep(RENEW_EVERY_S)
+
+
+async def _beat(health: Health) -> None:
+    while True:
+        health.beat()
+        await asyncio.sleep(1)

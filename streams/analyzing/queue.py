@@ -1,0 +1,65 @@
+"""Which video is analysed next."""
+
+import heapq
+from collections import Counter
+from typing import NamedTuple
+
+SINGLE, BULK, REDO = range(3)
+
+# Uploads that reach Kafka this close together were sent in one batch, as an import sends them.
+_TICK_S = 0.02
+_BULK_FROM = 5
+_FRESH_FOR_S = 30
+
+
+class _Place(NamedTuple):
+    tier: int
+    age: float  # the lowest is the newest
+    video_id: str
+
+
+class Queue:
+    """Single uploads, then those that came in bulk, then what is done again; in each, the newest first."""
+
+    def __init__(self) -> None:
+        self._places: dict[str, _Place] = {}
+        self._ready: list[_Place] = []  # a heap, which may also hold places that are out of date
+        self._postponed: list[tuple[float, _Place]] = []
+        self._arrivals: Counter[float] = Counter()
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def put(self, video_id: str, received: float, *, redo: bool = False, not_before: float = 0) -> None:
+        place = _Place(REDO if redo else SINGLE, -received, video_id)
+        held = self._places.get(video_id)
+        if held and held.age == place.age and (held.tier == REDO) == redo:
+            return
+        self._places[video_id] = place
+        if not_before:
+            heapq.heappush(self._postponed, (not_before, place))
+        else:
+            self._arrivals[received // _TICK_S] += not redo
+            heapq.heappush(self._ready, place)
+
+    def discard(self, video_id: str) -> None:
+        self._places.pop(video_id, None)
+
+    def take(self, now: float, *, fresh_only: bool = False) -> str | None:
+        while self._postponed and self._postponed[0][0] <= now:
+            heapq.heappush(self._ready, heapq.heappop(self._postponed)[1])
+        while self._ready:
+            place = tier, age, video_id = self._ready[0]
+            if self._places.get(video_id) is not place:
+                heapq.heappop(self._ready)
+            elif tier == SINGLE and self._arrivals[-age // _TICK_S] >= _BULK_FROM:
+                self._places[video_id] = place._replace(tier=BULK)
+                heapq.heapreplace(self._ready, self._places[video_id])
+            elif fresh_only and (tier != SINGLE or now + age > _FRESH_FOR_S):
+                return None
+            else:
+                heapq.heappop(self._ready)
+                del self._places[video_id]
+                return video_id
+        self._arrivals.clear()
+        return None

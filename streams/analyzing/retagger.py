@@ -1,0 +1,73 @@
+"""Keeps the tagger, and all automatic tags, in step with the catalogue. Nothing is decoded again."""
+
+import asyncio
+import time
+from functools import partial
+
+from ...models.catalog import Tagged
+from ...models.videos import Analysis
+from ..catalog_feed import CatalogFeed, version_now
+from ..roles import until_available
+from .eye import Eye
+
+_QUIET_S = 1
+_FEW_CHANGES_WAIT_S = 60
+_TIMES_THE_FIT = 20  # so fitting takes about a twentieth of the time at most
+_BATCH = 1000
+
+_Example = tuple[Analysis, tuple[str, ...]]
+
+
+class Retagger:
+    def __init__(self, feed: CatalogFeed, eye: Eye) -> None:
+        self._feed, self._catalog, self._eye = feed, feed.catalog, eye
+        self._examples: dict[str, _Example] = {}
+        self._changes, self._changed_at = 0, 0.0
+        self._publishing = False
+
+    def allow_publishing(self, allowed: bool) -> None:
+        """Every analyzer fits, but one publishes, or their slightly different tags would take turns."""
+        if allowed and not self._publishing:
+            self._changes += len(self._examples)
+        self._publishing = allowed
+
+    async def run(self) -> None:
+        self._catalog.video_listeners.append(self._note)
+        for video_id in self._catalog.facts:
+            self._note(video_id)
+        fitted, fitted_at, cost_s = 0, 0.0, 0.0
+        while True:
+            now = time.monotonic()
+            settled = self._changes > fitted / 20 and now - self._changed_at > _QUIET_S
+            wait_s = max(_TIMES_THE_FIT * cost_s, 0 if settled else _FEW_CHANGES_WAIT_S)
+            due = now - fitted_at > wait_s or self._changes > max(fitted / 2, 20)
+            if self._examples and self._changes and due:
+                fitted = len(self._examples)
+                await self._refit()
+                # A first fit also reads the platform's words, which says nothing of the next one's cost.
+                fitted_at, cost_s = time.monotonic(), min(time.monotonic() - now, fitted / 500)
+            await asyncio.sleep(0.25)
+
+    def _note(self, video_id: str) -> None:
+        video, analysis = self._catalog.video(video_id), self._catalog.analysis(video_id)
+        held = self._examples.pop(video_id, None)
+        if video and analysis and not analysis.error and analysis.encoder == self._eye.name:
+            self._examples[video_id] = analysis, video.tags
+        if held != self._examples.get(video_id):
+            self._changes += 1
+            self._changed_at = time.monotonic()
+
+    async def _refit(self) -> None:
+        self._changes = 0
+        video_ids = sorted(self._examples)  # the same catalogue gives the same fit on every analyzer
+        analyses, given = zip(*(self._examples[video_id] for video_id in video_ids), strict=True)
+        results = list(zip(video_ids, analyses, await self._eye.refit(analyses, given), strict=True))
+        for start in range(0, len(results) if self._publishing else 0, _BATCH):
+            entries = [
+                Tagged(video_id, version_now(), analysis.uri, tuple(tags))
+                for video_id, analysis, tags in results[start : start + _BATCH]
+                if self._catalog.analysis(video_id) == analysis
+                and tuple(tags) != self._catalog.visual_tags(video_id)
+            ]
+            await until_available(partial(self._feed.publish, entries))
+            await asyncio.sleep(0)
