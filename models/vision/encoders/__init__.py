@@ -1,12 +1,13 @@
 """Networks that turn frames into vectors. Only `load_encoder` imports torch."""
 
+import hashlib
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-SIGLIP = "google/siglip-base-patch16-224"
-DINOV2 = "facebook/dinov2-small"
+PUBLISHED = {"siglip": "google/siglip-base-patch16-224", "dinov2": "facebook/dinov2-small"}
 
 
 class EncoderError(ValueError):
@@ -31,13 +32,34 @@ class TextEncoder(Protocol):
 
 
 def encoder_name(spec: str) -> str:
-    """The name of the vector space, without loading the encoder."""
-    if spec == "siglip":
-        return SIGLIP
-    raise EncoderError(f"There is no encoder {spec!r}. Choose siglip, dinov2 or elu3dcnn:PATH.")
+    """The name of the vector space, without loading the encoder. Other weights give another name."""
+    if spec in PUBLISHED:
+        return PUBLISHED[spec]
+    path = _weights(spec)
+    try:
+        with path.open("rb") as weights:
+            return f"elu3dcnn/{hashlib.file_digest(weights, 'sha256').hexdigest()[:16]}"
+    except OSError as error:
+        raise EncoderError(
+            f"The encoder's weights at {path} cannot be read: {error.strerror}. "
+            "`nextreel train-encoder` makes them."
+        ) from None
 
 
 def load_encoder(spec: str) -> Encoder:
-    from .pretrained import Siglip
+    """`siglip`, `dinov2` or `elu3dcnn:PATH`."""
+    name = encoder_name(spec)
+    if spec not in PUBLISHED:
+        from .elu3dcnn import Elu3dcnn, Network
 
-    return Siglip(encoder_name(spec))
+        return Elu3dcnn(name, Network.load(_weights(spec)))
+    from .pretrained import Dinov2, Siglip
+
+    return Siglip(name) if spec == "siglip" else Dinov2(name)
+
+
+def _weights(spec: str) -> Path:
+    kind, _, path = spec.partition(":")
+    if kind != "elu3dcnn" or not path:
+        raise EncoderError(f"There is no encoder {spec!r}. Choose siglip, dinov2 or elu3dcnn:PATH.")
+    return Path(path).expanduser()

@@ -1,49 +1,73 @@
 """Published image encoders, from the Hugging Face hub or its local cache."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
-import cv2
 import numpy as np
 import torch
 import transformers
 
+from . import EncoderError
+from .tensors import DEVICE, DTYPE, squares, unit_vectors
+from .text_cache import TextCache
+
 SIDE = 224
 BATCH = 16
-DTYPE = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+TOKENS = 64  # SigLIP was trained on texts padded to this length, and is wrong at any other
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
 
-class Siglip:
+class ImageEncoder:
     frames_wanted = 4
     clip_length = 1
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, kind: Any, mean: Sequence[float], deviation: Sequence[float]) -> None:
         self.name = name
-        self._pictures = transformers.SiglipVisionModel.from_pretrained(name, dtype=DTYPE)
+        self._network = _load(kind, name, dtype=DTYPE).to(DEVICE)
+        self._mean, self._deviation = torch.tensor([mean, deviation], device=DEVICE) * 255
 
     @torch.inference_mode()
     def encode(self, clips: Sequence[np.ndarray]) -> np.ndarray:
-        frames = np.stack([cv2.resize(clip[0], (SIDE, SIDE), interpolation=cv2.INTER_AREA) for clip in clips])
-        pixels = (torch.from_numpy(frames).permute(0, 3, 1, 2) / 127.5 - 1).to(DTYPE)
-        return _unit([self._pictures(pixel_values=batch).pooler_output for batch in pixels.split(BATCH)])
+        outputs = []
+        for frames in torch.from_numpy(squares((clip[0] for clip in clips), SIDE)).split(BATCH):
+            pixels = ((frames.to(DEVICE) - self._mean) / self._deviation).permute(0, 3, 1, 2)
+            outputs.append(self._network(pixel_values=pixels.to(DTYPE)).pooler_output)
+        return unit_vectors(outputs)
+
+
+class Dinov2(ImageEncoder):
+    def __init__(self, name: str) -> None:
+        super().__init__(name, transformers.Dinov2Model, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+
+
+class Siglip(ImageEncoder):
+    def __init__(self, name: str) -> None:
+        super().__init__(name, transformers.SiglipVisionModel, (0.5, 0.5, 0.5), (0.5, 0.5, 0.5))
+        self._texts = TextCache(name, self._run_text_tower)
+
+    def encode_text(self, texts: Sequence[str]) -> np.ndarray:
+        return self._texts.vectors(texts)
 
     @torch.inference_mode()
-    def encode_text(self, texts: Sequence[str]) -> np.ndarray:
-        tokenizer, tower = self._text
+    def _run_text_tower(self, texts: list[str]) -> np.ndarray:
+        # New words are rare, so the tower is not kept in memory.
+        tokenizer = _load(transformers.AutoTokenizer, self.name)
+        tower = _load(transformers.SiglipTextModel, self.name, dtype=DTYPE).to(DEVICE)
         tokens = tokenizer(
-            list(texts), padding="max_length", max_length=64, truncation=True, return_tensors="pt"
+            texts, padding="max_length", max_length=TOKENS, truncation=True, return_tensors="pt"
         )
-        return _unit([tower(input_ids=batch).pooler_output for batch in tokens.input_ids.split(BATCH)])
-
-    @cached_property
-    def _text(self) -> tuple[Any, Any]:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(self.name)
-        return tokenizer, transformers.SiglipTextModel.from_pretrained(self.name, dtype=DTYPE)
+        return unit_vectors(
+            [tower(input_ids=ids).pooler_output for ids in tokens.input_ids.to(DEVICE).split(BATCH)]
+        )
 
 
-def _unit(batches: list[torch.Tensor]) -> np.ndarray:
-    return torch.nn.functional.normalize(torch.cat(batches).float()).numpy()
+def _load(kind: Any, name: str, **options: Any) -> Any:
+    try:
+        return kind.from_pretrained(name, **options)
+    except OSError as error:
+        raise EncoderError(
+            f"The encoder {name} is not in Hugging Face's cache and cannot be downloaded. Without a network, "
+            f"copy a cache that has it to HF_HOME and set HF_HUB_OFFLINE=1. The cause: {error}"
+        ) from None
