@@ -151,6 +151,10 @@ class Catalog:
             self._join(entry.video_id)
         return None
 
+    def metadata(self, video_id: str) -> Metadata | None:
+        """The newest upload or deletion."""
+        return self._metadata.get(video_id)
+
     def video(self, video_id: str) -> Video | None:
         """The live video with its patches, and its file's duration if the upload gave none."""
         metadata = self._metadata.get(video_id)

@@ -20,7 +20,7 @@ from .fields import (
 )
 from .languages import language_code
 
-# Plain integers, because comparing enum members would be a tenth of the fold. They are stored: never renumber.
+# Plain integers, which compare faster than enum members. They are stored: never renumber them.
 START, PROGRESS, SEEK, PAUSE, END, SUMMARY, OPINION, IMPRESSION = range(8)
 # What is done to a viewer, in the same ordered log as their plays.
 ERASE, FORGET, DISMISS, MERGE, ABSORB = range(16, 21)

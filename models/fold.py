@@ -26,7 +26,7 @@ _NEXT_TURN = [next((turn for turn in _TURNING_POINTS if turn > told), math.inf) 
 
 
 class Fold:
-    """What `apply` has to tell others gathers in `watches`, `forwards` and `erasures`, for the caller to take."""
+    """What `apply` has to tell others gathers in `watches`, `forwards` and `erasures`."""
 
     def __init__(
         self, facts: Mapping[str, Facts], erased: dict[bytes, float], scale: Scale = "linear"
@@ -241,7 +241,8 @@ def _erasure_of(anonymous_id: str, account: str, until: float) -> Event:
 def _reset(viewer: Viewer) -> None:
     version, erased_until = viewer.version, viewer.erased_until
     viewer.__init__()
-    viewer.version, viewer.erased_until, viewer.past_changed = version, erased_until, True
+    viewer.version, viewer.erased_until = version, erased_until
+    viewer.past_changed = viewer.emptied = True
 
 
 def _order(play: Play) -> tuple[float, int, str]:

@@ -25,6 +25,7 @@ _FINISHED_BIT, _DISLIKED_BIT = 1, 2
 class _Past(Struct, array_like=True, gc=False, omit_defaults=True):
     """All of a viewer but the newest play. Stored as an array: add fields at the end only."""
 
+    user_id: str
     plays: list[Play]
     profile: Profile
     length: int
@@ -45,11 +46,12 @@ class Viewer:
     """`Viewer()` is someone unknown. `Fold` changes viewers; everything else only reads them."""
 
     __slots__ = (
-        "_older", "_slot", "account", "erased_until", "forgotten", "horizon", "impressions", "length",
+        "_older", "_slot", "account", "emptied", "erased_until", "forgotten", "horizon", "impressions", "length",
         "merged", "newest_tags", "past_changed", "plays", "profile", "profile_stale", "user_id", "version",
     )  # fmt: skip
 
     def __init__(self) -> None:
+        self.user_id = ""
         self.plays: list[Play] = []  # one for each of the latest videos, oldest first
         self.profile: Profile = {}  # over all plays but the newest, so that a heartbeat leaves it alone
         self.length = 0  # how many videos were played in all
@@ -60,12 +62,12 @@ class Viewer:
         self.forgotten: dict[int, float] = {}  # by `id_key`: plays up to this time were removed
         self._older = array("Q")  # sorted: the `id_key` of each video that left `plays`, then two flag bits
         # The rest is not stored.
-        self.user_id = ""  # at lookup: the account's id, if the one asked for was merged
         self.version = 0
         self.newest_tags: tuple[str, ...] = ()
         self.erased_until = -math.inf
         self.profile_stale = False
         self.past_changed = False
+        self.emptied = False  # erased or merged away, so their kept lists must go too
         self._slot = 0
 
     @property
@@ -99,6 +101,12 @@ class Viewer:
         """The `id_key` (int64, sorted) of each disliked, or finished, video that has left `plays`."""
         older = np.array(self._older, np.uint64)
         return (older[older & (_DISLIKED_BIT | _FINISHED_BIT * finished) != 0] >> 2).astype(np.int64)
+
+    def older(self) -> list[tuple[int, bool, bool]]:
+        """For each video that has left `plays`: its `id_key`, and whether it was finished, and disliked."""
+        return [
+            (entry >> 2, bool(entry & _FINISHED_BIT), bool(entry & _DISLIKED_BIT)) for entry in self._older
+        ]
 
     def retired(self, video_id: str) -> bool:
         """Whether the video has ever left `plays`."""
@@ -134,7 +142,7 @@ class Viewer:
         newest = _sized(self.plays[-1]) if self.plays else b""
         self._slot = -(-len(newest) // _SLOT_STEP) * _SLOT_STEP
         self.past_changed = False
-        past = _Past(self.plays[:-1], self.profile, self.length)
+        past = _Past(self.user_id, self.plays[:-1], self.profile, self.length)
         if self._older or self.impressions or self.merged or self.account or self.forgotten:
             past.older = self._older.tobytes()
             past.horizon, past.impressions, past.merged = self.horizon, self.impressions, self.merged
@@ -156,7 +164,7 @@ class Viewer:
         viewer._slot = int.from_bytes(stored[1:HEADER_BYTES])
         past = _decode_past(stored[HEADER_BYTES + viewer._slot :])
         viewer.plays, viewer.profile, viewer.length = past.plays, past.profile, past.length
-        viewer.impressions, viewer.merged = past.impressions, past.merged
+        viewer.user_id, viewer.impressions, viewer.merged = past.user_id, past.impressions, past.merged
         viewer.account, viewer.forgotten = past.account, past.forgotten
         viewer._older.frombytes(past.older)
         if past.horizon is not None:
@@ -167,6 +175,11 @@ class Viewer:
                 _decode_play(stored[start : start + int.from_bytes(stored[HEADER_BYTES:start])])
             )
         return viewer
+
+
+def has_plays(stored: bytes) -> bool:
+    """Read from the header alone."""
+    return stored[1:HEADER_BYTES] != bytes(HEADER_BYTES - 1)
 
 
 def _sized(play: Play) -> bytes:

@@ -6,7 +6,10 @@ import typer
 
 from ...streams.errors import OperatorError
 from .analyze import analyze
+from .export import export
 from .importing import import_files
+from .run import run
+from .topics import topics
 from .train_encoder import train_encoder
 from .up import up
 
@@ -19,6 +22,9 @@ app = typer.Typer(
 )
 app.command()(up)
 app.command("import")(import_files)
+app.command()(export)
+app.command()(run)
+app.command()(topics)
 app.command()(analyze)
 
 app.command()(train_encoder)

@@ -1,0 +1,36 @@
+"""`nextreel run`."""
+
+import os
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+
+class Role(StrEnum):
+    api = "api"
+    processor = "processor"
+    analyzer = "analyzer"
+    learner = "learner"
+
+
+def run(
+    role: Annotated[Role, typer.Argument(help="The role that this process plays.")],
+    port: Annotated[int | None, typer.Option(help="The API's port. [default: 8000]")] = None,
+) -> None:
+    """Run one role against the configured Kafka and Redis, until SIGINT or SIGTERM."""
+    if role is not Role.analyzer:
+        # Their arrays are small, so more threads would only spin. It must be set before numpy loads.
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+    from ...streams.settings import load_settings
+
+    settings = load_settings(port=port)
+    if role is Role.api:
+        from ..api import serve as play
+    elif role is Role.processor:
+        from ...streams.processor import run_processor as play
+    elif role is Role.analyzer:
+        from ...streams.analyzer import run_analyzer as play
+    else:
+        from ...streams.learning import run_learner as play
+    play(settings)

@@ -1,0 +1,32 @@
+"""`nextreel topics`."""
+
+from typing import Annotated
+
+import typer
+
+
+def topics(
+    create: Annotated[bool, typer.Option("--create", help="Create the missing topics.")] = False,
+) -> None:
+    """Print the Kafka topics and the ACLs that nextreel needs, or create the topics."""
+    import asyncio
+
+    from ...streams.formats import input_topics
+    from ...streams.settings import load_settings
+    from ...streams.topics import ensure_topics, group_id, topic_plans
+
+    settings = load_settings()
+    created = asyncio.run(ensure_topics(settings)) if create else None
+    plans = topic_plans(settings)
+    print("Topics (replication 3 with min.insync.replicas=2, where there are three brokers)")
+    for plan in plans:
+        kept = "compacted" if plan.retention_days is None else f"retention {plan.retention_days} days"
+        state = "" if created is None else " (created)" if plan.name in created else " (exists)"
+        print(f"  {plan.name}{state}: {plan.purpose}\n    partitions {plan.partitions}, {kept}")
+        print("    " + " ".join(f"{name}={value}" for name, value in plan.config.items()))
+    print("\nACLs (to create the topics, also Create on each)")
+    for plan in plans:
+        print(f"  topic {plan.name}: Describe, Read, Write")
+    for source in input_topics(settings.inputs):
+        print(f"  topic {source.topic}: Describe, Read")
+    print(f"  group {group_id(settings)}: Describe, Read")

@@ -1,0 +1,166 @@
+"""Connections to Kafka: one that sends, one that asks about offsets, and one that follows a topic."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any, Self
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError
+from aiokafka.protocol.metadata import MetadataRequest
+
+from .errors import OperatorError, Unavailable
+from .settings import Settings
+
+MAX_KAFKA_RECORD_BYTES = 16 * 2**20
+
+Offsets = dict[TopicPartition, int]
+
+
+def client_options(settings: Settings) -> dict[str, Any]:
+    if not settings.kafka_brokers:
+        raise OperatorError(
+            "No Kafka is configured. Set NEXTREEL_KAFKA_BROKERS (host:port), "
+            "or use `nextreel up`, which starts a private one."
+        )
+    return {
+        "bootstrap_servers": settings.kafka_brokers,
+        "client_id": "nextreel",
+        "request_timeout_ms": 15_000,
+    }
+
+
+@asynccontextmanager
+async def answering(settings: Settings, seconds: float = 8) -> AsyncIterator[None]:
+    """Turns Kafka's silence or refusal into `Unavailable`."""
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except (KafkaError, TimeoutError, OSError) as error:
+        cause = str(error) or f"no answer in {seconds:g} s"
+        raise Unavailable(
+            f"Kafka at {', '.join(settings.kafka_brokers)} is unavailable ({cause})."
+        ) from error
+
+
+class _Connection:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._open = AsyncExitStack()
+
+    async def _connect(self) -> None:
+        raise NotImplementedError
+
+    async def __aenter__(self) -> Self:
+        try:
+            async with answering(self._settings):
+                await self._connect()
+        except BaseException:
+            await self.__aexit__()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        try:
+            await asyncio.wait_for(self._open.aclose(), 5)
+        except TimeoutError:
+            return  # whatever mattered was awaited when it was sent
+
+
+class Sender(_Connection):
+    async def _connect(self) -> None:
+        # No idempotence: readers drop repeats anyway, and aiokafka's does not survive an outage.
+        self._producer = AIOKafkaProducer(
+            **client_options(self._settings),
+            acks="all",
+            compression_type="lz4",
+            max_request_size=MAX_KAFKA_RECORD_BYTES,
+            max_batch_size=512 * 1024,
+        )
+        self._open.push_async_callback(self._producer.stop)
+        await self._producer.start()
+
+    async def send(self, topic: str, records: Iterable[tuple[int, bytes | None, bytes | None]]) -> None:
+        """Send (partition, key, value) records, and return once Kafka has them all."""
+        async with answering(self._settings):
+            send = self._producer.send
+            sent = [await send(topic, value, key, partition) for partition, key, value in records]
+            # Shielded, because a batch's future is shared with other callers.
+            await asyncio.shield(asyncio.gather(*sent))
+
+    async def partition_count(self, topic: str) -> int:
+        async with answering(self._settings):
+            return len(await self._producer.partitions_for(topic))
+
+
+class Cluster(_Connection):
+    """Asks about topics and offsets, on connections that no waiting fetch holds up."""
+
+    async def _connect(self) -> None:
+        self.admin = AIOKafkaAdminClient(**client_options(self._settings))
+        self._open.push_async_callback(self.admin.close)
+        await self.admin.start()
+        self._asker = AIOKafkaConsumer(**client_options(self._settings))
+        self._open.push_async_callback(self._asker.stop)
+        await self._asker.start()
+
+    async def describe(self, topics: list[str]) -> list[dict[str, Any]]:
+        async with answering(self._settings):
+            # `describe_topics` would let the broker create them, with its own defaults.
+            answer = await self.admin._send_request(MetadataRequest(topics, allow_auto_topic_creation=False))
+            return answer.to_object()["topics"]
+
+    async def identity(self) -> str:
+        async with answering(self._settings):
+            return (await self.admin.describe_cluster())["cluster_id"]
+
+    async def partitions(self, topics: list[str]) -> list[TopicPartition]:
+        return [
+            TopicPartition(topic["topic"], partition["partition"])
+            for topic in await self.describe(topics)
+            for partition in topic["partitions"]
+        ]
+
+    async def beginnings(self, partitions: list[TopicPartition]) -> Offsets:
+        async with answering(self._settings):
+            return await self._asker.beginning_offsets(partitions)
+
+    async def ends(self, partitions: list[TopicPartition]) -> Offsets:
+        async with answering(self._settings):
+            return await self._asker.end_offsets(partitions)
+
+    async def end(self, topic: str) -> int:
+        """Of a topic with one partition."""
+        return (await self.ends([TopicPartition(topic, 0)]))[TopicPartition(topic, 0)]
+
+    async def committed(self, group: str) -> Offsets:
+        async with answering(self._settings):
+            offsets = await self.admin.list_consumer_group_offsets(group)
+            return {partition: committed.offset for partition, committed in offsets.items()}
+
+
+class Follower(_Connection):
+    """Reads a topic with one partition, outside any consumer group."""
+
+    def __init__(self, settings: Settings, topic: str, start: int | None = None) -> None:
+        super().__init__(settings)
+        self._partition = TopicPartition(topic, 0)
+        self._start = start
+
+    async def _connect(self) -> None:
+        self._consumer = AIOKafkaConsumer(
+            **client_options(self._settings),
+            auto_offset_reset="earliest",
+            enable_auto_commit=False,
+            max_partition_fetch_bytes=4 * 2**20,
+        )
+        self._open.push_async_callback(self._consumer.stop)
+        await self._consumer.start()
+        self._consumer.assign([self._partition])
+        if self._start is not None:
+            self._consumer.seek(self._partition, self._start)
+
+    async def poll(self, timeout_s: float, most: int) -> list[ConsumerRecord]:
+        fetched = await self._consumer.getmany(timeout_ms=round(timeout_s * 1000), max_records=most)
+        return fetched.get(self._partition, [])

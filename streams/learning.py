@@ -1,0 +1,138 @@
+"""The learner role: counts every watch, trains and publishes models, and saves the snapshots."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+import msgspec
+from redis.asyncio import Redis
+
+from ..models.catalog import Model
+from ..models.ranking.learner import Learner
+from .catalog_feed import CatalogFeed, version_now
+from .errors import Unavailable
+from .metrics import LEARNER
+from .model_control import PREVIOUS_RANKER, RANKER, is_frozen
+from .progress import LearnerReport, learner_key
+from .redis_client import connect_redis, redis_answering
+from .replica import load_engine, new_engine
+from .roles import Health, run_role, together, until_available
+from .settings import Settings
+from .snapshots import COUNTS, TRAINING, load_snapshot, save_snapshot
+from .storage import Storage
+from .watch_log import WatchReader
+
+log = logging.getLogger(__name__)
+
+_SAVE_EVERY_S = 60
+_REPORT_TTL_S = 15
+
+T = TypeVar("T")
+
+
+def run_learner(settings: Settings) -> None:
+    run_role(settings, "learner", partial(_learn, settings))
+
+
+async def _learn(settings: Settings, health: Health) -> None:
+    engine, storage = new_engine(settings), Storage(settings)
+    async with connect_redis(settings) as redis, CatalogFeed(settings) as feed:
+        cluster = await feed.cluster.identity()
+        place = await load_engine(engine, feed, storage)
+        with contextlib.closing(Learner(engine)) as learner:
+            if training := await asyncio.to_thread(load_snapshot, storage, TRAINING, cluster):
+                learner.restore(training.arrays)
+            async with WatchReader(settings, feed.cluster, place) as reader:
+
+                def save() -> None:
+                    save_snapshot(storage, TRAINING, cluster, reader.place, learner.dump())
+                    save_snapshot(storage, COUNTS, cluster, reader.place, engine.dump())
+
+                loop = _Loop(learner, feed, reader, save)
+                health.ready = True
+                await together(loop.run(health), loop.report(redis, learner_key(settings)))
+
+
+class _Loop:
+    """Takes one step at a time, because the engine must not change while a thread is using it."""
+
+    def __init__(
+        self, learner: Learner, feed: CatalogFeed, reader: WatchReader, save: Callable[[], None]
+    ) -> None:
+        self._learner, self._feed, self._reader, self._write = learner, feed, reader, save
+        self._report = LearnerReport(reader.place.offset, learner.stats())
+        self._counted = self._saved = reader.place.offset
+        self._save_at = time.monotonic() + _SAVE_EVERY_S
+        self._moved = asyncio.Event()
+
+    async def run(self, health: Health) -> None:
+        try:
+            while True:
+                health.beat()
+                await self._step()
+                if time.monotonic() > self._save_at:
+                    await self._save()
+        except asyncio.CancelledError:
+            if self._counted == self._reader.place.offset:
+                await self._save()
+            raise
+
+    async def report(self, redis: Redis, key: str) -> None:
+        """Lag counts the learner's backlog only while this is fresh."""
+        while True:
+            self._moved.clear()
+            with contextlib.suppress(Unavailable), redis_answering():
+                await redis.set(key, msgspec.json.encode(self._report), ex=_REPORT_TTL_S)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._moved.wait(), 2)
+
+    async def _step(self) -> None:
+        began = time.monotonic()
+        watches = await self._reader.poll()
+        await until_available(self._feed.catch_up)
+        self._learner.frozen = is_frozen(self._feed.catalog)
+        models = await _in_thread(partial(self._learner.learn, watches)) if watches else []
+        self._counted = self._reader.place.offset
+        for name, blob in models:
+            await until_available(partial(self._publish, name, blob))
+        if self._report.offset != self._counted:
+            self._report = LearnerReport(self._counted, self._learner.stats())
+            self._moved.set()
+            for figure, value in self._report.figures.items():
+                LEARNER.labels(figure).set(value)
+        await asyncio.sleep(began + 0.05 - time.monotonic())  # lets watches gather
+
+    async def _publish(self, name: str, blob: bytes) -> None:
+        catalog = self._feed.catalog
+        entries = [Model(name, version_now(), blob)]
+        if name == RANKER:
+            await self._feed.catch_up()  # an operator may have frozen it during the training
+            served = catalog.models[RANKER].blob if RANKER in catalog.models else b""
+            if is_frozen(catalog):
+                return self._learner.engine.install(RANKER, served)
+            entries.insert(0, Model(PREVIOUS_RANKER, version_now(), served))
+        await self._feed.publish(entries)
+
+    async def _save(self) -> None:
+        began = time.monotonic()
+        if self._saved != self._counted:
+            try:
+                await _in_thread(self._write)
+                self._saved = self._counted
+            except Unavailable as error:
+                log.error("The snapshot was not saved. %s", error)
+        # A large snapshot is saved less often, so that saving stays a small share of the time.
+        self._save_at = time.monotonic() + max(_SAVE_EVERY_S, 30 * (time.monotonic() - began))
+
+
+async def _in_thread(call: Callable[[], T]) -> T:
+    """A stop waits for the call, so that nothing else touches the engine while it runs."""
+    running = asyncio.ensure_future(asyncio.to_thread(call))
+    try:
+        return await asyncio.shield(running)
+    finally:
+        await asyncio.wait([running])

@@ -1,0 +1,42 @@
+"""The processor role: a Faust worker that runs both stages."""
+
+import logging
+from functools import partial
+
+from ..models.fold import Fold
+from .batches import BatchApp, Fetch
+from .catalog_feed import CatalogFeed
+from .folding import Folding
+from .intake import Intake
+from .redis_client import connect_redis
+from .roles import Health, run_role, together
+from .settings import Settings
+from .topics import group_id
+from .viewer_store import ViewerStore
+
+log = logging.getLogger(__name__)
+
+
+def run_processor(settings: Settings) -> None:
+    run_role(settings, "processor", partial(_process, settings))
+
+
+async def _process(settings: Settings, health: Health) -> None:
+    async with connect_redis(settings, timeout_s=15) as redis, CatalogFeed(settings, repair=True) as feed:
+        await feed.catch_up()
+        shards = await feed.shards()
+        fold = Fold(feed.catalog.facts, feed.catalog.erased, settings.rating_scale)
+        app = BatchApp(settings, group_id(settings))
+        intake = Intake(settings, feed, shards)
+        folding = Folding(settings, feed, ViewerStore(settings, redis, shards, fold), fold, app.assigned)
+
+        async def polled(_: Fetch) -> None:
+            health.beat()
+            health.ready = True
+
+        # Uploads first, so that a play in the same poll finds its video's duration.
+        app.read([feed.topics.uploads], intake.uploads)
+        app.read(intake.playback_topics, intake.playback)
+        app.read([feed.topics.activity], folding.handle)
+        app.handlers.append((frozenset(), polled))
+        await together(app.run(), feed.follow())

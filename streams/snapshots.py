@@ -1,0 +1,56 @@
+"""The learner's counts, saved with the place in `watches` that they stand for."""
+
+import io
+import logging
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from .errors import OperatorError
+from .storage import Storage
+from .watch_log import Place
+
+log = logging.getLogger(__name__)
+
+COUNTS = "counts.npz"  # every replica starts from this
+TRAINING = "training.npz"  # only the learner needs this
+
+_FORMAT = 1
+
+
+class _Header(msgspec.Struct):
+    format: int
+    cluster: str
+    place: Place
+
+
+class Snapshot(NamedTuple):
+    place: Place
+    arrays: dict[str, np.ndarray]
+
+
+def save_snapshot(
+    storage: Storage, name: str, cluster: str, place: Place, arrays: Mapping[str, np.ndarray]
+) -> None:
+    header = np.frombuffer(msgspec.json.encode(_Header(_FORMAT, cluster, place)), np.uint8)
+    with io.BytesIO() as file:
+        np.savez(file, allow_pickle=False, _header=header, **arrays)
+        storage.write(name, file.getvalue())
+
+
+def load_snapshot(storage: Storage, name: str, cluster: str) -> Snapshot | None:
+    content = storage.read(name)
+    if content is None:
+        return None
+    with np.load(io.BytesIO(content), allow_pickle=False) as file:
+        header = msgspec.json.decode(file["_header"].tobytes(), type=_Header)
+        if header.format != _FORMAT:
+            raise OperatorError(
+                f"The snapshot {name} is in format {header.format}, which needs a newer nextreel."
+            )
+        if header.cluster != cluster:
+            log.warning("Ignoring the snapshot %s, which was made from another Kafka cluster.", name)
+            return None
+        return Snapshot(header.place, {key: file[key] for key in file.files if key != "_header"})

@@ -1,0 +1,55 @@
+"""Files that every replica can reach: snapshots and previews."""
+
+import os
+import secrets
+from pathlib import Path
+
+from fsspec.core import url_to_fs
+
+from .errors import OperatorError, Unavailable
+from .settings import Settings
+
+
+class Storage:
+    """Blocking: call it from a thread. Names are paths of our own making, never users' text."""
+
+    def __init__(self, settings: Settings) -> None:
+        url = settings.storage_url or str(Path(settings.data_dir, "storage").absolute())
+        try:
+            self._files, root = url_to_fs(url)
+        except (ImportError, ValueError) as error:
+            raise OperatorError(f"The setting `storage_url` cannot be used: {error}") from None
+        self._root = f"{root.rstrip('/')}/{settings.namespace}"
+        self._local = getattr(self._files, "local_file", False)
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            return self._files.cat_file(f"{self._root}/{name}")
+        except FileNotFoundError:
+            return None
+        except Exception as error:  # each fsspec back end has errors of its own
+            raise Unavailable(f"Storage is unavailable ({error}).") from error
+
+    def write(self, name: str, content: bytes) -> None:
+        """A reader sees the old content or the new, never a part."""
+        path = f"{self._root}/{name}"
+        try:
+            if self._local:
+                Path(path).parent.mkdir(parents=True, exist_ok=True)
+                with open(partial := f"{path}.{secrets.token_hex(4)}.partial", "wb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+                os.replace(partial, path)
+            else:
+                self._files.pipe_file(path, content)
+        except Exception as error:
+            raise Unavailable(f"Storage is unavailable ({error}).") from error
+
+    def delete(self, name: str) -> None:
+        try:
+            self._files.rm_file(f"{self._root}/{name}")
+        except FileNotFoundError:
+            return
+        except Exception as error:
+            raise Unavailable(f"Storage is unavailable ({error}).") from error

@@ -1,0 +1,152 @@
+"""Viewers, their kept lists and the processors' checkpoints in Redis.
+
+A shard's keys share a hash tag, so one script can change its viewers and its checkpoint together.
+"""
+
+import asyncio
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import AsyncIterator, Sequence
+from typing import NamedTuple
+
+from redis.asyncio import Redis
+from xxhash import xxh3_64_intdigest
+
+from ..models.fields import id_digest, id_key
+from ..models.fold import MAX_HOPS, Fold
+from ..models.viewer import HEADER_BYTES, Viewer, has_plays
+from .redis_client import redis_answering
+from .settings import Settings
+
+_MAX_KEPT_LISTS = 200
+
+_COMMIT = f"""
+if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 0 end
+local ttl, whole, newest = ARGV[3], tonumber(ARGV[4]), tonumber(ARGV[5])
+for i = 2, 1 + whole do redis.call('SET', KEYS[i], ARGV[i + 4], 'PX', ttl) end
+for i = 2 + whole, 1 + whole + newest do
+  if redis.call('PEXPIRE', KEYS[i], ttl) == 1 then redis.call('SETRANGE', KEYS[i], {HEADER_BYTES}, ARGV[i + 4]) end
+end
+for i = 2 + whole + newest, #KEYS do redis.call('DEL', KEYS[i]) end
+redis.call('SET', KEYS[1], ARGV[2])
+return 1
+"""
+_LOOKUP = "return {redis.call('GET', KEYS[1]) or '', redis.call('HGET', KEYS[2], ARGV[1]) or ''}"
+_KEEP = f"""
+if redis.call('HLEN', KEYS[1]) >= {_MAX_KEPT_LISTS} then
+  redis.call('HDEL', KEYS[1], redis.call('HRANDFIELD', KEYS[1]))
+end
+redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+if redis.call('TTL', KEYS[1]) < tonumber(ARGV[3]) then redis.call('EXPIRE', KEYS[1], ARGV[3]) end
+"""
+
+
+class Keys:
+    """Keys hold a digest of the viewer's id, so no id can shape a key or be read from one."""
+
+    def __init__(self, namespace: str, shards: int) -> None:
+        self.shards = shards
+        self._prefixes = [f"{namespace}:{{{shard}}}:".encode() for shard in range(shards)]
+
+    def shard(self, user_id: str) -> int:
+        return id_key(user_id) % self.shards
+
+    def checkpoint(self, shard: int) -> bytes:
+        return self._prefixes[shard] + b"checkpoint"
+
+    def viewer(self, shard: int, digest: bytes) -> bytes:
+        return self._prefixes[shard] + b"v:" + urlsafe_b64encode(digest)
+
+    def kept(self, shard: int, digest: bytes) -> bytes:
+        return self._prefixes[shard] + b"k:" + urlsafe_b64encode(digest)
+
+    def shared_list(self, name: str) -> bytes:
+        """For a list that belongs to no viewer."""
+        return self._prefixes[self.shard(name)] + b"l:" + urlsafe_b64encode(id_digest(name))
+
+
+class Changes(NamedTuple):
+    whole: dict[bytes, bytes]
+    newest: dict[bytes, bytes]  # only the newest play
+    deleted: list[bytes]
+
+
+class Found(NamedTuple):
+    user_id: str  # the account, if the id asked for was merged
+    version: int  # 0 for someone unknown
+    kept: bytes | None
+    digest: bytes
+    stored: bytes
+
+
+class ViewerStore:
+    def __init__(self, settings: Settings, redis: Redis, shards: int, fold: Fold) -> None:
+        self.keys = Keys(settings.namespace, shards)
+        self._namespace = settings.namespace
+        self._redis = redis
+        self._fold = fold
+        self._ttl_ms = max(round(settings.viewer_retention_days * 86_400_000), 1)
+        self._commit, self._lookup, self._keep = map(redis.register_script, (_COMMIT, _LOOKUP, _KEEP))
+
+    async def get(self, user_id: str) -> Viewer | None:
+        return self.viewer(await self.lookup(user_id, ""))
+
+    async def lookup(self, user_id: str, name: str) -> Found:
+        """The viewer, not yet decoded, and their kept list of this name. An empty id is no viewer."""
+        keys, stored, kept, digest = self.keys, b"", None, b""
+        with redis_answering():
+            if not user_id:
+                return Found("", 0, await self._redis.get(keys.shared_list(name)), b"", b"")  # type: ignore
+            for _ in range(MAX_HOPS):
+                shard, digest = keys.shard(user_id), id_digest(user_id)
+                stored, kept = await self._lookup(
+                    [keys.viewer(shard, digest), keys.kept(shard, digest)], [name]
+                )
+                if not stored or has_plays(stored) or (account := Viewer.decode(stored).account) is None:
+                    break
+                user_id = account
+        return Found(user_id, xxh3_64_intdigest(stored) >> 1 if stored else 0, kept or None, digest, stored)
+
+    def viewer(self, found: Found) -> Viewer | None:
+        viewer = self._fold.open(found.digest, found.stored)
+        if viewer.empty:
+            return None
+        viewer.user_id, viewer.version = found.user_id, found.version
+        return self._fold.refresh(viewer)
+
+    async def keep(self, user_id: str, name: str, blob: bytes, ttl_s: int) -> None:
+        """A viewer's lists expire together, and go when the viewer is erased."""
+        with redis_answering():
+            if user_id:
+                key = self.keys.kept(self.keys.shard(user_id), id_digest(user_id))
+                await self._keep([key], [name, blob, ttl_s])
+            else:
+                await self._redis.set(self.keys.shared_list(name), blob, ex=ttl_s)
+
+    async def scan(self) -> AsyncIterator[Viewer]:
+        """Every viewer, in no order. One may come twice if Redis resizes its table meanwhile."""
+        with redis_answering():
+            async for key in self._redis.scan_iter(f"{self._namespace}:{{*}}:v:*", count=1000):
+                stored = await self._redis.get(key)
+                viewer = self._fold.open(urlsafe_b64decode(key.rpartition(b":")[2]), stored)  # type: ignore
+                if not viewer.empty and viewer.account is None:
+                    yield self._fold.refresh(viewer)
+
+    async def checkpoints(self, shards: Sequence[int]) -> list[int | None]:
+        """For each shard, the next offset of `activity` to fold."""
+        with redis_answering():
+            stored = await asyncio.gather(*(self._redis.get(self.keys.checkpoint(shard)) for shard in shards))
+        return [None if value is None else int(value) for value in stored]
+
+    async def load(self, shard: int, keys: list[bytes]) -> tuple[int | None, list[bytes | None]]:
+        """The checkpoint, and the viewers as they stood at it."""
+        with redis_answering():
+            checkpoint, *stored = await self._redis.mget([self.keys.checkpoint(shard), *keys])
+        return None if checkpoint is None else int(checkpoint), stored  # type: ignore
+
+    async def commit(self, shard: int, previous: int | None, checkpoint: int, changes: Changes) -> bool:
+        """Write the changes and the checkpoint at once, unless Redis is no longer at `previous`."""
+        whole, newest, deleted = changes
+        head = ["" if previous is None else previous, checkpoint, self._ttl_ms, len(whole), len(newest)]
+        with redis_answering():
+            keys = [self.keys.checkpoint(shard), *whole, *newest, *deleted]
+            return await self._commit(keys, [*head, *whole.values(), *newest.values()]) == 1

@@ -1,0 +1,100 @@
+"""The `watches` topic. A processor that folds a record again sends the same parts again, and readers drop them."""
+
+import logging
+from contextlib import AsyncExitStack
+from operator import attrgetter
+from typing import Self
+
+import msgspec
+from aiokafka import TopicPartition
+from msgspec import Struct
+
+from ..models.watches import Watch
+from . import wire
+from .activity import MAX_EVENTS
+from .kafka import Cluster, Follower, Sender
+from .metrics import LOST_RECORDS
+from .settings import Settings
+from .topics import Topics
+
+log = logging.getLogger(__name__)
+
+_PART_WATCHES = 16  # few enough to fit a record even with the longest ids
+
+
+class Part(Struct, array_like=True, gc=False):
+    shard: int
+    sequence: int  # rises within a shard
+    watches: list[Watch]
+
+
+class Place(Struct):
+    """How far a reader has come."""
+
+    offset: int = 0
+    sequences: dict[int, int] = {}
+
+
+_decode = wire.Decoder[list[Part]](list[Part])
+
+
+def parts_of(shard: int, activity_offset: int, watches: list[Watch]) -> list[Part]:
+    return [
+        Part(shard, activity_offset * MAX_EVENTS + start, watches[start : start + _PART_WATCHES])
+        for start in range(0, len(watches), _PART_WATCHES)
+    ]
+
+
+async def send_watches(sender: Sender, topic: str, parts: list[Part]) -> None:
+    # One at a time: were a later record to arrive without an earlier one, readers would drop its resend.
+    for value in wire.packed(parts):
+        await sender.send(topic, [(0, None, value)])
+
+
+class WatchReader:
+    def __init__(self, settings: Settings, cluster: Cluster, place: Place) -> None:
+        self.place = place
+        self.topic = Topics.of(settings).watches
+        self._settings, self._cluster = settings, cluster
+        self._open = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        partition = TopicPartition(self.topic, 0)
+        self._skip_to((await self._cluster.beginnings([partition]))[partition])
+        if self.place.offset > await self._cluster.end(self.topic):
+            self.place = Place()  # the topic was created again
+        self._follower = await self._open.enter_async_context(
+            Follower(self._settings, self.topic, self.place.offset)
+        )
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._open.aclose()
+
+    async def poll(self, timeout_s: float = 1) -> list[Watch]:
+        """The watches that are new, in order of time."""
+        place, watches = self.place, []
+        for record in await self._follower.poll(timeout_s, most=100):
+            self._skip_to(record.offset)
+            place.offset = record.offset + 1
+            try:
+                parts = _decode(record.value)
+            except msgspec.DecodeError as error:
+                log.warning("Skipped offset %d of %s: %s", record.offset, record.topic, error)
+                continue
+            for part in parts:
+                if part.sequence > place.sequences.get(part.shard, -1):
+                    place.sequences[part.shard] = part.sequence
+                    watches += part.watches
+        return sorted(watches, key=attrgetter("time"))
+
+    def _skip_to(self, offset: int) -> None:
+        if (lost := offset - self.place.offset) > 0:
+            LOST_RECORDS.labels(self.topic).inc(lost)
+            log.error(
+                "DATA LOST: retention deleted %d records of %s that no snapshot covers, so play counts and "
+                "trends lack them. Check that the learner runs, and that every role has the same storage_url.",
+                lost,
+                self.topic,
+            )
+            self.place.offset = offset

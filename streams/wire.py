@@ -1,0 +1,42 @@
+"""The values of the internal topics: a format number, then MessagePack."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from .errors import OperatorError
+
+_FORMAT = 1
+_PACKED_BYTES = 900_000
+
+T = TypeVar("T")
+
+_encode = msgspec.msgpack.Encoder().encode
+
+
+def encode(value: Any) -> bytes:
+    return bytes([_FORMAT]) + _encode(value)
+
+
+def packed(items: Sequence[Any]) -> Iterator[bytes]:
+    """The items in order, as lists that each fit one Kafka record."""
+    value = encode(items)
+    if len(value) <= _PACKED_BYTES or len(items) == 1:
+        yield value
+    else:
+        yield from packed(items[: len(items) // 2])
+        yield from packed(items[len(items) // 2 :])
+
+
+class Decoder(Generic[T]):
+    def __init__(self, kind: Any) -> None:
+        self._decode = msgspec.msgpack.Decoder(kind).decode
+
+    def __call__(self, value: bytes | None) -> T:
+        """Raises `msgspec.DecodeError` for what no nextreel wrote."""
+        if not value or not 0 < value[0] < 9:
+            raise msgspec.DecodeError("it is not an internal record of nextreel")
+        if value[0] != _FORMAT:
+            raise OperatorError(f"Kafka holds a record in format {value[0]}, which needs a newer nextreel.")
+        return self._decode(memoryview(value)[1:])
