@@ -4,6 +4,8 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Self
 
+from xxhash import xxh3_128
+
 from ...streams.errors import OperatorError
 
 
@@ -37,6 +39,13 @@ class Spool:
     def in_time_order(self, start: int = 0) -> Iterator[Row]:
         """Rows of the same time stay in the file's order."""
         return map(Row._make, self._query("SELECT * FROM rows ORDER BY time, rowid LIMIT -1 OFFSET ?", start))
+
+    def digest(self) -> str:
+        """The same only for the same records in the same order."""
+        digest = xxh3_128()
+        for (record,) in self._query("SELECT record FROM rows ORDER BY rowid"):
+            digest.update(record)
+        return digest.hexdigest()
 
     def rows_per_video(self) -> Iterator[tuple[str, int]]:
         return self._query("SELECT video_id, count(*) FROM rows GROUP BY video_id")

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ...models.events import MERGE, Event, convert_event
 from ...models.fields import BadRecord, OptionalId, Time, convert_record, optional_id, parse_time
-from .source import Fields, InputTopic, at_the_end, decode_object, is_true, lookup, number
+from .source import Fields, InputTopic, at_the_end, decode_object, is_true, live_type, lookup, number
 
 _TYPES = {
     "video content started": "start",
@@ -64,7 +64,7 @@ class SegmentInput(InputTopic):
         position = number(properties.get("position"), "position")
         length = number(_property(properties, "total_length"), "total_length")
         if is_true(properties.get("livestream")) or (position is not None and position < 0):
-            kind, position, length = "start", None, None  # a live position is the delay behind the broadcast
+            kind, position, length = live_type(kind), None, None  # its position is the delay behind live
         elif kind == "end" and position is not None:
             if not at_the_end(position, length):
                 kind = "progress" if of_content else "pause"  # a pod, or a session, ended before the video
@@ -72,6 +72,9 @@ class SegmentInput(InputTopic):
                 position = None  # it includes the adverts
         elif position is None and (kind in ("progress", "seek") or (kind == "end" and _in_a_pod(properties))):
             return ()
+        session_id = _property(properties, "session_id")
+        if name == "video playback started" and session_id is None and not position:
+            kind = "pause"  # or this and the content's own start would be two plays
 
         report = {
             "user_id": message.get("userId") if message.get("userId") != "" else None,
@@ -80,7 +83,7 @@ class SegmentInput(InputTopic):
             "type": kind,
             "position_s": position,
             "duration_s": length if of_content else None,
-            "session_id": _property(properties, "session_id"),
+            "session_id": session_id,
             "timestamp": message.get("timestamp") or message.get("originalTimestamp"),
             "recommendation_id": properties.get("recommendation_id"),
         }

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from ...models.events import Event, convert_event
 from ...models.fields import BadRecord, decode_record
-from .source import Fields, InputTopic, at_the_end, decode_object, is_true, lookup, number
+from .source import Fields, InputTopic, at_the_end, decode_object, is_true, live_type, lookup, number
 
 _VENDOR = "com.snowplowanalytics.snowplow.media"
 _TYPES = {
@@ -71,7 +71,7 @@ class SnowplowInput(InputTopic):
         length = number(player.get("duration"), "duration")
         seen = number(lookup(event, f"{_SESSION}.contentWatched"), "contentWatched")
         if is_true(player.get("livestream") or player.get("isLive")):
-            kind, position, length = "start", None, None  # the duration is only what is buffered so far
+            kind, position, length = live_type(kind), None, None  # its duration is only what is buffered
         elif kind == "end" and length and position is not None and not at_the_end(position, length):
             kind = "pause"  # the player ran out of data
         elif name == "ping_event" and is_true(player.get("paused")):

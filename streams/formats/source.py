@@ -66,3 +66,8 @@ def is_true(value: Any) -> bool:
 
 def at_the_end(position: float | None, length: float | None) -> bool:
     return position is not None and bool(length) and position >= length - END_TOLERANCE_S
+
+
+def live_type(kind: str) -> str:
+    """A live stream has no share to watch and no end. A `pause` with no position keeps its play open."""
+    return "start" if kind == "start" else "pause"

@@ -1,0 +1,84 @@
+"""`nextreel import`"""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...streams.errors import OperatorError
+from . import read_options as reading
+
+
+def import_files(
+    videos: Annotated[
+        Path | None,
+        typer.Option(help="A catalogue as CSV, JSON Lines or Parquet, or a folder of video files."),
+    ] = None,
+    events: Annotated[
+        Path | None, typer.Option(help="A viewing log as CSV, JSON Lines or Parquet, in any order.")
+    ] = None,
+    url: Annotated[
+        str | None, typer.Option(help="The API's address.", show_default="http://127.0.0.1:$NEXTREEL_PORT")
+    ] = None,
+    rate: Annotated[
+        float | None, typer.Option(min=1, help="The most rows a second, to leave room for live traffic.")
+    ] = None,
+    refused: Annotated[
+        Path | None, typer.Option(help="Write every refused row's place and reason here, as JSON Lines.")
+    ] = None,
+    patience: Annotated[
+        float, typer.Option(min=0, help="How many seconds to wait for a system that makes no progress.")
+    ] = 600,
+    encoding: reading.Encoding = "utf-8-sig",
+    dates: reading.Dates = None,
+    timezone: reading.Timezone = None,
+    decimal: reading.Decimal = None,
+    watched_unit: reading.WatchedUnit = None,
+    duration_unit: reading.DurationUnit = None,
+    column: reading.Column = None,
+    event_type: reading.EventType = None,
+) -> None:
+    """Load a catalogue and a viewing log into a running system.
+
+    Returns when lookups reflect the rows. Importing a file twice changes nothing, and an interrupted import
+    goes on from where it stopped. NEXTREEL_API_KEY is sent if it is set.
+    """
+    if videos is None and events is None:
+        raise OperatorError("Give --videos, --events or both.")
+    for path in filter(None, (videos, events)):
+        if not path.exists():
+            raise OperatorError(f"{path} does not exist.")
+        if refused and refused.exists() and refused.samefile(path):
+            raise OperatorError(f"--refused would overwrite {path}. Name another file.")
+
+    import platformdirs
+
+    from ...streams.settings import load_settings
+    from ..importing import ReadOptions
+    from ..importing.client import Client, Patience
+    from ..importing.display import Display
+    from ..importing.importer import Importer
+
+    settings = load_settings()
+    names, types = reading.pairs(column), reading.pairs(event_type)
+    options = ReadOptions(encoding, dates, timezone, decimal, watched_unit, duration_unit, names, types)
+    key = settings.api_key and settings.api_key.get_secret_value()
+    fault = None
+    with ExitStack() as stack:
+        display = stack.enter_context(Display(refused))
+        url = url or f"http://127.0.0.1:{settings.port}"
+        client = stack.enter_context(Client(url, key or None, lambda: Patience(patience, display.say)))
+        client.status()  # before minutes go into reading
+        importer = Importer(
+            client, options, platformdirs.user_cache_path("nextreel") / "imports", rate, display.progress
+        )
+        if videos is not None:
+            with display.tally(videos) as tally:
+                importer.videos(videos, tally)
+                fault = importer.analyses(tally)
+        if events is not None:
+            with display.tally(events) as tally:
+                importer.events(events, tally)
+    if fault:
+        raise OperatorError(fault)

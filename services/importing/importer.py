@@ -1,0 +1,188 @@
+"""Sends checked rows to a running system, and waits until lookups reflect them."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from ...models.videos import decode_video
+from ...streams.errors import OperatorError
+from .client import Client
+from .event_rows import event_rows
+from .options import ReadOptions
+from .resuming import Bookmark
+from .spool import Row, Spool
+from .tally import SHOWN, Tally, listed
+from .video_rows import video_rows
+
+# Kafka keeps order only within a partition, and the learner must see plays in about the order they happened.
+BATCH_ROWS = 2000
+_BATCHES_IN_FLIGHT = 2
+_BATCH_BYTES = 4 * 1024 * 1024
+_VIDEOS_COMPARED = 50
+
+
+class _Sent(NamedTuple):
+    duration_s: float | None
+    uri: str | None
+    updated_at: float
+    deleted: bool
+
+
+@dataclass
+class Importer:
+    client: Client
+    options: ReadOptions
+    bookmarks: Path
+    rate: float | None = None  # rows a second
+    progress: Callable[[str, float], object] = lambda step, share: None
+    _sent: dict[str, _Sent] = field(default_factory=dict)
+    _durations: dict[str, float | None] = field(default_factory=dict)
+
+    def videos(self, path: Path, tally: Tally) -> None:
+        tally.on_progress = lambda share: self.progress("Reading videos", share)
+        with self._spooled(path, video_rows(path, tally, self.options), "Reading videos") as spool:
+            for done, batch in self._reflected("/v1/videos", spool.in_time_order(), tally):
+                for row in batch:
+                    video = decode_video(row.record, row.time)
+                    self._sent[row.video_id] = _Sent(video.duration_s, video.uri, row.time, video.deleted)
+                self.progress("Sending videos", done / spool.count)
+            tally.remarks["replaced by a later row of the same video"] = spool.count - len(self._sent)
+        sample = list(self._sent)[:: len(self._sent) // _VIDEOS_COMPARED + 1]
+        if outdated := [video_id for video_id in sample if self._is_outdated(video_id)]:
+            tally.note(
+                f"{len(outdated)} of the {len(sample)} videos compared had been changed or deleted after "
+                f"their `updated_at` or the file's time, and stay so: {listed(outdated)}"
+            )
+
+    def analyses(self, tally: Tally) -> str | None:
+        """Wait for the videos' files. Returns what the operator must put right, if anything."""
+        files = {video_id: sent.uri for video_id, sent in self._sent.items() if sent.uri}
+        failures: dict[str, str] = {}
+        for done, video_id in enumerate(files):
+            self.progress("Analysing files", done / len(files))
+            if error := self._analysis_error(video_id):
+                failures[video_id] = error
+        if files:
+            self.progress("Analysing files", 1.0)
+        tally.remarks["with a file that could not be analysed"] = len(failures)
+        for video_id, error in list(failures.items())[:SHOWN]:
+            tally.note(f"not analysed, {video_id!r}: {error}")
+        if outside := [files[name] for name, error in failures.items() if "NEXTREEL_MEDIA_ROOTS" in error]:
+            return (
+                f"The server may not read {len(outside):,} of the files. Add {_common_root(outside)} to "
+                "NEXTREEL_MEDIA_ROOTS where it runs, restart it, and import again."
+            )
+        return "None of the files could be analysed." if failures and len(failures) == len(files) else None
+
+    def events(self, path: Path, tally: Tally) -> None:
+        tally.on_progress = lambda share: self.progress("Reading events", share)
+        rows = event_rows(path, tally, self.options, self._duration)
+        with self._spooled(path, rows, "Reading events") as spool:
+            bookmark = Bookmark(self.bookmarks, self.client, spool.digest())
+            start = bookmark.done(spool.in_time_order)
+            tally.remarks["sent already by an import that was interrupted"] = start
+            for done, batch in self._reflected("/v1/events", spool.in_time_order(start), tally):
+                bookmark.advance(start + done, batch)
+                self.progress("Sending events", (start + done) / spool.count)
+            bookmark.remove()
+            self._count_unknown(spool, tally)
+
+    def _spooled(self, path: Path, rows: Iterable[Row], step: str) -> Spool:
+        spool = Spool(rows)
+        self.progress(step, 1.0)
+        if not spool.count:
+            with spool:
+                raise NothingToImport(f"{path} has no row that can be imported.")
+        return spool
+
+    def _reflected(self, route: str, rows: Iterable[Row], tally: Tally) -> Iterator[tuple[int, list[Row]]]:
+        """Sends the rows. Gives each batch once lookups reflect it, with the number of rows up to its end."""
+        in_flight: deque[tuple[str, int, list[Row]]] = deque()
+        sent, due = 0, 0.0
+        for batch in _batches(rows, min(BATCH_ROWS, max(1, int((self.rate or 1e9) / 4)))):
+            if self.rate:
+                time.sleep(max(0.0, due - time.monotonic()))
+                due = time.monotonic() + len(batch) / self.rate
+            for index, reason in self.client.post(route, [row.record for row in batch]):
+                tally.refuse(batch[index].place, reason)
+            sent += len(batch)
+            in_flight.append((self.client.status()["mark"], sent, batch))
+            if len(in_flight) == _BATCHES_IN_FLIGHT:
+                yield self._await(*in_flight.popleft())
+        while in_flight:
+            yield self._await(*in_flight.popleft())
+        if not tally.kept:
+            raise NothingToImport("The server refused every row.")
+
+    def _await(self, mark: str, sent: int, batch: list[Row]) -> tuple[int, list[Row]]:
+        self.client.wait_for(mark)
+        return sent, batch
+
+    def _is_outdated(self, video_id: str) -> bool:
+        sent, stored = self._sent[video_id], self.client.video(video_id)
+        return stored["updated_at"] > sent.updated_at if stored else not sent.deleted
+
+    def _analysis_error(self, video_id: str) -> str | None:
+        patience, pending = self.client.patience(), None
+        while (video := self.client.video(video_id)) and video["analysis"]["state"] == "pending":
+            # Files ahead of this one may take hours, so only a standstill counts.
+            was_pending, pending = pending, self.client.status()["analyses_pending"]
+            if pending != was_pending:
+                patience = self.client.patience()
+            patience.wait(f"{pending:,} files await analysis. Check that an analyzer runs.")
+        return video and video["analysis"].get("error")
+
+    def _duration(self, video_id: str) -> float | None:
+        if (sent := self._sent.get(video_id)) and sent.duration_s:
+            return sent.duration_s
+        if video_id not in self._durations:
+            self._durations[video_id] = (self.client.video(video_id) or {}).get("duration_s")
+        return self._durations[video_id]
+
+    def _count_unknown(self, spool: Spool, tally: Tally) -> None:
+        others = [
+            (video_id, rows)
+            for video_id, rows in spool.rows_per_video()
+            if video_id not in self._sent or self._sent[video_id].deleted
+        ]
+        unknown: dict[str, int] = {}
+        catalogue_is_empty = not self.client.status()["videos"]
+        for done, (video_id, rows) in enumerate(others, 1):
+            if catalogue_is_empty or self.client.video(video_id) is None:
+                unknown[video_id] = rows
+            self.progress("Looking up videos", done / len(others))
+        if unknown:
+            tally.note(
+                f"of videos unknown to the catalogue: {sum(unknown.values()):,}, which count once these "
+                f"arrive: {listed(unknown)}"
+            )
+
+
+class NothingToImport(OperatorError):
+    """The file is empty, or all its rows were refused or skipped."""
+
+
+def _batches(rows: Iterable[Row], limit: int) -> Iterator[list[Row]]:
+    batch: list[Row] = []
+    size = 0
+    for row in rows:
+        batch.append(row)
+        size += len(row.record)
+        if len(batch) == limit or size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _common_root(uris: list[str]) -> str:
+    """The folder or URL prefix that holds them all, or the first one's where they have none in common."""
+    folders = [uri.split("/")[:-1] for uri in uris]
+    shared = [
+        steps[0] for steps in takewhile(lambda steps: len(set(steps)) == 1, zip(*folders, strict=False))
+    ]
+    return "/".join(shared if shared and shared[-1] else folders[0]) or "their folder"
