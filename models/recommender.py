@@ -55,7 +55,7 @@ class Recommender:
         if refusal:
             raise refusal
 
-    # Each list takes the HTTP API's parameters as keywords (docs/lists.md), and raises `BadQuery` for a wrong one.
+    # Each list takes the API's parameters as keywords (docs/lists.md), and raises `BadQuery` for a bad one.
 
     def recommend(
         self,

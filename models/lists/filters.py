@@ -71,7 +71,7 @@ Clauses = tuple[Clause, ...]
 
 
 def attribute_value(value: str | bool | float) -> str | float:
-    """One form for each value, so that `12`, `12.0` and a CSV file's `"12"` are equal, as are `US` and `us`."""
+    """One form for each value: `12`, `12.0` and a CSV file's `"12"` are equal, as are `US` and `us`."""
     text = tag_spelling(str(value))
     try:
         number = float(text)

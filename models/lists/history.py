@@ -75,7 +75,7 @@ class History:
         return None if series_id is None else self._latest_episodes.get(series_id)
 
     def up_next(self, series_id: str, mask: np.ndarray, after: int | None = None) -> int | None:
-        """The episode that the viewer has come to. `after` is where to go on from in a series not yet begun."""
+        """The episode that the viewer has come to. In a series not yet begun, the one `after` this."""
         episodes = self._index.episodes(series_id)
         latest = self._latest_episodes.get(series_id)
         if latest is not None and not self._done(self.plays[latest]):

@@ -48,6 +48,7 @@ class CatalogIndex:
         self._rows_by_key: dict[int, int] = {}
         self._postings = Postings()
         self._indexed: dict[int, tuple[Video, tuple[str, ...]]] = {}  # with its automatic tags
+        self._size = 0  # of each mask; the engine also has rows for plays of videos that it lacks
         self._visible = np.zeros(0, bool)
         self.keys = np.zeros(0, np.int64)  # each video's `id_key`
         self.dates = np.zeros(0)  # when each video was published or, failing that, uploaded
@@ -109,11 +110,16 @@ class CatalogIndex:
     def rows_of(self, video_ids: Iterable[str]) -> list[int]:
         return [row for row in map(self.engine.rows.get, video_ids) if row is not None]
 
+    def video_id_of(self, key: int) -> str | None:
+        row = self._rows_by_key.get(key)
+        return None if row is None else self.video(row).video_id
+
     def rows_of_keys(self, keys: np.ndarray) -> list[int]:
         return [row for row in map(self._rows_by_key.get, keys.tolist()) if row is not None]
 
     def _update(self, row: int) -> None:
         self._selections.clear()
+        self._size = max(self._size, row + 1)
         if row >= len(self._visible):
             room = max(1024, 2 * row) - len(self._visible)
             self._visible, self.keys, self.dates = (
@@ -142,7 +148,7 @@ class CatalogIndex:
         self._postings.add(row, after - before)
 
     def _available(self, territory: str | None, now: float) -> Selection:
-        selection = Selection(self._visible[: len(self.engine.videos)].copy(), now)
+        selection = Selection(self._visible[: self._size].copy(), now)
         mask = selection.mask
         # A video that lists territories is licensed nowhere else, nor where the territory is unknown.
         elsewhere = self._marked([self._postings.rows("territories", None)])
@@ -176,7 +182,7 @@ class CatalogIndex:
             return self._marked([rows[numbers >= bound if test == "min" else numbers <= bound]])
         # Having no tags is having none of them, but any other field that is missing is unknown, and fails.
         if field in ("tags", "topics"):
-            passing = np.ones(len(self.engine.videos), bool)
+            passing = np.ones(self._size, bool)
         else:
             passing = self._marked([self._postings.rows(field, None)])
         for value in values:
@@ -187,7 +193,7 @@ class CatalogIndex:
         return passing
 
     def _marked(self, groups: Iterable[np.ndarray]) -> np.ndarray:
-        mask = np.zeros(len(self.engine.videos), bool)
+        mask = np.zeros(self._size, bool)
         for rows in groups:
             mask[rows] = True
         return mask

@@ -1,4 +1,4 @@
-"""One question from one viewer: its filters, scenario and place in the feed, and each list that it can get."""
+"""One question from one viewer: its filters, scenario and place in the feed, and each kind of answer."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -38,7 +38,7 @@ def read_cursor(cursor: str) -> Feed:
 class Lookup:
     """Use it at once: its rows are those of the catalogue as it was when it was made.
 
-    `bounds` is a filter that neither the query nor its cursor can lift. `feed` stands in for the query's cursor.
+    `bounds` is a filter that neither the query nor its cursor can lift. `feed` stands in for the cursor.
     """
 
     def __init__(

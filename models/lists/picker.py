@@ -27,7 +27,7 @@ class Pick(NamedTuple):
 
 
 class Picker:
-    """Picks for one lookup. It remembers what it has picked, so that the rows of a home page share nothing."""
+    """Picks for one lookup. It remembers its picks, so that the rows of a home page share nothing."""
 
     def __init__(
         self,
@@ -114,13 +114,10 @@ class Picker:
                 len(earlier) :
             ]
             for ranked_row, score, copy in zip(rows.tolist(), scores.tolist(), copies.tolist(), strict=True):
-                row = ranked_row
-                series_id = self._index.video(row).series_id
+                row, series_id = ranked_row, self._index.video(ranked_row).series_id
                 if series_id is not None and self._scenario.series_once:
-                    if (
-                        series_id in spent_series
-                        or (row := self._right_episode(row, series_id, mask)) is None
-                    ):
+                    row = None if series_id in spent_series else self._right_episode(row, series_id, mask)
+                    if row is None:
                         spent_series.add(series_id)
                         continue
                 if copy:

@@ -34,8 +34,8 @@ class Query(Struct, forbid_unknown_fields=True):
     user_id: Annotated[TextId | None, _about("The viewer whom the list is for.")] = None
     k: Annotated[int, Meta(ge=1, le=MAX_K, description="How many videos a page has.")] = 10
     cursor: Annotated[str | None, _about("The previous page's `cursor`.")] = None
-    tag: Annotated[Words, _about("Only videos with any of these tags, given or automatic.")] = []  # noqa: RUF012
-    language: Annotated[Words, _about("Only videos in any of these languages.")] = []  # noqa: RUF012
+    tag: Annotated[Words, _about("Only videos with any of these tags, given or automatic.")] = []
+    language: Annotated[Words, _about("Only videos in any of these languages.")] = []
     exclude: Annotated[Collection[str], _about("Ids of videos to leave out.")] = ()
     filter: Annotated[Filter | None, _about("Only videos that pass this filter.")] = None
     territory: Annotated[Territory | None, _about("Where the viewer is, for licences by territory.")] = None

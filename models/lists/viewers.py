@@ -1,9 +1,13 @@
 """A viewer as people read them."""
 
+from typing import Any
+
+import msgspec
 from msgspec import Struct
 
 from ..ranking.engine import Engine
 from ..viewer import Viewer
+from .index import CatalogIndex
 
 
 class Watched(Struct):
@@ -20,6 +24,22 @@ class ViewerProfile(Struct):
     history: list[Watched]  # newest first
     tags: dict[str, float]  # strongest first
     language: str | None
+
+
+class Older(Struct):
+    """What stays of a play before the latest ones. Its id is known while the video is in the catalogue."""
+
+    video_id: str | None
+    finished: bool
+    disliked: bool
+
+
+class ViewerExport(ViewerProfile):
+    user_id: str
+    merged_ids: list[str]
+    older: list[Older]
+    impressions: dict[str, list[float]]
+    plays: list[dict[str, Any]]  # `history` as it is stored, with every field
 
 
 def weighted_tags(engine: Engine, viewer: Viewer) -> dict[str, float]:
@@ -42,3 +62,18 @@ def viewer_profile(engine: Engine, viewer: Viewer) -> ViewerProfile:
         for play in reversed(viewer.plays)
     ]
     return ViewerProfile(history, weighted_tags(engine, viewer), viewer.language)
+
+
+def viewer_export(index: CatalogIndex, viewer: Viewer) -> ViewerExport:
+    profile = viewer_profile(index.engine, viewer)
+    older = [Older(index.video_id_of(key), finished, disliked) for key, finished, disliked in viewer.older()]
+    return ViewerExport(
+        profile.history,
+        profile.tags,
+        profile.language,
+        viewer.user_id,
+        viewer.merged,
+        older,
+        viewer.impressions,
+        [msgspec.to_builtins(msgspec.structs.asdict(play)) for play in reversed(viewer.plays)],
+    )

@@ -1,0 +1,5 @@
+"""The HTTP API."""
+
+from .server import serve
+
+__all__ = ["serve"]

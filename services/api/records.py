@@ -1,0 +1,133 @@
+"""Playback and upload records over HTTP. They go to the same topics that producers write to."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import cache
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Raw, Struct
+
+from ...models.events import Playback, decode_event
+from ...models.fields import MAX_RECORD_BYTES, BadRecord
+from ...models.videos import Upload, decode_video
+from .errors import Refused, Rejection
+from .metrics import records_posted
+from .route import MAX_BODY_BYTES, Call, route
+
+MAX_RECORDS = 10_000
+MAX_TOKEN_RECORDS = 200
+_BYTES_A_TURN = 64 * 1024  # checked before lookups get their turn
+_FORWARDED_BYTES = 2 * MAX_RECORD_BYTES  # a larger bad record could fail its neighbours' Kafka batch
+
+# (record, the time to give it if it has none) -> its key, and the record to send
+Check = Callable[[bytes, float], tuple[str, bytes]]
+
+
+class Receipt(Struct):
+    accepted: int
+    rejected: list[Rejection]
+
+
+def _one_or_more(kind: Any) -> Any:
+    return kind | Annotated[list[kind], Meta(max_length=MAX_RECORDS)]
+
+
+@route("POST", "/v1/events", "write", tokens=True, body=_one_or_more(Playback), answer=Receipt, status=202)
+async def post_events(call: Call) -> Receipt:
+    """Report playback: one record or a list. The good records of a list are applied, whatever the others."""
+    viewer = call.caller.user_id
+
+    def check(record: bytes, now: float) -> tuple[str, bytes]:
+        event = decode_event(record, now)
+        # An anonymous id would merge someone else's history into the token's viewer.
+        if viewer is not None and (event.user_id != viewer or event.linked_id is not None):
+            raise Refused(403, "A token can report only its own viewer's playback, under one id.")
+        return event.user_id, _dated(record, b"timestamp", now) if event.time == now else record
+
+    return await _post(call, "playback", check, call.api.backend.send_playback)
+
+
+@route("POST", "/v1/videos", "write", body=_one_or_more(Upload), answer=Receipt, status=202)
+async def post_videos(call: Call) -> Receipt:
+    """Add, replace or delete videos: one record or a list."""
+
+    def check(record: bytes, now: float) -> tuple[str, bytes]:
+        video = decode_video(record, now)
+        return video.video_id, _dated(record, b"updated_at", now) if video.updated_at == now else record
+
+    return await _post(call, "uploads", check, call.api.backend.send_uploads)
+
+
+async def _post(
+    call: Call, topic: str, check: Check, send: Callable[[list[tuple[str, bytes]]], Awaitable[None]]
+) -> Receipt:
+    trusted = call.caller.user_id is None
+    body = (await call.body(MAX_BODY_BYTES if trusted else MAX_RECORD_BYTES)).strip()
+    single = not body.startswith(b"[")
+    records = [body] if single else split_records(body)
+    if len(records) > (limit := MAX_RECORDS if trusted else MAX_TOKEN_RECORDS):
+        raise Refused(413, f"The list has more than {limit:,} records.")
+
+    sent, rejected, checked_bytes = [], [], 0
+    for index, (record, now) in enumerate(zip(records, call.api.clock.ticks(len(records)), strict=True)):
+        try:
+            sent.append(check(record, now))
+        except BadRecord as fault:
+            rejected.append(Rejection(index, str(fault)))
+            if trusted and len(record) <= _FORWARDED_BYTES:
+                sent.append(("", record))  # the processor refuses it too, and keeps it as a dead letter
+        if (checked_bytes := checked_bytes + len(record)) > _BYTES_A_TURN:
+            checked_bytes = 0
+            await asyncio.sleep(0)
+    records_posted(topic, "rejected").inc(len(rejected))
+
+    accepted = len(records) - len(rejected)
+    if rejected and not accepted:
+        if single:
+            raise Refused(413 if len(body) > MAX_RECORD_BYTES else 400, rejected[0].reason)
+        raise Refused(400, f"Every record was refused. The first: {rejected[0].reason}", rejected)
+    if sent:
+        await send(sent)
+    records_posted(topic, "accepted").inc(accepted)
+    return Receipt(accepted, rejected)
+
+
+def split_records(body: bytes) -> list[bytes]:
+    """The members of a JSON list as they were sent, up to one more than `MAX_RECORDS`."""
+    # Python's json module writes NaN unasked. Numbers as long as it let the parser find the records' ends.
+    masked = body.replace(b"NaN", b"0.0").replace(b"Infinity", b"0.000000")
+    try:
+        if masked.count(b",") <= MAX_RECORDS:
+            members = msgspec.json.decode(masked, type=list[Raw])
+        else:
+            head = msgspec.json.decode(masked, type=_list_head())
+            members = [member for member in msgspec.structs.astuple(head) if member is not None]
+    except msgspec.DecodeError as error:
+        raise Refused(400, f"The list is not valid JSON: {error}") from None
+    except RecursionError:
+        raise Refused(400, "The list is nested too deeply.") from None
+    records = list(map(bytes, members))
+    if masked != body:
+        end = 0
+        for index, record in enumerate(records):
+            start = masked.index(record, end)
+            end = start + len(record)
+            records[index] = body[start:end]
+    return records
+
+
+@cache
+def _list_head() -> type[Struct]:
+    """As a list, 16 MB of `1,1,1` would take 500 MB. A struct skips the members past its fields."""
+    fields = [(f"member{index}", Raw, None) for index in range(MAX_RECORDS + 1)]
+    return msgspec.defstruct("ListHead", fields, array_like=True)
+
+
+def _dated(record: bytes, field: bytes, now: float) -> bytes:
+    """Kafka's milliseconds are too coarse to keep a list's order. Of two equal keys, the last counts."""
+    dated = b'%b,"%b":%r}' % (record[:-1], field, now)
+    return dated if len(dated) <= MAX_RECORD_BYTES else record
+
+
+ROUTES = [post_events, post_videos]

@@ -1,0 +1,85 @@
+"""The `api` role as a process."""
+
+import asyncio
+import gc
+import ipaddress
+import logging
+import signal
+import socket
+
+import uvicorn
+import uvloop
+
+from ...streams.errors import OperatorError
+from ...streams.roles import configure_logging, together
+from ...streams.service import Backend
+from ...streams.settings import Settings
+from .access import Access
+from .app import Api
+
+log = logging.getLogger(__name__)
+
+
+def serve(settings: Settings) -> None:
+    """Probes are answered from the start, and everything else once the replica has caught up."""
+    configure_logging("api")
+    with _listen(settings) as listener:
+        # uvicorn sends the signal again after its own shutdown, which would cut the backend's short.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: None)
+        uvloop.run(_serve(settings, listener))
+
+
+def listening_address(settings: Settings) -> tuple[socket.AddressFamily, tuple]:
+    """Raises `OperatorError` for one beyond loopback, unless a key is set."""
+    try:
+        family, *_, address = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)[0]
+    except OSError as error:
+        raise OperatorError(f"NEXTREEL_HOST is {settings.host!r}, which is no address: {error}") from None
+    if not Access(settings).keyed and not ipaddress.ip_address(address[0]).is_loopback:
+        raise OperatorError(
+            f"The API will not listen on {settings.host} without a key, because anyone could then read "
+            "and erase viewers. Set NEXTREEL_API_KEY to a long random text, or NEXTREEL_HOST to 127.0.0.1."
+        )
+    return family, address
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family, address = listening_address(settings)
+    try:
+        return socket.create_server(address, family=family, backlog=2048)
+    except OSError as error:
+        raise OperatorError(
+            f"The API cannot listen on port {settings.port}: {error}. Choose another with --port."
+        ) from None
+
+
+async def _serve(settings: Settings, listener: socket.socket) -> None:
+    api = Api(settings, Backend(settings))
+    config = uvicorn.Config(
+        api.asgi,
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,  # URLs hold viewers' ids
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=75,  # longer than load balancers keep an idle connection
+        timeout_graceful_shutdown=10,
+    )
+    await together(uvicorn.Server(config).serve([listener]), _keep_up(api))
+
+
+async def _keep_up(api: Api) -> None:
+    async with api.backend as backend:
+        # The catalogue stays for good, and a collection that walked it would stall lookups.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 100)
+        log.info("Ready on port %d, with %s videos.", api.settings.port, f"{len(backend.catalog):,}")
+        await together(api.kept.write_behind(), _while_ready(backend))
+    raise OperatorError("The API has stopped following Kafka. Start it again.")
+
+
+async def _while_ready(backend: Backend) -> None:
+    while backend.ready:
+        await asyncio.sleep(0.5)

@@ -1,0 +1,13 @@
+"""The lists as the settings define them."""
+
+from ..models.lists import BadScenario, Lists
+from ..models.ranking.engine import Engine
+from ..streams.errors import OperatorError
+from ..streams.settings import Settings
+
+
+def configured_lists(settings: Settings, engine: Engine) -> Lists:
+    try:
+        return Lists(engine, settings.lists, settings.scenarios, settings.experiments)
+    except BadScenario as error:
+        raise OperatorError(f"A setting is wrong. {error}. See docs/lists.md.") from None

@@ -1,0 +1,173 @@
+"""Keys and tokens."""
+
+import json
+import re
+import time
+
+import httpx
+import jwt
+import pytest
+from pydantic import SecretStr
+
+from nextreel.models.lists import Feed
+from nextreel.services.api.access import TOKEN_CALLS, Access, Grant
+from nextreel.services.api.errors import Refused
+from nextreel.services.api.server import listening_address
+from nextreel.streams.errors import OperatorError
+from nextreel.streams.settings import Settings
+from tests.support.api import ADMIN_KEY, READ_KEY, WRITE_KEY, bearer, ids, path
+
+OPEN = {"/healthz", "/readyz", "/metrics", "/openapi.json"}
+
+
+@pytest.fixture
+def anyone(keyed):
+    with httpx.Client(base_url=keyed.url, trust_env=False) as client:
+        yield client
+
+
+def token_for(shelf, **grant):
+    return bearer(shelf.client.post("/v1/tokens", json={"user_id": shelf.user} | grant).json()["token"])
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "::", "192.0.2.1"])
+def test_beyond_loopback_the_api_needs_a_key(host):
+    with pytest.raises(OperatorError, match="NEXTREEL_API_KEY"):
+        listening_address(Settings(host=host))
+    assert listening_address(Settings(host=host, api_key="a key"))[1][0] == host
+
+
+def test_a_blank_key_is_no_key():
+    with pytest.raises(OperatorError, match="blank"):
+        Access(Settings(api_key=" \n"))
+
+
+@pytest.mark.parametrize("headers", [{}, bearer("wrong"), {"Authorization": ADMIN_KEY}])
+def test_every_route_but_the_probes_needs_a_key(anyone, headers):
+    for url, methods in anyone.get("/openapi.json").json()["paths"].items():
+        for method in methods:
+            answer = anyone.request(method, re.sub(r"\{\w+\}", "0", url), headers=headers)
+            assert answer.status_code == (200 if url in OPEN else 401), (method, url)
+
+
+@pytest.mark.parametrize(
+    ("method", "url", "allowed"),
+    [
+        ("GET", "/v1/trending", {"read"}),
+        ("GET", "/v1/users/nobody/export", {"read", "token"}),
+        ("GET", "/v1/status", {"read", "write"}),
+        ("POST", "/v1/videos", {"write"}),
+        ("PATCH", "/v1/videos/none", {"write"}),
+        ("DELETE", "/v1/videos/none", {"write"}),
+        ("POST", "/v1/users/nobody/merge", {"write"}),
+        ("DELETE", "/v1/users/nobody/history/none", {"write", "token"}),
+        ("DELETE", "/v1/users/nobody", set()),
+        ("GET", "/v1/users/nobody/recommendations?now=0", set()),
+        ("GET", "/v1/users/nobody/signals", set()),
+        ("POST", "/v1/tokens", set()),
+    ],
+)
+def test_each_credential_has_its_own_rights(shelf, anyone, method, url, allowed):
+    credentials = {"read": bearer(READ_KEY), "write": bearer(WRITE_KEY), "admin": bearer(ADMIN_KEY)}
+    credentials["token"] = token_for(shelf, user_id="nobody")
+    statuses = {
+        name: anyone.request(method, url, headers=each).status_code for name, each in credentials.items()
+    }
+    expected = allowed | {"admin"} | ({"token"} if url == "/v1/trending" else set())
+    assert {name for name, status in statuses.items() if status not in (401, 403)} == expected
+
+
+def test_a_token_acts_as_its_viewer_alone(shelf, anyone):
+    seen, unseen = shelf.stock(2, uri=None)
+    headers = token_for(shelf)
+    own = {"user_id": shelf.user, "video_id": seen, "watched": 1}
+    assert anyone.post("/v1/events", json=own, headers=headers).status_code == 202
+    for event in (own | {"user_id": "other"}, own | {"anonymous_id": "other"}):
+        assert (
+            anyone.post("/v1/events", json=[own | {"video_id": unseen}, event], headers=headers).status_code
+            == 403
+        )
+    for url in ("/v1/users/other", "/v1/users/other/home", "/v1/trending?user_id=other"):
+        assert anyone.get(url, headers=headers).status_code == 403
+    assert (
+        anyone.post("/v1/rank", json={"user_id": "other", "video_ids": []}, headers=headers).status_code
+        == 403
+    )
+    shelf.system.wait_until_caught_up()
+    assert ids(anyone.get("/v1/trending", params={"tag": shelf.tag}, headers=headers).json()) == [unseen]
+
+
+def test_nothing_lifts_a_tokens_limits(shelf, anyone):
+    *suitable, too_long, too_old, abroad = shelf.stock(5, duration_s=30, attributes={"age": 6})
+    shelf.send("PATCH", path("videos", too_long), {"duration_s": 100})
+    shelf.send("PATCH", path("videos", too_old), {"attributes": {"age": 18}})
+    shelf.send("PATCH", path("videos", abroad), {"territories": {"US": {}}})
+    headers = token_for(shelf, filter={"attributes": {"age": {"max": 6}}}, scenario="short")
+    url = path("users", shelf.user, "recommendations")
+
+    def ask(**parameters):
+        return anyone.get(url, params={"tag": shelf.tag} | parameters, headers=headers)
+
+    assert too_old in ids(shelf.get())  # which is kept, under the same URL
+    assert sorted(ids(ask().json())) == suitable
+    assert ids(ask(filter=json.dumps({"attributes": {"age": 18}})).json()) == []
+    assert [ask(scenario="default").status_code, ask(territory="US").status_code] == [403, 403]
+    for forged in (Feed(), Feed(scenario="plain"), Feed(scenario="short", territory="US")):
+        assert ask(cursor=forged.encode()).status_code == 400
+    assert sorted(ids(ask(cursor=Feed(scenario="short").encode()).json())) == suitable
+    assert len(ids(ask(k=1, cursor=ask(k=1).json()["cursor"]).json())) == 1
+
+    ranked = anyone.post("/v1/rank", json={"video_ids": [too_old, too_long, suitable[0]]}, headers=headers)
+    assert ids(ranked.json()) == suitable[:1]
+    for video, status in ((suitable[0], 200), (too_old, 404), (too_long, 404), (abroad, 404)):
+        for video_url in (path("videos", video), path("videos", video, "similar")):
+            assert anyone.get(video_url, headers=headers).status_code == status
+
+
+def test_only_a_tokens_answers_can_be_read_from_another_origin(shelf, anyone):
+    origin = {"Origin": "https://tv.example"}
+    asked = {"Access-Control-Request-Method": "GET", "Access-Control-Request-Headers": "authorization"}
+    preflight = anyone.options("/v1/trending", headers=origin | asked)
+    assert preflight.is_success and "authorization" in preflight.headers["access-control-allow-headers"]
+    for headers, readable in ((token_for(shelf), True), (bearer(ADMIN_KEY), False)):
+        answer = anyone.get("/v1/trending", headers=origin | headers)
+        assert answer.is_success and ("access-control-allow-origin" in answer.headers) == readable
+
+
+def test_a_token_is_refused_once_expired_altered_or_unsigned(monkeypatch):
+    access = Access(Settings(api_key="new", admin_keys=[SecretStr("old")]))
+    token, expires = Access(Settings(api_key="old")).issue(Grant("u1", ttl_s=60))
+    assert access.caller(f"Bearer {token}".encode()).user_id == "u1"
+
+    claims = {"exp": expires, "grant": {"user_id": "u2"}}
+    head, _, signature = token.split(".")
+    unsigned = jwt.encode(claims, "", "none")
+    foreign = Access(Settings(api_key="other")).issue(Grant("u1"))[0]
+    for bad in (unsigned, f"{head}.{unsigned.split('.')[1]}.{signature}", foreign):
+        with pytest.raises(Refused, match="not valid"):
+            access.caller(f"Bearer {bad}".encode())
+    monkeypatch.setattr(time, "time", lambda: expires)
+    with pytest.raises(Refused, match="expired"):
+        access.caller(f"Bearer {token}".encode())
+
+
+def test_a_viewers_calls_are_limited_and_no_one_elses(monkeypatch):
+    access, now = Access(Settings(api_key="key")), time.time()
+    eager, calm = (f"Bearer {access.issue(Grant(user))[0]}".encode() for user in ("eager", "calm"))
+    monkeypatch.setattr(time, "time", lambda: now)
+    for _ in range(TOKEN_CALLS):
+        access.caller(eager)
+    with pytest.raises(Refused, match="calls"):
+        access.caller(eager)
+    assert access.caller(calm).user_id == "calm"
+    monkeypatch.setattr(time, "time", lambda: now + 10)
+    assert access.caller(eager).user_id == "eager"
+
+
+def test_no_key_or_token_reaches_a_log_or_a_metric(shelf, anyone):
+    token = token_for(shelf)["Authorization"].split()[1]
+    for secret in (ADMIN_KEY, token, f"{ADMIN_KEY}-mistyped"):
+        anyone.get(f"/v1/users/{secret}/recommendations?key={secret}", headers=bearer(secret))
+        anyone.get(f"/{secret}", headers=bearer(secret))
+    told = shelf.system.roles["api"].log.read_text() + anyone.get("/metrics").text
+    assert "Ready" in told and not any(secret in told for secret in (ADMIN_KEY, READ_KEY, WRITE_KEY, token))

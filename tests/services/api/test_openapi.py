@@ -1,0 +1,49 @@
+"""Schemathesis sends each route what its description allows, and what it does not."""
+
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, given, settings
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import (
+    content_type_conformance,
+    response_schema_conformance,
+    status_code_conformance,
+)
+
+from tests.support.api import ADMIN_KEY, Shelf, bearer
+from tests.support.system import System
+
+CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
+
+
+@pytest.fixture(scope="module")
+def fuzzed(new_settings):
+    """A system of its own, because what is sent here may erase or hide anything."""
+    with System(new_settings(api_key=ADMIN_KEY), roles=("api", "processor")) as system:
+        shelf = Shelf(system)
+        shelf.stock(30)
+        shelf.send("POST", "/v1/videos", {"video_id": "0", "tags": [shelf.tag]})
+        shelf.watch("0", user="0")
+        yield system
+
+
+def test_no_request_breaks_a_route_or_its_description(fuzzed):
+    schema = schemathesis.openapi.from_dict(fuzzed.get("/openapi.json"))
+    schema.validate()
+    operations = [result.ok() for result in schema.get_all_operations()]
+    assert len(operations) > 25
+    for operation in sorted(operations, key=lambda operation: operation.method.upper() != "GET"):
+        for mode in schemathesis.GenerationMode:
+            if mode is schemathesis.GenerationMode.POSITIVE or operation.query or operation.body:
+                exercise(fuzzed, operation.as_strategy(generation_mode=mode))
+    fuzzed.wait_until_caught_up()
+    assert "Traceback" not in fuzzed.logs()
+
+
+def exercise(system, cases):
+    @settings(max_examples=8, suppress_health_check=list(HealthCheck))
+    @given(cases)
+    def send(case):
+        case.call_and_validate(base_url=system.url, headers=bearer(ADMIN_KEY), checks=CHECKS)
+
+    send()
