@@ -71,10 +71,8 @@ def train_encoder(
         raise OperatorError(str(error)) from None
     print(f"Learned {len(shape.classes)} classes from {len(learned):,} videos.")
     if held:
-        groups = len({video.group for video in held})
-        print(
-            f"Right on {right:,} of {len(held):,} videos ({right / len(held):.1%}) in {groups:,} held-out groups."
-        )
+        groups, share = len({video.group for video in held}), right / len(held)
+        print(f"Right on {right:,} of {len(held):,} videos ({share:.1%}) in {groups:,} held-out groups.")
     print(f"To use it, set NEXTREEL_ENCODER=elu3dcnn:{output.resolve()}")
 
 

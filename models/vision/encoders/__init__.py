@@ -23,6 +23,10 @@ class Encoder(Protocol):
         """From uint8 RGB clips, each [clip_length, height, width, 3], to unit vectors."""
         ...
 
+    def glance(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
+        """Rough unit vectors of single frames, at a fraction of the cost, to compare only with each other."""
+        ...
+
 
 @runtime_checkable
 class TextEncoder(Protocol):

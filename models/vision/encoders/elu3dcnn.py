@@ -85,7 +85,13 @@ class Elu3dcnn:
         self.name = name
         self._network = network.to(DEVICE).eval()
 
-    @torch.inference_mode()
     def encode(self, clips: Sequence[np.ndarray]) -> np.ndarray:
-        small = torch.from_numpy(np.stack([squares(clip, self._network.shape.side) for clip in clips]))
-        return unit_vectors([self._network(batch) for batch in small.split(BATCH)])
+        return self._run(np.stack([squares(clip, self._network.shape.side) for clip in clips]))
+
+    def glance(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
+        # Each pooling rounds up, so the network takes a clip of one frame as well.
+        return self._run(squares(pictures, self._network.shape.side)[:, None])
+
+    @torch.inference_mode()
+    def _run(self, clips: np.ndarray) -> np.ndarray:
+        return unit_vectors([self._network(batch) for batch in torch.from_numpy(clips).split(BATCH)])

@@ -12,6 +12,7 @@ from .tensors import DEVICE, DTYPE, squares, unit_vectors
 from .text_cache import TextCache
 
 SIDE = 224
+GLANCE_PATCHES = 6  # on a side
 BATCH = 16
 TOKENS = 64  # SigLIP was trained on texts padded to this length, and is wrong at any other
 
@@ -28,12 +29,19 @@ class ImageEncoder:
         self._network = _load(kind, name, dtype=DTYPE).to(DEVICE)
         self._mean, self._deviation = torch.tensor([mean, deviation], device=DEVICE) * 255
 
-    @torch.inference_mode()
     def encode(self, clips: Sequence[np.ndarray]) -> np.ndarray:
+        return self._run([clip[0] for clip in clips], SIDE)
+
+    def glance(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
+        side = GLANCE_PATCHES * self._network.config.patch_size
+        return self._run(pictures, side, interpolate_pos_encoding=True)
+
+    @torch.inference_mode()
+    def _run(self, pictures: Sequence[np.ndarray], side: int, **options: bool) -> np.ndarray:
         outputs = []
-        for frames in torch.from_numpy(squares((clip[0] for clip in clips), SIDE)).split(BATCH):
+        for frames in torch.from_numpy(squares(pictures, side)).split(BATCH):
             pixels = ((frames.to(DEVICE) - self._mean) / self._deviation).permute(0, 3, 1, 2)
-            outputs.append(self._network(pixel_values=pixels.to(DTYPE)).pooler_output)
+            outputs.append(self._network(pixel_values=pixels.to(DTYPE), **options).pooler_output)
         return unit_vectors(outputs)
 
 
