@@ -73,9 +73,9 @@ class Process(ABC):
         self.stop()
 
 
-def stop_together(processes: Sequence[Process]) -> None:
+def stop_together(processes: Sequence[Process], grace_s: float = STOP_GRACE_S) -> None:
     children = [process.child for process in processes if process.child]
-    deadline = time.monotonic() + STOP_GRACE_S
+    deadline = time.monotonic() + grace_s
     for child in children:
         child.ask_to_stop()
     for child in children:

@@ -42,9 +42,9 @@ def kafka_class_path() -> str:
     def install(folder: Path) -> None:
         import jgo
 
-        for jar in jgo.build(KAFKA_ARTIFACTS, cache_dir=folder / "jgo").all_jars:
-            shutil.move(jar, folder)
-        shutil.rmtree(folder / "jgo")
+        # Not `jgo.build`, which downloads a JDK of its own to inspect the jars.
+        for artifact in jgo.resolve(KAFKA_ARTIFACTS):
+            shutil.copy(artifact.resolve(), folder)
 
     return str(_installed(f"kafka-{KAFKA_VERSION}", install) / "*")
 

@@ -21,11 +21,12 @@ from filelock import FileLock, Timeout
 from pydantic import SecretStr
 
 from ...streams.errors import OperatorError
-from ...streams.redis_client import connect_redis, redis_answering
+from ...streams.redis_client import check_redis
 from ...streams.settings import Settings
 from ...streams.topics import ensure_topics
+from .addresses import announced
 from .kafka import Kafka
-from .process import Process, stop_together
+from .process import STOP_GRACE_S, Process, stop_together
 from .redis import Redis
 from .roles import ROLES, Role
 from .supervisor import Supervisor
@@ -36,6 +37,7 @@ class RunningSystem:
     url: str
     settings: Settings  # with the addresses of the private servers
     roles: dict[str, Role]
+    servers: list[Process]
 
     def describe(self) -> str:
         return (
@@ -66,14 +68,17 @@ def running_system(settings: Settings) -> Iterator[RunningSystem]:
         for server in servers:
             server.wait_until_ready()
         asyncio.run(_prepare(settings))
+        stack.enter_context(announced(settings, servers))
 
         roles = {name: Role(name, settings) for name in ROLES}
-        stack.callback(stop_together, list(roles.values()))
+        grace_s = 1  # A role that is still loading has nothing to save.
+        stack.callback(lambda: stop_together(list(roles.values()), grace_s))
         for role in roles.values():
             role.launch()
         with Supervisor([*servers, *roles.values()]):
             _wait_for_api(roles)
-            yield RunningSystem(roles["api"].url, settings, roles)
+            grace_s = STOP_GRACE_S
+            yield RunningSystem(roles["api"].url, settings, roles, servers)
 
 
 @contextlib.contextmanager
@@ -103,9 +108,7 @@ def wait_for_signal() -> NoReturn:
 
 
 async def _prepare(settings: Settings) -> None:
-    with redis_answering():
-        async with connect_redis(settings) as client:
-            await client.ping()
+    await check_redis(settings)
     await ensure_topics(settings)
 
 
