@@ -11,6 +11,7 @@ from uuid import UUID
 import msgspec
 
 from ...models.fields import BadRecord
+from .numbers import Numbers
 
 # How databases write that there is no value, in any column.
 NULLS = frozenset({"", "NULL", "\\N"})
@@ -21,7 +22,7 @@ _FLAGS = dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y", "x"), True) 
     ("0", "0.0", "0,0", "false", "f", "no", "n"), False
 )
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
-_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:[.,\s][0-9]+){0,4}")  # not a code such as 007
 
 
 def identifier(value: Any) -> Any:
@@ -100,10 +101,12 @@ def vector(value: Any) -> Any:
         raise BadRecord("is not a list of numbers") from None
 
 
-def attribute(value: str) -> Any:
+def attribute(value: str, numbers: Numbers) -> Any:
     """A cell has no type, and filters compare numbers, flags and lists."""
     if "|" in value or value[0] + value[-1] == "[]":
         return items(value)
-    if found := _NUMBER.fullmatch(value):
-        return float(value) if found[1] else int(value)
+    if _NUMBER.fullmatch(value):
+        with suppress(BadRecord):
+            amount = numbers.number(value)
+            return int(amount) if amount.is_integer() and abs(amount) < 2**53 else amount
     return {"true": True, "false": False}.get(value.lower(), text(value))

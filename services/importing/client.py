@@ -84,6 +84,10 @@ class Client:
             (half + index, reason) for index, reason in self.post(path, records[half:])
         ]
 
+    def durations(self, video_ids: Sequence[str]) -> dict[str, float | None]:
+        """Of those videos that are in the catalogue."""
+        return self._call("POST", "/v1/durations", json={"video_ids": video_ids})
+
     def video(self, video_id: str) -> dict[str, Any] | None:
         return self._found("videos", video_id)
 

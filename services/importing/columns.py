@@ -35,7 +35,8 @@ DURATION_NAMES = (
 )
 
 _MAX_COLUMNS = 10_000
-_NUMERIC = ("watched", "position_s", "duration_s")
+_NUMERIC = ("watched", "position_s", "duration_s", "attributes.")
+_WHOLE_FLOAT = re.compile(r"(?:0|[1-9]\d{0,14})\.0")
 _FREE_TEXT = ("title", "description")
 
 
@@ -91,7 +92,7 @@ class RowReader:
         self._columns = columns
         self.fields = columns.fields(table.columns)
         self.spellings = {spelling(column) for column in table.columns}
-        numeric = (column for column, field in self.fields.items() if field in _NUMERIC)
+        numeric = (column for column, field in self.fields.items() if field.startswith(_NUMERIC))
         self.numbers = Numbers(options.decimal, table.separator, (v for c in numeric for v in self.sample(c)))
 
     def reader(self, field: str, column: str) -> Reader:
@@ -104,6 +105,14 @@ class RowReader:
     def sample(self, column: str) -> list[Any]:
         values = (row.get(column) for row in self.table.sample)
         return [value for value in values if value is not None and len(str(value)) < 1000]
+
+    def ids(self, column: str) -> Reader:
+        """A data frame writes a column of integers as 1.0, 2.0 if one is missing."""
+        sample = [value for value in self.sample(column) if value != ""]
+        if self.table.separator and sample and all(map(_WHOLE_FLOAT.fullmatch, sample)):
+            self.tally.note(f"`{column}` was read as whole numbers, {sample[0]} as {sample[0][:-2]}")
+            return lambda value: cells.identifier(value[:-2] if _WHOLE_FLOAT.fullmatch(value) else value)
+        return cells.identifier
 
     def seconds(self, column: str) -> Reader:
         """The column's name may give its unit, and otherwise the options do."""

@@ -4,7 +4,7 @@ import csv
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any, NamedTuple
 
 from ...models.fields import BadRecord
@@ -65,6 +65,7 @@ def _split(lines: Iterator[str], separator: str, number: int) -> Iterator[tuple[
     """A stray quote would swallow the rows after it, so those lines are read again without its line."""
     again: deque[str] = deque()
     taken: list[str] = []
+    padding = repeat(" \t\r\n\0\xa0\u3000")
 
     def feed() -> Iterator[str]:
         size = 0
@@ -78,7 +79,7 @@ def _split(lines: Iterator[str], separator: str, number: int) -> Iterator[tuple[
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
-                yield number, list(map(str.strip, cells))
+                yield number, list(map(str.strip, cells, padding))
                 number += len(taken)
                 taken.clear()
             return

@@ -8,7 +8,7 @@ from statistics import median
 from typing import Any, ClassVar, get_args
 
 from ...models.events import convert_event
-from ...models.fields import BadRecord
+from ...models.fields import MAX_ID_LENGTH, BadRecord
 from ...streams.errors import OperatorError
 from ...streams.formats.mapping import Meaning
 from . import cells
@@ -71,7 +71,7 @@ class EventReader(RowReader):
 
     def reader(self, field: str, column: str) -> Reader:
         if field.endswith("_id"):
-            return cells.identifier
+            return self.ids(column)
         if field.endswith("_s"):
             return self.seconds(column)
         if field == "timestamp":
@@ -139,9 +139,9 @@ class EventReader(RowReader):
             return self.numbers.number(value[:-1].strip()) / 100
         if self._unit in SECONDS_IN:
             seconds = self.numbers.seconds(value, SECONDS_IN[self._unit])
-            duration = record.get("duration_s") or (
-                self._durations(str(record.get("video_id"))) if self._durations else None
-            )
+            duration, video_id = record.get("duration_s"), record.get("video_id")
+            if not duration and self._durations and type(video_id) is str and len(video_id) <= MAX_ID_LENGTH:
+                duration = self._durations(video_id)
             if not duration:
                 raise BadRecord("is a time, but the video's duration is not known")
             return seconds / duration

@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +26,6 @@ _VIDEOS_COMPARED = 50
 
 
 class _Sent(NamedTuple):
-    duration_s: float | None
     uri: str | None
     updated_at: float
     deleted: bool
@@ -48,7 +47,7 @@ class Importer:
             for done, batch in self._reflected("/v1/videos", spool.in_time_order(), tally):
                 for row in batch:
                     video = decode_video(row.record, row.time)
-                    self._sent[row.video_id] = _Sent(video.duration_s, video.uri, row.time, video.deleted)
+                    self._sent[row.video_id] = _Sent(video.uri, row.time, video.deleted)
                 self.progress("Sending videos", done / spool.count)
             tally.remarks["replaced by a later row of the same video"] = spool.count - len(self._sent)
         sample = list(self._sent)[:: len(self._sent) // _VIDEOS_COMPARED + 1]
@@ -137,24 +136,16 @@ class Importer:
         return video and video["analysis"].get("error")
 
     def _duration(self, video_id: str) -> float | None:
-        if (sent := self._sent.get(video_id)) and sent.duration_s:
-            return sent.duration_s
         if video_id not in self._durations:
-            self._durations[video_id] = (self.client.video(video_id) or {}).get("duration_s")
+            self._durations[video_id] = self.client.durations([video_id]).get(video_id)
         return self._durations[video_id]
 
     def _count_unknown(self, spool: Spool, tally: Tally) -> None:
-        others = [
-            (video_id, rows)
-            for video_id, rows in spool.rows_per_video()
-            if video_id not in self._sent or self._sent[video_id].deleted
-        ]
         unknown: dict[str, int] = {}
-        catalogue_is_empty = not self.client.status()["videos"]
-        for done, (video_id, rows) in enumerate(others, 1):
-            if catalogue_is_empty or self.client.video(video_id) is None:
-                unknown[video_id] = rows
-            self.progress("Looking up videos", done / len(others))
+        counts = spool.rows_per_video()
+        while some := dict(islice(counts, BATCH_ROWS)):
+            known = self.client.durations(list(some))
+            unknown |= {video_id: rows for video_id, rows in some.items() if video_id not in known}
         if unknown:
             tally.note(
                 f"of videos unknown to the catalogue: {sum(unknown.values()):,}, which count once these "

@@ -44,7 +44,7 @@ class Times:
         shown = {order for days in orders if len(days) == 1 for order in days if order}
         self._order = options.dates if options.dates in _ORDERS else shown.pop() if len(shown) == 1 else None
         # A log may count seconds from its own start, and so pass through the numbers that look like days.
-        amounts = [float(value) for value in sample if _is_plain(str(value))]
+        amounts = [float(text) for text in map(str, sample) if _is_plain(text)]
         self._counts_seconds = options.dates == "unix" or any(n and not _looks_like_day(n) for n in amounts)
 
     def __call__(self, value: Any) -> float | str:

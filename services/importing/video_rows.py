@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -54,9 +55,9 @@ class VideoReader(RowReader):
 
     def reader(self, field: str, column: str) -> Reader:
         if field.startswith("attributes."):
-            return cells.attribute if self.table.separator else _plain
+            return partial(cells.attribute, numbers=self.numbers) if self.table.separator else _plain
         if field.endswith("_id"):
-            return cells.identifier
+            return self.ids(column)
         if field in _TIMES:
             times = Times(self.options, self.numbers, [v for v in self.sample(column) if not _is_year(v)])
             return lambda value: times(f"{value}-01-01" if _is_year(value) else value)
