@@ -1,6 +1,6 @@
 """The catalogue, joined from entries that may arrive in any order: for each key, the highest version wins."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 from zlib import crc32
 
@@ -97,7 +97,9 @@ def patches(video_id: str, fields: dict[str, Any], now: float, after: Version | 
     if not isinstance(hidden, bool):
         raise BadRecord("`hidden` must be true or false")
     checked = replace(convert_video(fields | {"video_id": video_id}, now), hidden=hidden)
-    version = (max(now, after[0]) if after else now, now, 0)
+    version: Version = (now, now, 0)
+    if after and after >= version:
+        version = (after[0], max(now, after[1]), after[2] + 1)
     return [
         Patch(video_id, (now, now, 0) if field == "hidden" else version, field, value)
         for field in fields
@@ -150,6 +152,16 @@ class Catalog:
         else:
             self._join(entry.video_id)
         return None
+
+    def entries(self) -> Iterator[Entry]:
+        """What an empty catalogue needs to become this one."""
+        yield from (Erasure(*erasure) for erasure in self.erased.items())
+        yield from self.models.values()
+        # Before the metadata, or an analyzer would take each video for a new job.
+        yield from self._tagged.values()
+        yield from self._analysed.values()
+        yield from (patch for fields in self._patches.values() for patch in fields.values())
+        yield from self._metadata.values()
 
     def metadata(self, video_id: str) -> Metadata | None:
         """The newest upload or deletion."""

@@ -101,7 +101,7 @@ class Fold:
         if facts.duration_s and facts.duration_s != play.duration_s:
             play.duration_s = facts.duration_s
             play.measure()
-        play.rating = rate(play.watched, play.opinion, self._scale)
+        play.rate(self._scale)
 
     def _play(self, viewer: Viewer, event: Event) -> None:
         plays, video_id = viewer.plays, event.video_id
@@ -118,7 +118,7 @@ class Fold:
 
         was_opinion, was_summary, was_latest = play.opinion, play.summary, play.latest
         begun = play.record(event)
-        play.rating = rate(play.watched, play.opinion, self._scale)
+        play.rate(self._scale)
         first = at is None and not viewer.retired(video_id)
         if at != len(plays) - 1 or play.latest < was_latest:
             at = self._place(viewer, play, at)

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from .coverage import THE_END, Report, Span, extend, is_steady, seen_spans, with_report
 from .events import END, OPINION, PAUSE, SEEK, START, SUMMARY, Event
+from .ratings import NEUTRAL, Scale, rate
 
 # Without a session id, a silence this much longer than the video separates two plays.
 _PLAY_GAP_S = 1800
@@ -89,6 +90,11 @@ class Play(Struct, array_like=True, gc=False, omit_defaults=True):
             position = THE_END if kind == END else 0
         self._report((round(time * 1000), session, position, SEEK if kind == SUMMARY else kind))
         return begun
+
+    def rate(self, scale: Scale) -> None:
+        # Playheads say nothing of a share without a duration, as in a live stream: that is no quick skip.
+        unmeasured = self.duration_s is None and self.reports and not (self.watched or self.opinion)
+        self.rating = NEUTRAL if unmeasured else rate(self.watched, self.opinion, scale)
 
     def measure(self) -> None:
         """Work the share out afresh, from every stretch seen."""

@@ -46,8 +46,9 @@ class Viewer:
     """`Viewer()` is someone unknown. `Fold` changes viewers; everything else only reads them."""
 
     __slots__ = (
-        "_older", "_slot", "account", "emptied", "erased_until", "forgotten", "horizon", "impressions", "length",
-        "merged", "newest_tags", "past_changed", "plays", "profile", "profile_stale", "user_id", "version",
+        "_older", "_slot", "account", "emptied", "erased_until", "forgotten", "horizon", "impressions",
+        "length", "merged", "newest_tags", "past_changed", "plays", "profile", "profile_stale", "user_id",
+        "version",
     )  # fmt: skip
 
     def __init__(self) -> None:

@@ -18,10 +18,12 @@ from aiokafka.errors import ConsumerStoppedError, IllegalStateError, KafkaError
 from faust.transport.drivers import aiokafka as driver
 
 from .errors import Unavailable
-from .kafka import Offsets, client_options
+from .kafka import Offsets
+from .kafka_options import client_options
 from .settings import Settings
 
 log = logging.getLogger(__name__)
+log.setLevel(logging.WARNING)  # Faust narrates its subclasses' lives through this logger
 
 Fetch = dict[TopicPartition, list[ConsumerRecord]]
 # Returns where to read on from, for any partition that must not simply continue.
@@ -82,6 +84,7 @@ class _Consumer(driver.Consumer):
                 fetched, _ = await self._wait_next_records(timeout=0.5)
                 # Handled even during a rebalance: a repeat is harmless, and a dropped fetch would be a hole.
                 fetch = {TopicPartition(*tp): records for tp, records in (fetched or {}).items() if records}
+                app.on_poll(fetch)
                 for topics, handler in app.handlers:
                     await self._handle(handler, {tp: fetch[tp] for tp in fetch if tp.topic in topics})
                 await asyncio.sleep(max(0, began + _GATHER_S - time.monotonic()))
@@ -128,8 +131,8 @@ class _Producer(driver.Producer):
 
 
 class BatchApp(faust.App):
-    def __init__(self, settings: Settings, group: str) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, group: str, on_poll: Callable[[Fetch], None]) -> None:
+        self.settings, self.on_poll = settings, on_poll
         self.handlers: list[tuple[frozenset[str], Handler]] = []
         self._folder = tempfile.TemporaryDirectory(
             prefix="nextreel-faust-"
@@ -147,12 +150,18 @@ class BatchApp(faust.App):
         )
 
     def read(self, topics: Iterable[str], handler: Handler) -> None:
-        """Call `handler` after every poll, also with nothing. If it raises `Unavailable`, it gets the same again."""
+        """Call `handler` after every poll, even an empty one. `Unavailable` brings the same records again."""
         self.handlers.append((frozenset(topics), handler))
         self.topics.add(self.topic(*self.handlers[-1][0]))
 
     def assigned(self) -> set[TopicPartition]:
         return {TopicPartition(*partition) for partition in self.consumer.assignment()}
+
+    async def rewind(self, offsets: Offsets) -> None:
+        """From outside a handler: read these partitions again from the given offsets."""
+        consumer: Any = self.consumer
+        await consumer._thread.seek_all(offsets)
+        consumer._uncommitted |= offsets
 
     async def run(self) -> None:
         """Until cancelled. Raises whatever crashed the worker."""

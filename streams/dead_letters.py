@@ -1,11 +1,14 @@
 """Refused records, kept whole with the reason and where they came from."""
 
+import contextlib
+
 import msgspec
-from aiokafka import ConsumerRecord
+from aiokafka import ConsumerRecord, TopicPartition
 from msgspec import Struct
 
-from .kafka import MAX_KAFKA_RECORD_BYTES, Sender
+from .kafka import MAX_KAFKA_RECORD_BYTES, Cluster, Follower, Sender, answering
 from .metrics import REFUSED
+from .settings import Settings
 from .topics import Topics
 
 _MAX_TEXT_BYTES = 2 * 2**20  # JSON may spend six bytes on a character, and base64 never more than 4/3
@@ -22,6 +25,7 @@ class DeadLetter(Struct, omit_defaults=True):
     record: str | None = None
     record_base64: bytes | None = None  # in place of `record`, for one that is huge or not UTF-8
     truncated: bool = False
+    number: int | None = None
 
     @classmethod
     def of(cls, record: ConsumerRecord, reason: str) -> "DeadLetter":
@@ -36,6 +40,41 @@ class DeadLetter(Struct, omit_defaults=True):
             else:
                 letter.record_base64, letter.truncated = value[:_MAX_BYTES], len(value) > _MAX_BYTES
         return letter
+
+
+async def read_dead_letters(settings: Settings, latest: int | None = None) -> list[DeadLetter]:
+    """The latest ones, or all that Kafka still holds, oldest first. `number` is each one's offset."""
+    partition = TopicPartition(Topics.of(settings).dead_letters, 0)
+    async with Cluster(settings) as cluster:
+        beginning, end = (
+            (await cluster.beginnings([partition]))[partition],
+            await cluster.end(partition.topic),
+        )
+    offset = beginning if latest is None else max(beginning, end - latest)
+    letters = []
+    async with Follower(settings, partition.topic, offset) as follower:
+        while offset < end:
+            async with answering(settings):
+                while not (records := await follower.poll(1, most=end - offset)):
+                    pass
+            for record in records:
+                offset = record.offset + 1
+                with contextlib.suppress(msgspec.DecodeError):
+                    letters.append(msgspec.json.decode(record.value or b"", type=DeadLetter))
+                    letters[-1].number = record.offset
+    return letters
+
+
+async def resend(settings: Settings, letters: list[DeadLetter]) -> int:
+    """Send each whole record to its topic again, and return how many there were."""
+    whole = [each for each in letters if not each.truncated and (each.record or each.record_base64)]
+    async with Sender(settings) as sender:
+        for letter in whole:
+            value = letter.record.encode() if letter.record else letter.record_base64
+            key = None if letter.key is None else letter.key.encode()
+            # Just after its first time, so that it displaces nothing that was sent since.
+            await sender.send(letter.topic, [(0, key, value)], letter.timestamp and letter.timestamp + 0.001)
+    return len(whole)
 
 
 async def send_dead_letters(sender: Sender, topics: Topics, letters: list[DeadLetter]) -> None:

@@ -1,4 +1,4 @@
-"""The second stage: fold `activity` into Redis. Redis's checkpoint, never Kafka's commit, says where to read."""
+"""The second stage: fold `activity` into Redis, whose checkpoint (never Kafka's commit) rules."""
 
 import asyncio
 import logging
@@ -16,11 +16,12 @@ from ..models.fold import Fold
 from .activity import decode_activity, send_activity
 from .batches import Fetch
 from .catalog_feed import CatalogFeed
+from .errors import Unavailable
 from .kafka import Offsets
 from .metrics import CREDITED_PLAYS, EVENTS, FRESHNESS, LOST_RECORDS
 from .settings import Settings
 from .viewer_cache import ViewerCache
-from .viewer_store import Changes, ViewerStore
+from .viewer_store import RESTORING, Changes, ViewerStore
 from .watch_log import Part, parts_of, send_watches
 
 log = logging.getLogger(__name__)
@@ -105,22 +106,26 @@ class Folding:
         ends = await self._feed.cluster.ends(partitions)
         seeks = {}
         for tp, checkpoint in zip(partitions, checkpoints, strict=True):
-            offset = self._start(tp, checkpoint, beginnings[tp], ends[tp])
+            offset = await self._start(tp.partition, checkpoint, beginnings[tp], ends[tp])
             cache = ViewerCache(_CACHED_PLAYS // self._store.keys.shards, self._cache_age_s)
             self._shards[tp.partition] = _Shard(checkpoint, offset, cache)
             if tp not in fetch or fetch[tp][0].offset > offset:
                 seeks[tp] = offset
         return seeks
 
-    def _start(self, partition: TopicPartition, checkpoint: int | None, beginning: int, end: int) -> int:
+    async def _start(self, shard: int, checkpoint: int | None, beginning: int, end: int) -> int:
+        if checkpoint == RESTORING:
+            raise Unavailable("A restore is under way. If it was interrupted, run `nextreel restore` again.")
         offset = checkpoint if checkpoint is not None and checkpoint <= end else 0
         if offset < beginning:
-            LOST_RECORDS.labels(self._topic).inc(beginning - offset)
-            log.error(
-                "DATA LOST: Redis needs %s partition %d from offset %d, but retention has deleted all before "
-                "%d. Those plays are missing from viewers until you restore a backup or import them again.",
-                *(self._topic, partition.partition, offset, beginning),
+            message = (
+                f"DATA LOST: Redis needs {self._topic} partition {shard} from offset {offset}, but retention "
+                f"has deleted all before {beginning}. Viewers lack those plays until you run "
+                "`nextreel restore` with a backup, or import them again."
             )
+            log.error("%s", message)
+            LOST_RECORDS.labels(self._topic).inc(beginning - offset)
+            await self._store.note_loss(message)
         return max(offset, beginning)
 
     def _decode(self, number: int, records: list[ConsumerRecord]) -> _Batch | None:

@@ -1,8 +1,9 @@
 """Connections to Kafka: one that sends, one that asks about offsets, and one that follows a topic."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any, Self
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
@@ -10,25 +11,14 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 from aiokafka.protocol.metadata import MetadataRequest
 
-from .errors import OperatorError, Unavailable
+from .errors import Unavailable
+from .kafka_options import client_options
 from .settings import Settings
 
 MAX_KAFKA_RECORD_BYTES = 16 * 2**20
+STUCK_AFTER_S = 60
 
 Offsets = dict[TopicPartition, int]
-
-
-def client_options(settings: Settings) -> dict[str, Any]:
-    if not settings.kafka_brokers:
-        raise OperatorError(
-            "No Kafka is configured. Set NEXTREEL_KAFKA_BROKERS (host:port), "
-            "or use `nextreel up`, which starts a private one."
-        )
-    return {
-        "bootstrap_servers": settings.kafka_brokers,
-        "client_id": "nextreel",
-        "request_timeout_ms": 15_000,
-    }
 
 
 @asynccontextmanager
@@ -81,11 +71,16 @@ class Sender(_Connection):
         self._open.push_async_callback(self._producer.stop)
         await self._producer.start()
 
-    async def send(self, topic: str, records: Iterable[tuple[int, bytes | None, bytes | None]]) -> None:
+    async def send(
+        self,
+        topic: str,
+        records: Iterable[tuple[int, bytes | None, bytes | None]],
+        dated: float | None = None,
+    ) -> None:
         """Send (partition, key, value) records, and return once Kafka has them all."""
         async with answering(self._settings):
-            send = self._producer.send
-            sent = [await send(topic, value, key, partition) for partition, key, value in records]
+            send, time_ms = self._producer.send, None if dated is None else round(dated * 1000)
+            sent = [await send(topic, value, key, partition, time_ms) for partition, key, value in records]
             # Shielded, because a batch's future is shared with other callers.
             await asyncio.shield(asyncio.gather(*sent))
 
@@ -130,6 +125,17 @@ class Cluster(_Connection):
         async with answering(self._settings):
             return await self._asker.end_offsets(partitions)
 
+    async def first_records(self, partitions: list[TopicPartition]) -> dict[TopicPartition, tuple[int, int]]:
+        """The offset and timestamp of each partition's first record, where it has one."""
+        async with answering(self._settings):
+            found = await self._asker.offsets_for_times(dict.fromkeys(partitions, 0))
+        return {partition: (first.offset, first.timestamp) for partition, first in found.items() if first}
+
+    async def members(self, group: str) -> int:
+        async with answering(self._settings):
+            (answer,) = await self.admin.describe_consumer_groups([group])
+            return len(answer.to_object()["groups"][0]["members"])
+
     async def end(self, topic: str) -> int:
         """Of a topic with one partition."""
         return (await self.ends([TopicPartition(topic, 0)]))[TopicPartition(topic, 0)]
@@ -147,6 +153,7 @@ class Follower(_Connection):
         super().__init__(settings)
         self._partition = TopicPartition(topic, 0)
         self._start = start
+        self._heard, self._behind = time.monotonic(), False
 
     async def _connect(self) -> None:
         self._consumer = AIOKafkaConsumer(
@@ -163,4 +170,18 @@ class Follower(_Connection):
 
     async def poll(self, timeout_s: float, most: int) -> list[ConsumerRecord]:
         fetched = await self._consumer.getmany(timeout_ms=round(timeout_s * 1000), max_records=most)
+        if fetched:
+            self._heard, self._behind = time.monotonic(), False
+        elif time.monotonic() - self._heard > STUCK_AFTER_S / 2:
+            await self._check_idle()
         return fetched.get(self._partition, [])
+
+    async def _check_idle(self) -> None:
+        """Tells an idle topic from a consumer that has silently stopped."""
+        was_behind, self._behind, self._heard = self._behind, False, time.monotonic()
+        with suppress(Unavailable):
+            async with answering(self._settings):
+                end = (await self._consumer.end_offsets([self._partition]))[self._partition]
+                self._behind = await self._consumer.position(self._partition) < end
+        if was_behind and self._behind:
+            raise Unavailable(f"{self._partition.topic} has records that its consumer does not fetch.")

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -19,10 +20,10 @@ from .metrics import LEARNER
 from .model_control import PREVIOUS_RANKER, RANKER, is_frozen
 from .progress import LearnerReport, learner_key
 from .redis_client import connect_redis, redis_answering
-from .replica import load_engine, new_engine
+from .replica import new_engine, open_counts
 from .roles import Health, run_role, together, until_available
 from .settings import Settings
-from .snapshots import COUNTS, TRAINING, load_snapshot, save_snapshot
+from .snapshots import COUNTS, TRAINING, save_snapshot
 from .storage import Storage
 from .watch_log import WatchReader
 
@@ -42,11 +43,8 @@ async def _learn(settings: Settings, health: Health) -> None:
     engine, storage = new_engine(settings), Storage(settings)
     async with connect_redis(settings) as redis, CatalogFeed(settings) as feed:
         cluster = await feed.cluster.identity()
-        place = await load_engine(engine, feed, storage)
         with contextlib.closing(Learner(engine)) as learner:
-            if training := await asyncio.to_thread(load_snapshot, storage, TRAINING, cluster):
-                learner.restore(training.arrays)
-            async with WatchReader(settings, feed.cluster, place) as reader:
+            async with await open_counts(settings, engine, feed, learner) as reader:
 
                 def save() -> None:
                     save_snapshot(storage, TRAINING, cluster, reader.place, learner.dump())
@@ -64,7 +62,7 @@ class _Loop:
         self, learner: Learner, feed: CatalogFeed, reader: WatchReader, save: Callable[[], None]
     ) -> None:
         self._learner, self._feed, self._reader, self._write = learner, feed, reader, save
-        self._report = LearnerReport(reader.place.offset, learner.stats())
+        self._report = _report(reader.place.offset, learner)
         self._counted = self._saved = reader.place.offset
         self._save_at = time.monotonic() + _SAVE_EVERY_S
         self._moved = asyncio.Event()
@@ -100,7 +98,7 @@ class _Loop:
         for name, blob in models:
             await until_available(partial(self._publish, name, blob))
         if self._report.offset != self._counted:
-            self._report = LearnerReport(self._counted, self._learner.stats())
+            self._report = _report(self._counted, self._learner)
             self._moved.set()
             for figure, value in self._report.figures.items():
                 LEARNER.labels(figure).set(value)
@@ -127,6 +125,11 @@ class _Loop:
                 log.error("The snapshot was not saved. %s", error)
         # A large snapshot is saved less often, so that saving stays a small share of the time.
         self._save_at = time.monotonic() + max(_SAVE_EVERY_S, 30 * (time.monotonic() - began))
+
+
+def _report(offset: int, learner: Learner) -> LearnerReport:
+    figures = {name: float(value) for name, value in learner.stats().items() if math.isfinite(value)}
+    return LearnerReport(offset, figures)
 
 
 async def _in_thread(call: Callable[[], T]) -> T:

@@ -1,10 +1,9 @@
 """The processor role: a Faust worker that runs both stages."""
 
-import logging
 from functools import partial
 
 from ..models.fold import Fold
-from .batches import BatchApp, Fetch
+from .batches import BatchApp
 from .catalog_feed import CatalogFeed
 from .folding import Folding
 from .intake import Intake
@@ -13,8 +12,7 @@ from .roles import Health, run_role, together
 from .settings import Settings
 from .topics import group_id
 from .viewer_store import ViewerStore
-
-log = logging.getLogger(__name__)
+from .watchdog import Watchdog
 
 
 def run_processor(settings: Settings) -> None:
@@ -26,17 +24,12 @@ async def _process(settings: Settings, health: Health) -> None:
         await feed.catch_up()
         shards = await feed.shards()
         fold = Fold(feed.catalog.facts, feed.catalog.erased, settings.rating_scale)
-        app = BatchApp(settings, group_id(settings))
         intake = Intake(settings, feed, shards)
+        watchdog = Watchdog(settings, feed.cluster, health)
+        app = BatchApp(settings, group_id(settings), watchdog.on_poll)
         folding = Folding(settings, feed, ViewerStore(settings, redis, shards, fold), fold, app.assigned)
-
-        async def polled(_: Fetch) -> None:
-            health.beat()
-            health.ready = True
-
         # Uploads first, so that a play in the same poll finds its video's duration.
         app.read([feed.topics.uploads], intake.uploads)
         app.read(intake.playback_topics, intake.playback)
         app.read([feed.topics.activity], folding.handle)
-        app.handlers.append((frozenset(), polled))
-        await together(app.run(), feed.follow())
+        await together(app.run(), feed.follow(), watchdog.run(app))

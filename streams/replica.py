@@ -7,13 +7,14 @@ import msgspec
 from ..models.binding import bind
 from ..models.ranking import warm_up
 from ..models.ranking.engine import Engine
+from ..models.ranking.learner import Learner
 from ..models.ranking.options import RankingOptions
 from .catalog_feed import CatalogFeed
 from .errors import OperatorError
 from .settings import Settings
-from .snapshots import COUNTS, load_snapshot
+from .snapshots import COUNTS, TRAINING, load_snapshot
 from .storage import Storage
-from .watch_log import Place
+from .watch_log import Place, WatchReader
 
 
 def new_engine(settings: Settings) -> Engine:
@@ -23,13 +24,22 @@ def new_engine(settings: Settings) -> Engine:
         raise OperatorError(f"The settings table `ranking` is wrong: {error}") from None
 
 
-async def load_engine(engine: Engine, feed: CatalogFeed, storage: Storage) -> Place:
-    """Fill a new engine from the catalogue and the snapshot. Returns where to read `watches` from."""
+async def open_counts(
+    settings: Settings, engine: Engine, feed: CatalogFeed, learner: Learner | None = None
+) -> WatchReader:
+    """Fill a new engine from the catalogue and the snapshot. The reader, once entered, has the rest."""
+    storage, cluster = Storage(settings), await feed.cluster.identity()
+
+    async def load() -> Place:
+        if learner and (training := await asyncio.to_thread(load_snapshot, storage, TRAINING, cluster)):
+            learner.restore(training.arrays)
+        snapshot = await asyncio.to_thread(load_snapshot, storage, COUNTS, cluster)
+        if snapshot is None:
+            return Place()
+        engine.restore(snapshot.arrays)
+        return snapshot.place
+
     await asyncio.to_thread(warm_up)
-    snapshot = await asyncio.to_thread(load_snapshot, storage, COUNTS, await feed.cluster.identity())
     await feed.catch_up()
     bind(feed.catalog, engine)
-    if snapshot is None:
-        return Place()
-    engine.restore(snapshot.arrays)
-    return snapshot.place
+    return WatchReader(settings, feed.cluster, await load(), load)

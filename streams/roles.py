@@ -15,6 +15,7 @@ import uvloop
 from prometheus_client import MetricsHandler
 
 from .errors import Unavailable
+from .logs import configure_logging
 from .settings import Settings
 from .topics import ensure_topics
 
@@ -37,17 +38,9 @@ class Health:
         return not self.ready or time.monotonic() - self._beat < _STUCK_AFTER_S
 
 
-def configure_logging(role: str) -> None:
-    logging.basicConfig(level=logging.WARNING, format=f"%(asctime)s {role} %(levelname)s %(message)s")
-    logging.getLogger("nextreel").setLevel(logging.INFO)
-    # They report every retry and rebalance. What stops our work is logged where it does.
-    for name in ("aiokafka", "faust", "mode"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)
-
-
 def run_role(settings: Settings, role: str, work: Callable[[Health], Coroutine[Any, Any, None]]) -> None:
     """Run `work` until SIGINT or SIGTERM cancels it, and again whenever it raises `Unavailable`."""
-    configure_logging(role)
+    configure_logging(role, settings)
     gc.set_threshold(200_000, 20, 100)  # batches make many short-lived objects, and hardly any cycles
     health = Health()
     if settings.health_port:

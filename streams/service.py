@@ -14,16 +14,16 @@ from ..models.fields import id_key
 from ..models.fold import Fold
 from .activity import send_activity
 from .catalog_feed import CatalogFeed
+from .diagnosis import diagnose
 from .errors import Unavailable
 from .metrics import LAG, REACHABLE
 from .model_control import ranker_state
 from .previews import PreviewStore
 from .progress import Progress
 from .redis_client import connect_redis
-from .replica import load_engine, new_engine
+from .replica import new_engine, open_counts
 from .roles import together, until_available
 from .settings import Settings
-from .storage import Storage
 from .topics import ensure_topics
 from .viewer_store import ViewerStore
 from .watch_log import WatchReader
@@ -56,18 +56,18 @@ class Backend:
     async def __aenter__(self) -> Self:
         settings, feed = self._settings, self.feed
         async with AsyncExitStack() as opening:
-            redis = await opening.enter_async_context(connect_redis(settings, timeout_s=1))
+            self._redis = redis = await opening.enter_async_context(connect_redis(settings, timeout_s=1))
 
             async def connect() -> None:
                 await ensure_topics(settings)
                 await opening.enter_async_context(feed)
 
             await until_available(connect)
-            place = await load_engine(self.engine, feed, Storage(settings))
+            reader = await open_counts(settings, self.engine, feed)
             fold = Fold(self.catalog.facts, self.catalog.erased, settings.rating_scale)
             self.viewers = ViewerStore(settings, redis, await feed.shards(), fold)
             self._progress = Progress(settings, feed, redis, self.viewers, lambda: self.counted)
-            reader = await opening.enter_async_context(WatchReader(settings, feed.cluster, place))
+            await opening.enter_async_context(reader)
             self.counted, end = reader.place.offset, await feed.cluster.end(reader.topic)
             while self.counted < end:
                 await self._count(reader)
@@ -120,6 +120,9 @@ class Backend:
             "ranker": ranker_state(self.catalog),
             "learner": learner and learner.figures,
         }
+
+    async def problems(self) -> list[str]:
+        return await diagnose(self._settings, self.feed, self._redis, self.viewers, self._progress)
 
     async def _send_keyed(self, topic: str, records: list[tuple[str, bytes]]) -> None:
         # Our own hash: aiokafka's is slow, and no reader depends on which partition a key is in.

@@ -31,6 +31,13 @@ class Settings(BaseSettings):
     )
 
     kafka_brokers: CommaList = []
+    kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] | None = None
+    kafka_sasl_mechanism: Literal["SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN"] = "SCRAM-SHA-512"
+    kafka_username: str | None = None
+    kafka_password: SecretStr | None = None
+    kafka_ca_file: Path | None = None
+    kafka_cert_file: Path | None = None
+    kafka_key_file: Path | None = None
     redis_url: SecretStr | None = None
     namespace: str = Field("nextreel", pattern=r"^[A-Za-z0-9_.-]{1,200}$")
     partitions: int = Field(12, ge=1, le=1024)
@@ -46,7 +53,12 @@ class Settings(BaseSettings):
     read_keys: Keys = []
     write_keys: Keys = []
 
+    web_viewers: CommaList = []  # the web app offers these first, and opens on the first
+
+    log_format: Literal["text", "json"] = "text"
+
     media_roots: CommaList = []
+    upload_folder: str | None = None  # for files sent to the API: a folder or s3 URL under `media_roots`
     encoder: str = "siglip"
     cut_rule: Literal["adaptive", "histogram"] = "adaptive"
     decode_time_limit_s: float = Field(120, gt=0)

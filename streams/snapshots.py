@@ -42,8 +42,10 @@ def save_snapshot(
 
 def load_snapshot(storage: Storage, name: str, cluster: str) -> Snapshot | None:
     content = storage.read(name)
-    if content is None:
-        return None
+    return None if content is None else parse_snapshot(content, name, cluster)
+
+
+def parse_snapshot(content: bytes, name: str, cluster: str) -> Snapshot | None:
     with np.load(io.BytesIO(content), allow_pickle=False) as file:
         header = msgspec.json.decode(file["_header"].tobytes(), type=_Header)
         if header.format != _FORMAT:

@@ -46,6 +46,13 @@ class Storage:
         except Exception as error:
             raise Unavailable(f"Storage is unavailable ({error}).") from error
 
+    def names(self) -> list[str]:
+        try:
+            root = self._files._strip_protocol(self._root)
+            return [path[len(root) + 1 :] for path in self._files.find(root) if not path.endswith(".partial")]
+        except Exception as error:
+            raise Unavailable(f"Storage is unavailable ({error}).") from error
+
     def delete(self, name: str) -> None:
         try:
             self._files.rm_file(f"{self._root}/{name}")

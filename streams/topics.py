@@ -88,8 +88,8 @@ async def ensure_topics(settings: Settings) -> list[str]:
             for name, code, *_ in answer.topic_errors:
                 if code not in (0, TopicAlreadyExistsError.errno):
                     raise OperatorError(
-                        f"The topic {name} is missing, and Kafka will not create it ({for_code(code).__name__}). "
-                        "Give the output of `nextreel topics` to whoever runs Kafka."
+                        f"The topic {name} is missing, and Kafka will not create it "
+                        f"({for_code(code).__name__}). Give the output of `nextreel topics` to its operators."
                     )
             while await _missing(cluster, missing):  # brokers hear of a new topic a moment later
                 await asyncio.sleep(0.05)

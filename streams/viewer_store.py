@@ -5,7 +5,7 @@ A shard's keys share a hash tag, so one script can change its viewers and its ch
 
 import asyncio
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import NamedTuple
 
 from redis.asyncio import Redis
@@ -17,14 +17,20 @@ from ..models.viewer import HEADER_BYTES, Viewer, has_plays
 from .redis_client import redis_answering
 from .settings import Settings
 
+RESTORING = -1  # a checkpoint that keeps processors away from a shard
+
 _MAX_KEPT_LISTS = 200
+_PAGE = 1000
+_LOSS_REMEMBERED_S = 30 * 86400
 
 _COMMIT = f"""
 if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 0 end
 local ttl, whole, newest = ARGV[3], tonumber(ARGV[4]), tonumber(ARGV[5])
 for i = 2, 1 + whole do redis.call('SET', KEYS[i], ARGV[i + 4], 'PX', ttl) end
 for i = 2 + whole, 1 + whole + newest do
-  if redis.call('PEXPIRE', KEYS[i], ttl) == 1 then redis.call('SETRANGE', KEYS[i], {HEADER_BYTES}, ARGV[i + 4]) end
+  if redis.call('PEXPIRE', KEYS[i], ttl) == 1 then
+    redis.call('SETRANGE', KEYS[i], {HEADER_BYTES}, ARGV[i + 4])
+  end
 end
 for i = 2 + whole + newest, #KEYS do redis.call('DEL', KEYS[i]) end
 redis.call('SET', KEYS[1], ARGV[2])
@@ -62,6 +68,9 @@ class Keys:
     def shared_list(self, name: str) -> bytes:
         """For a list that belongs to no viewer."""
         return self._prefixes[self.shard(name)] + b"l:" + urlsafe_b64encode(id_digest(name))
+
+
+Dumped = tuple[bytes, bytes, int]  # a viewer's digest, stored form and expiry in Unix milliseconds
 
 
 class Changes(NamedTuple):
@@ -124,12 +133,62 @@ class ViewerStore:
 
     async def scan(self) -> AsyncIterator[Viewer]:
         """Every viewer, in no order. One may come twice if Redis resizes its table meanwhile."""
-        with redis_answering():
-            async for key in self._redis.scan_iter(f"{self._namespace}:{{*}}:v:*", count=1000):
-                stored = await self._redis.get(key)
-                viewer = self._fold.open(urlsafe_b64decode(key.rpartition(b":")[2]), stored)  # type: ignore
+        async for page in self.dump():
+            for digest, stored, _ in page:
+                viewer = self._fold.open(digest, stored)
                 if not viewer.empty and viewer.account is None:
                     yield self._fold.refresh(viewer)
+
+    async def dump(self) -> AsyncIterator[list[Dumped]]:
+        keys: list[bytes] = []
+        with redis_answering():
+            async for key in self._redis.scan_iter(f"{self._namespace}:{{*}}:v:*", count=_PAGE):
+                keys.append(key)
+                if len(keys) == _PAGE:
+                    yield await self._dump(keys)
+                    keys = []
+            yield await self._dump(keys)
+
+    async def _dump(self, keys: list[bytes]) -> list[Dumped]:
+        pipeline = self._redis.pipeline(transaction=False)
+        for key in keys:
+            pipeline.get(key).pexpiretime(key)
+        answers = await pipeline.execute()
+        return [
+            (urlsafe_b64decode(key.rpartition(b":")[2]), stored, expiry)
+            for key, stored, expiry in zip(keys, answers[::2], answers[1::2], strict=True)
+            if stored
+        ]
+
+    async def put_back(self, page: list[Dumped], dumped_at: float, erased: Mapping[bytes, float]) -> int:
+        """Store dumped viewers, but for those erased since. Returns how many."""
+        pipeline, count = self._redis.pipeline(transaction=False), 0
+        for digest, stored, expiry in page:
+            viewer = self._fold.open(digest, stored)
+            if not viewer.empty and erased.get(digest, 0) < dumped_at:
+                pipeline.set(self.keys.viewer(self.keys.shard(viewer.user_id), digest), stored, pxat=expiry)
+                count += 1
+        with redis_answering():
+            await pipeline.execute()
+        return count
+
+    async def set_checkpoints(self, checkpoints: Sequence[int]) -> None:
+        with redis_answering():
+            for shard, checkpoint in enumerate(checkpoints):
+                await self._redis.set(self.keys.checkpoint(shard), checkpoint)
+
+    async def note_loss(self, message: str | None) -> None:
+        """Remember a loss of data for `nextreel status`, or forget it."""
+        key = f"{self._namespace}:loss"
+        with redis_answering():
+            await (
+                self._redis.set(key, message, ex=_LOSS_REMEMBERED_S) if message else self._redis.delete(key)
+            )
+
+    async def noted_loss(self) -> str | None:
+        with redis_answering():
+            message = await self._redis.get(f"{self._namespace}:loss")
+        return message.decode() if isinstance(message, bytes) else None
 
     async def checkpoints(self, shards: Sequence[int]) -> list[int | None]:
         """For each shard, the next offset of `activity` to fold."""

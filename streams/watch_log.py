@@ -1,6 +1,7 @@
-"""The `watches` topic. A processor that folds a record again sends the same parts again, and readers drop them."""
+"""The `watches` topic. A record that is folded again sends the same parts again, and readers drop them."""
 
 import logging
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from operator import attrgetter
 from typing import Self
@@ -18,6 +19,8 @@ from .settings import Settings
 from .topics import Topics
 
 log = logging.getLogger(__name__)
+
+RESTORED_KEY = b"restored"  # on the first record of a restored system
 
 _PART_WATCHES = 16  # few enough to fit a record even with the longest ids
 
@@ -52,8 +55,12 @@ async def send_watches(sender: Sender, topic: str, parts: list[Part]) -> None:
 
 
 class WatchReader:
-    def __init__(self, settings: Settings, cluster: Cluster, place: Place) -> None:
-        self.place = place
+    """`reload` loads the snapshot again after a restore, and gives its place."""
+
+    def __init__(
+        self, settings: Settings, cluster: Cluster, place: Place, reload: Callable[[], Awaitable[Place]]
+    ) -> None:
+        self.place, self._reload = place, reload
         self.topic = Topics.of(settings).watches
         self._settings, self._cluster = settings, cluster
         self._open = AsyncExitStack()
@@ -73,8 +80,13 @@ class WatchReader:
 
     async def poll(self, timeout_s: float = 1) -> list[Watch]:
         """The watches that are new, in order of time."""
-        place, watches = self.place, []
+        watches = []
         for record in await self._follower.poll(timeout_s, most=100):
+            if record.key == RESTORED_KEY and record.offset >= self.place.offset:
+                self.place = await self._reload()
+            place = self.place
+            if record.offset < place.offset:
+                continue
             self._skip_to(record.offset)
             place.offset = record.offset + 1
             try:
@@ -93,7 +105,7 @@ class WatchReader:
             LOST_RECORDS.labels(self.topic).inc(lost)
             log.error(
                 "DATA LOST: retention deleted %d records of %s that no snapshot covers, so play counts and "
-                "trends lack them. Check that the learner runs, and that every role has the same storage_url.",
+                "trends lack them. Check that the learner runs, and that all roles share one storage_url.",
                 lost,
                 self.topic,
             )

@@ -70,7 +70,13 @@ async def status(call: Call[Mark]) -> dict[str, Any]:
     """How far lookups are behind. With an earlier answer's `mark`, whether they have reached that."""
     report = await call.api.backend.status(call.query.mark)
     call.api.kept.retire()
-    return report | {"media_roots": call.api.settings.media_roots}
+    return report
+
+
+@route("GET", "/v1/problems", "admin", answer=list[str])
+async def problems(call: Call) -> list[str]:
+    """What is wrong with the system, each with its remedy. Empty when all is well."""
+    return await call.api.backend.problems()
 
 
 @route("GET", "/v1/schemas", "read", "write", answer=dict[str, str])
@@ -97,4 +103,4 @@ async def issue_token(call: Call) -> Token:
     return Token(*call.api.access.issue(grant))
 
 
-ROUTES = [health, readiness, metrics, openapi, status, list_schemas, get_schema, issue_token]
+ROUTES = [health, readiness, metrics, openapi, status, problems, list_schemas, get_schema, issue_token]

@@ -11,7 +11,8 @@ import uvicorn
 import uvloop
 
 from ...streams.errors import OperatorError
-from ...streams.roles import configure_logging, together
+from ...streams.logs import configure_logging
+from ...streams.roles import together
 from ...streams.service import Backend
 from ...streams.settings import Settings
 from .access import Access
@@ -22,7 +23,7 @@ log = logging.getLogger(__name__)
 
 def serve(settings: Settings) -> None:
     """Probes are answered from the start, and everything else once the replica has caught up."""
-    configure_logging("api")
+    configure_logging("api", settings)
     with _listen(settings) as listener:
         # uvicorn sends the signal again after its own shutdown, which would cut the backend's short.
         for number in (signal.SIGINT, signal.SIGTERM):

@@ -6,9 +6,13 @@ import typer
 
 from ...streams.errors import OperatorError
 from .analyze import analyze
+from .backup import backup, restore
+from .dead_letters import dead_letters
+from .demo import demo
 from .export import export
 from .importing import import_files
 from .run import run
+from .status import status
 from .topics import topics
 from .train_encoder import train_encoder
 from .up import up
@@ -21,10 +25,15 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(up)
+app.command()(demo)
 app.command("import")(import_files)
 app.command()(export)
 app.command()(run)
 app.command()(topics)
+app.command()(status)
+app.command()(dead_letters)
+app.command()(backup)
+app.command()(restore)
 app.command()(analyze)
 
 app.command()(train_encoder)

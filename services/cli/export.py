@@ -19,7 +19,7 @@ def export(
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
-    from ...streams.roles import configure_logging
+    from ...streams.logs import configure_logging
     from ...streams.settings import load_settings
     from ..exporting import Record, csv_writer, export_lists, json_writer
 
@@ -29,7 +29,7 @@ def export(
         raise OperatorError(f"{output} must end in .csv or .jsonl.")
     writer, encoding = formats[output.suffix.lower()]
     settings = load_settings()
-    configure_logging("export")
+    configure_logging("export", settings)
     console = Console(stderr=True)
     progress = Progress(
         SpinnerColumn(), "{task.completed:,} viewers", TimeElapsedColumn(), console=console, transient=True

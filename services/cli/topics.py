@@ -12,9 +12,11 @@ def topics(
     import asyncio
 
     from ...streams.formats import input_topics
+    from ...streams.logs import quiet_kafka_clients
     from ...streams.settings import load_settings
     from ...streams.topics import ensure_topics, group_id, topic_plans
 
+    quiet_kafka_clients()
     settings = load_settings()
     created = asyncio.run(ensure_topics(settings)) if create else None
     plans = topic_plans(settings)

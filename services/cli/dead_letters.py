@@ -1,0 +1,37 @@
+"""`nextreel dead-letters`."""
+
+from typing import Annotated
+
+import typer
+
+from .backup import DataDir
+
+
+def dead_letters(
+    latest: Annotated[int, typer.Option(min=0, help="How many of the newest to take; 0 for all.")] = 50,
+    reason: Annotated[str, typer.Option(help="Only those whose reason holds this text.")] = "",
+    number: Annotated[list[int] | None, typer.Option(help="Only the letter with this number.")] = None,
+    resend: Annotated[bool, typer.Option("--resend", help="Send them to their topics again.")] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """List refused records with their reasons, one JSON object a line, or resend them."""
+    import asyncio
+
+    import msgspec
+
+    from ...streams import dead_letters as letters
+    from ...streams.logs import quiet_kafka_clients
+    from ..local.addresses import connected_settings
+
+    quiet_kafka_clients()
+    settings = connected_settings(data_dir)
+    found = asyncio.run(letters.read_dead_letters(settings, None if reason or number else latest or None))
+    found = [each for each in found if reason in each.reason and (not number or each.number in number)][
+        -latest:
+    ]
+    if resend:
+        sent = asyncio.run(letters.resend(settings, found))
+        print(f"Resent {sent:,} of {len(found):,}. Any that are still wrong come back as new dead letters.")
+    else:
+        for letter in found:
+            print(msgspec.json.encode(letter).decode())

@@ -1,0 +1,36 @@
+"""Lets other commands find the private servers of a running `nextreel up`."""
+
+import contextlib
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ...streams.settings import Settings, load_settings
+from .kafka import Kafka
+from .process import Process
+from .redis import Redis
+
+_FILE = "servers.json"
+
+
+@contextlib.contextmanager
+def announced(settings: Settings, private: Sequence[Process]) -> Iterator[None]:
+    # Only private servers: a configured address may hold a password.
+    addresses = {"kafka_brokers": each.address for each in private if isinstance(each, Kafka)}
+    addresses |= {"redis_url": each.url for each in private if isinstance(each, Redis)}
+    file = settings.data_dir / _FILE
+    file.write_text(json.dumps(addresses))
+    try:
+        yield
+    finally:
+        file.unlink(missing_ok=True)
+
+
+def connected_settings(data_dir: Path | None) -> Settings:
+    """The settings, with the servers of the `up` that runs in the data folder where none are configured."""
+    settings = load_settings(data_dir=data_dir)
+    file = settings.data_dir / _FILE
+    addresses = json.loads(file.read_text()) if file.exists() else {}
+    return load_settings(
+        data_dir=data_dir, **{name: at for name, at in addresses.items() if not getattr(settings, name)}
+    )

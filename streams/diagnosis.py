@@ -1,0 +1,66 @@
+"""Names what is wrong with a running system, and what to do about it."""
+
+from collections.abc import AsyncIterator
+from typing import Any
+
+from redis.asyncio import Redis
+
+from .catalog_feed import CatalogFeed
+from .errors import Unavailable
+from .progress import Progress
+from .redis_client import redis_answering
+from .settings import Settings
+from .topics import group_id
+from .viewer_store import RESTORING, ViewerStore
+
+_FAR_BEHIND = 10_000
+_REMEDIES = {
+    "intake": "Add processors, up to the number of partitions.",
+    "fold": "Look at the processors' logs and at Redis, then add processors.",
+    "counts": "Give the learner and the API more CPU.",
+    "catalog": "Give the API more CPU.",
+    "analyses": "Check that an analyzer runs, then add analyzers.",
+}
+
+
+async def diagnose(
+    settings: Settings, feed: CatalogFeed, redis: Redis, viewers: ViewerStore, progress: Progress
+) -> list[str]:
+    problems = []
+    for check in (_of_kafka(settings, feed), _of_redis(redis, viewers, progress), _of_lag(progress)):
+        try:
+            async for problem in check:
+                problems.append(problem)
+        except Unavailable as error:
+            problems.append(str(error))
+    return list(dict.fromkeys(problems))
+
+
+async def _of_kafka(settings: Settings, feed: CatalogFeed) -> AsyncIterator[str]:
+    for topic in await feed.cluster.describe(list(feed.topics)):
+        if topic["error_code"]:
+            yield f"The topic {topic['topic']} is missing or forbidden. Run `nextreel topics --create`."
+    if not await feed.cluster.members(group_id(settings)):
+        yield "No processor is running, so events wait in Kafka. Start `nextreel run processor`."
+
+
+async def _of_redis(redis: Redis, viewers: ViewerStore, progress: Progress) -> AsyncIterator[str]:
+    if loss := await viewers.noted_loss():
+        yield loss
+    if RESTORING in await viewers.checkpoints(range(viewers.keys.shards)):
+        yield "A restore is under way, or was interrupted and must be run again."
+    if await progress.learner() is None:
+        yield "The learner is not running, so no snapshot is saved. Start `nextreel run learner`."
+    with redis_answering():
+        info: dict[str, Any] = await redis.info()
+    if info.get("maxmemory"):
+        if info.get("maxmemory_policy") != "noeviction":
+            yield "Redis may evict viewers. Set its maxmemory-policy to noeviction."
+        if info["used_memory"] > 0.9 * info["maxmemory"]:
+            yield "Redis is full, or nearly. Events wait in Kafka once it is. Raise its maxmemory."
+
+
+async def _of_lag(progress: Progress) -> AsyncIterator[str]:
+    for stage, backlog in (await progress.lag())[0].items():
+        if backlog > _FAR_BEHIND:
+            yield f"The {stage} stage is {backlog:,} behind. {_REMEDIES[stage]}"

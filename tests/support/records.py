@@ -1,0 +1,62 @@
+"""Playback records and an in-memory reference, for tests of the fold and of the servers."""
+
+from nextreel.models.audience import Audience
+from nextreel.models.catalog import Catalog, Metadata
+from nextreel.models.events import convert_event
+from nextreel.models.videos import convert_video
+
+T0 = 1_700_000_000
+
+
+def report(kind, at, position=None, *, user="u", video="v", **fields):
+    record = {"user_id": user, "video_id": video, "type": kind, "timestamp": T0 + at, **fields}
+    return record if position is None else record | {"position_s": position}
+
+
+def summary(video, watched, at, *, user="u", **fields):
+    return {"user_id": user, "video_id": video, "watched": watched, "timestamp": T0 + at, **fields}
+
+
+def heartbeats(start, end, at=0, **fields):
+    """Steady playback from `start` to `end`, reported every ten seconds."""
+    return [report("progress", at + p - start, p, **fields) for p in range(start, end + 1, 10)]
+
+
+def visible(viewer):
+    """What users can see of a viewer, to compare two of them by."""
+    if viewer is None:
+        return None
+    history = [(p.video_id, p.watched, p.rating, p.position_s, p.opinion) for p in viewer.plays]
+    tags = {tag: round(weight, 5) for tag, weight in viewer.tags().items() if abs(weight) > 1e-3}
+    return history, tags, viewer.language, viewer.length, viewer.shunned().tolist()
+
+
+class Reference:
+    """The fold with no servers."""
+
+    def __init__(self, videos=(), scale="linear"):
+        self.catalog = Catalog()
+        self.audience = Audience(self.catalog, scale)
+        self.watches = []
+        self._uploads = 0
+        self.upload(*videos)
+
+    def upload(self, *videos):
+        for fields in videos:
+            self._uploads += 1
+            video = convert_video(fields, T0 + self._uploads)
+            self.catalog.apply(Metadata(video.video_id, (video.updated_at, 0, 0), video))
+
+    def observe(self, records):
+        events = [convert_event(each, 2 * T0) if isinstance(each, dict) else each for each in records]
+        self.watches += self.audience.observe(events)
+        return self
+
+    def viewer(self, user="u"):
+        return self.audience.viewer(user)
+
+    def play(self, video="v", user="u"):
+        return next(play for play in self.viewer(user).plays if play.video_id == video)
+
+    def plays(self, video="v"):
+        return sum(watch.begun for watch in self.watches if watch.video_id == video)
