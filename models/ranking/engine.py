@@ -1,14 +1,17 @@
 """The catalogue and its counts in memory, and every list that is ranked from them."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..cohorts.cohorts import Cohorts
+from ..cohorts.discovery import crossing_reasons, discoveries, with_discoveries
+from ..cohorts.languages import LanguageLikes
 from ..fields import tag_spelling
 from ..videos import Analysis, Video
 from ..watches import Trail, Watch
-from .arrays import NO_ROWS, Arrays, best
+from .arrays import NO_ROWS, Arrays, best, prefixed, section
 from .blend import blend, likeness
 from .history import LIKING, read_trail, trail_of_one
 from .neighbours import LIKED_BY_NEIGHBOURS
@@ -21,7 +24,7 @@ from .trends import HOTTEST, PLAYS, VIEWERS
 
 __all__ = ["RECOMMENDERS", "Engine", "Ranked", "RankingOptions", "Why"]
 
-RECOMMENDERS = ("learned", "content", "collaborative")
+RECOMMENDERS = ("learned", "content", "collaborative", "cohort")
 _REASON_SOURCES = 20
 
 
@@ -37,7 +40,8 @@ class Engine:
         self.options = options or RankingOptions()
         self.store = Store()
         self.rows, self.videos = self.store.rows, self.store.videos
-        self.listeners: list[Callable[[int], None]] = []
+        self.cohorts, self.languages = Cohorts(self.store), LanguageLikes()
+        self.listeners: list[Callable[[int], None]] = [self.cohorts.update]
 
     def put_video(
         self, video: Video, analysis: Analysis | None = None, visual_tags: Sequence[str] = ()
@@ -45,11 +49,13 @@ class Engine:
         self._tell(self.store.put(video, analysis, visual_tags))
 
     def remove_video(self, video_id: str) -> None:
+        self.languages.forget(video_id)
         if (row := self.store.remove(video_id)) is not None:
             self._tell(row)
 
     def count(self, watches: Sequence[Watch]) -> None:
         self.store.count(watches)
+        self.languages.count(watches)
 
     def plays(self, video_id: str) -> int:
         row = self.store.slots.get(video_id)
@@ -77,6 +83,11 @@ class Engine:
             raise ValueError(
                 f"`recommender` is {recommender!r}, which is not one of {', '.join(RECOMMENDERS)}"
             )
+        if serendipity:
+            asked: Any = {"now": now, "k": k, "allowed": allowed, "excluded": excluded}
+            usual = self.for_viewer(trail, **asked, recommender=recommender, diversity=diversity)
+            discovered = self.discover(trail, **asked)
+            return Ranked(with_discoveries(usual.rows, discovered.rows, serendipity), usual.scores)
         eligible = self.eligible(allowed, excluded)
         lookup = self.lookup(trail, now)
         if not len(lookup.history.rows):
@@ -87,6 +98,9 @@ class Engine:
         elif recommender == "collaborative":
             rows, votes = lookup.votes
             scores = votes[:, LIKED_BY_NEIGHBOURS] * eligible[rows]
+        elif recommender == "cohort":
+            order = self.cohorts.nearest(lookup.history, thorough=True)
+            rows, scores = self.cohorts.liked_by_others(order, eligible)
         else:
             rows = lookup.candidates(eligible)
             scores = _softmax(self._logits(lookup.table(rows)))
@@ -118,6 +132,18 @@ class Engine:
     ) -> Ranked:
         return self._trending(k, self.eligible(allowed, excluded))
 
+    def discover(
+        self,
+        trail: Trail,
+        *,
+        now: float,
+        k: int,
+        allowed: np.ndarray | None = None,
+        excluded: np.ndarray | None = None,
+    ) -> Ranked:
+        rows = discoveries(self, trail, now, k, self.eligible(allowed, excluded))
+        return Ranked(rows, 10 / (10 + np.arange(len(rows))))
+
     def score(self, trail: Trail, rows: np.ndarray, *, now: float) -> np.ndarray:
         unique, back = np.unique(np.asarray(rows, np.int64), return_inverse=True)
         return _softmax(self._logits(self.lookup(trail, now).table(unique)))[back]
@@ -130,6 +156,8 @@ class Engine:
         self, trail: Trail, rows: np.ndarray, *, now: float, like: int | None = None, discover: bool = False
     ) -> list[Why]:
         store, rows = self.store, np.array(rows, np.int64)
+        if discover:
+            return crossing_reasons(self, trail, rows, now, self.explain(trail, rows, now=now))
         new = store.trends.totals[rows, VIEWERS] == 0
         if like is not None:
             return reasons(store, np.array([like], np.int64), rows, new, linked="together")
@@ -141,10 +169,11 @@ class Engine:
         return self.store.looks.duplicates(np.asarray(rows, np.int64))
 
     def dump(self) -> Arrays:
-        return self.store.dump()
+        return self.store.dump() | prefixed("languages", self.languages.dump())
 
     def restore(self, arrays: Arrays) -> None:
         self.store.restore(arrays)
+        self.languages.restore(section("languages", arrays))
 
     def settle(self) -> None:
         """Do now what the first lookup after many uploads would wait for."""
@@ -154,6 +183,8 @@ class Engine:
             index.settle()
 
     def install(self, name: str, blob: bytes) -> None:
+        if name == "cohorts":
+            return self.cohorts.install(blob)
         if name != "ranker":
             raise ValueError(f"there is no model named {name!r}")
 

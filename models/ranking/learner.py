@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from ..cohorts.learner import CohortLearner
 from ..watches import Watch
-from .arrays import Arrays
+from .arrays import Arrays, prefixed, section
 from .engine import Engine
 
 
@@ -11,19 +12,20 @@ class Learner:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self.frozen = engine.options.frozen
+        self._cohorts = CohortLearner(engine)
 
     def learn(self, watches: Sequence[Watch]) -> list[tuple[str, bytes]]:
         self.engine.count(watches)
-        return []
+        return self._cohorts.learn(watches)
 
     def stats(self) -> dict[str, float]:
-        return {"plays": self.engine.store.trends.tick}
+        return {"plays": self.engine.store.trends.tick} | self._cohorts.stats()
 
     def dump(self) -> Arrays:
-        return {}
+        return prefixed("cohorts", self._cohorts.dump())
 
     def restore(self, arrays: Arrays) -> None:
-        pass
+        self._cohorts.restore(section("cohorts", arrays))
 
     def close(self) -> None:
         pass

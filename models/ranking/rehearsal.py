@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..cohorts.rehearsal import rehearse_cohorts
 from ..videos import Video
 from ..watches import Trail, Watch, pack_facts
 from .engine import Engine
@@ -17,6 +18,7 @@ def rehearse() -> None:
     engine.count([Watch(1, "2", 0.0, True, True, 0.0, 1.0, 0.0, 4.5, trail=trail)])
     engine.explain(trail, engine.for_viewer(trail, now=0, k=20, diversity=0.5).rows, now=0)
     engine.duplicates(engine.trending(now=0, k=20).rows)
+    rehearse_cohorts(engine, trail)
     engine.idf("0")
     engine.restore(engine.dump())
     for video_id in list(engine.rows)[:50]:

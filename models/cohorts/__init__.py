@@ -1,0 +1,1 @@
+"""Cohorts of viewers with like tastes, likes by language, and the lists that cross between them."""

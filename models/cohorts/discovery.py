@@ -1,0 +1,82 @@
+"""Lists that lead out of a viewer's habits: to another cohort or language or, failing both, other tags."""
+
+from collections.abc import Iterable
+from itertools import chain, zip_longest
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..ranking.arrays import best
+from ..ranking.history import read_trail
+from ..ranking.reasons import Why
+from ..watches import Trail
+
+if TYPE_CHECKING:
+    from ..ranking.engine import Engine
+
+_TRENDS_READ = 100
+
+
+def discoveries(engine: "Engine", trail: Trail, now: float, k: int, eligible: np.ndarray) -> np.ndarray:
+    """The best `k` rows. Other cohorts and other languages take turns. Spoils `eligible`."""
+    sources = [_first(rows, scores, k) for _, rows, scores in _liked_elsewhere(engine, trail, now, eligible)]
+    by_language = _in_turns(sources[1:])
+    found = _in_turns([sources[0], by_language])[:k]
+    if len(found) < k:
+        eligible[found] = False
+        found += _unfamiliar(engine, trail, now, k - len(found), eligible)
+    return np.array(found, np.int64)
+
+
+def with_discoveries(usual: np.ndarray, discovered: np.ndarray, share: float) -> np.ndarray:
+    """As many rows as `usual`, of which `share`, evenly spaced, come from `discovered`."""
+    sources = iter(usual.tolist()), iter(discovered.tolist())
+    mixed: dict[int, None] = {}
+    for place in range(len(usual)):
+        turn = int((place + 1) * share + 0.499) > int(place * share + 0.499)
+        mixed[next(row for row in chain(sources[turn], sources[not turn]) if row not in mixed)] = None
+    return np.fromiter(mixed, np.int64, len(mixed))
+
+
+def crossing_reasons(
+    engine: "Engine", trail: Trail, rows: np.ndarray, now: float, otherwise: list[Why]
+) -> list[Why]:
+    """For each row, who else liked it, if that is what makes it a discovery."""
+    shown = np.zeros(len(engine.store.live), bool)
+    shown[rows] = True
+    strongest: dict[int, tuple[float, Why]] = {}
+    for why, found, scores in _liked_elsewhere(engine, trail, now, shown):
+        for row, score in zip(found.tolist(), scores.tolist(), strict=True):
+            score *= 2 if why.language else 1  # it tells the viewer more
+            if score > strongest.get(row, (0,))[0]:
+                strongest[row] = score, why
+    return [strongest.get(row, (0, why))[1] for row, why in zip(rows.tolist(), otherwise, strict=True)]
+
+
+def _liked_elsewhere(
+    engine: "Engine", trail: Trail, now: float, eligible: np.ndarray
+) -> list[tuple[Why, np.ndarray, np.ndarray]]:
+    """Rows and scores: of the other cohorts first, then of each other language."""
+    order = engine.cohorts.nearest(read_trail(trail, engine.store.slots, now), thorough=True)
+    languages = engine.languages.liked_by_others(trail.language, engine.rows, eligible)
+    return [
+        (Why("cohort"), *engine.cohorts.liked_by_others(order, eligible)),
+        *((Why("language", language=language), rows, scores) for language, rows, scores in languages),
+    ]
+
+
+def _unfamiliar(engine: "Engine", trail: Trail, now: float, k: int, eligible: np.ndarray) -> list[int]:
+    """What is trending, the less like the viewer's own videos the better."""
+    rows = engine.trending(now=now, k=k + _TRENDS_READ, allowed=eligible).rows
+    fit = np.maximum(engine.lookup(trail, now).content(rows), 0)
+    strangeness = 1.01 - fit / fit.max(initial=1e-9)
+    return _first(rows, strangeness**2 / (20 + np.arange(len(rows))), k)
+
+
+def _first(rows: np.ndarray, scores: np.ndarray, k: int) -> list[int]:
+    top = np.sort(best(np.arange(len(rows)), scores, max(k, 1)))
+    return rows[top[(-scores[top]).argsort(kind="stable")]][:k].tolist()
+
+
+def _in_turns(lists: Iterable[list[int]]) -> list[int]:
+    return [row for row in dict.fromkeys(chain.from_iterable(zip_longest(*lists))) if row is not None]
