@@ -69,7 +69,7 @@ async def _records(backend: Backend, lists: Lists, query: Query) -> AsyncIterato
         items = [
             {
                 "video_id": item.video_id,
-                "title": lists.index.video(backend.engine.rows[item.video_id]).title,
+                "title": lists.index.videos[backend.engine.rows[item.video_id]].title,
                 "reason": item.reason,
                 "score": item.score,
             }

@@ -1,6 +1,7 @@
 """A viewer's plays as the lists need them: what to leave out, what to resume, and which episode is next."""
 
-from functools import cached_property
+from collections.abc import Iterator
+from itertools import chain, islice
 
 import numpy as np
 
@@ -46,21 +47,19 @@ class History:
             if video_id in rows and (count := sum(time > since for time in times))
         }
 
-    def to_continue(self) -> list[tuple[int, int]]:
+    def to_continue(self) -> Iterator[tuple[int, int]]:
         """Each row to go on with, and the row whose play says so. Latest first, and a series once."""
-        found, mask = [], self._mask
-        for row, play in sorted(self.plays.items(), key=lambda pair: -pair[1].latest):
-            if play.dismissed or play.opinion < 0 or not self._begun(play):
+        for row, play in sorted(reversed(self.plays.items()), key=lambda pair: -pair[1].latest):
+            if not self._begun(play) or play.dismissed or play.opinion < 0:
                 continue
             series_id = self._series_of(row)
-            if series_id is not None and self._latest_episodes[series_id] != row:
+            if series_id is not None and self.latest_episode(row) != row:
                 continue
             if not self._done(play):
-                if mask[row] and _playhead(play) < self._scenario.continue_until:
-                    found.append((row, row))
-            elif series_id is not None and (following := self.up_next(series_id, mask)) is not None:
-                found.append((following, row))
-        return found
+                if self._mask[row] and _playhead(play) < self._scenario.continue_until:
+                    yield row, row
+            elif series_id is not None and (following := self.up_next(series_id, self._mask)) is not None:
+                yield following, row
 
     def episode_leading_to(self, row: int) -> int | None:
         """The episode that the viewer finished last, if this row comes next."""
@@ -72,32 +71,31 @@ class History:
     def latest_episode(self, row: int) -> int | None:
         """Where the viewer is in this row's series."""
         series_id = self._series_of(row)
-        return None if series_id is None else self._latest_episodes.get(series_id)
+        return None if series_id is None else self._latest_of(self._index.episodes(series_id))
 
     def up_next(self, series_id: str, mask: np.ndarray, after: int | None = None) -> int | None:
         """The episode that the viewer has come to. In a series not yet begun, the one `after` this."""
-        episodes = self._index.episodes(series_id)
-        latest = self._latest_episodes.get(series_id)
+        places = self._index.episodes(series_id)
+        latest = self._latest_of(places)
         if latest is not None and not self._done(self.plays[latest]):
             return latest if mask[latest] else None
-        if latest is None and self._shunned:
-            latest = next((row for row in reversed(episodes) if row in self._shunned), None)
-        if latest is None and after in episodes:
-            latest = after
-        start = 0 if latest is None else episodes.index(latest) + 1
+        if latest is None:
+            latest = max(places.keys() & self._shunned, key=places.__getitem__, default=after)
+        start = 0 if latest is None else places.get(latest, -1) + 1
+        ahead, spent = islice(places, start, None), self._behind
         if self._scenario.rewatch:
-            ahead = episodes[start:] + episodes[:start]
-            return next((row for row in ahead if mask[row] and not self._disliked(row)), None)
-        return next((row for row in episodes[start:] if mask[row] and not self._behind(row)), None)
+            ahead, spent = chain(ahead, places), self._disliked
+        return next((row for row in ahead if mask[row] and not spent(row)), None)
 
-    @cached_property
-    def _latest_episodes(self) -> dict[str, int]:
+    def _latest_of(self, episodes: dict[int, int]) -> int | None:
         # A few seconds of an episode, by autoplay or by mistake, do not move the viewer's place in a series.
-        begun = sorted((play.latest, row) for row, play in self.plays.items() if self._begun(play))
-        return {series_id: row for _, row in begun if (series_id := self._series_of(row)) is not None}
+        plays = self.plays
+        begun = [row for row in plays.keys() & episodes.keys() if self._begun(plays[row])]
+        # A log that has only dates gives a day's episodes one time.
+        return max(begun, key=lambda row: (plays[row].latest, episodes[row])) if begun else None
 
     def _series_of(self, row: int) -> str | None:
-        video = self._index.video(row)
+        video = self._index.videos[row]
         return None if video.episode is None else video.series_id
 
     def _begun(self, play: Play) -> bool:

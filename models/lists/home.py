@@ -39,7 +39,7 @@ def _rows(lookup: Lookup) -> list[Row]:
     add("continue", "Continue watching", unfinished)
     add("for_you", "For you", lookup.recommended(k))
     for row in _enjoyed(lookup)[:_BECAUSE_ROWS]:
-        video = index.video(row)
+        video = index.videos[row]
         add(
             "because_you_watched", f"Because you watched {quoted(video)}", lookup.like(row, k), video.video_id
         )
@@ -57,6 +57,6 @@ def _enjoyed(lookup: Lookup) -> list[int]:
     """The rows worth a "because you watched": latest first, and one of each series."""
     by_series: dict[str | int, int] = {}
     for row, play in reversed(lookup.history.plays.items()):
-        if play.watched >= MOSTLY_WATCHED and play.rating > NEUTRAL and not lookup.index.video(row).hidden:
-            by_series.setdefault(lookup.index.video(row).series_id or row, row)
+        if play.watched >= MOSTLY_WATCHED and play.rating > NEUTRAL and not lookup.index.videos[row].hidden:
+            by_series.setdefault(lookup.index.videos[row].series_id or row, row)
     return list(by_series.values())

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -37,14 +37,15 @@ class Selection:
     def reached(self, times: np.ndarray) -> np.ndarray:
         """Which of these times have come. The selection lasts only until the next one does."""
         past = times <= self._now
-        self.since = max(self.since, times[past].max(initial=-math.inf))
-        self.until = min(self.until, times[~past].min(initial=math.inf))
+        self.since = max(self.since, float(times[past].max(initial=-math.inf)))
+        self.until = min(self.until, float(times[~past].min(initial=math.inf)))
         return past
 
 
 class CatalogIndex:
     def __init__(self, engine: "Engine") -> None:
         self.engine = engine
+        self.videos = cast(list[Video], engine.videos)  # for the rows of a selection, which are all live
         self._rows_by_key: dict[int, int] = {}
         self._postings = Postings()
         self._indexed: dict[int, tuple[Video, tuple[str, ...]]] = {}  # with its automatic tags
@@ -53,7 +54,7 @@ class CatalogIndex:
         self.keys = np.zeros(0, np.int64)  # each video's `id_key`
         self.dates = np.zeros(0)  # when each video was published or, failing that, uploaded
         self._selections: dict[tuple[Clauses, str | None], Selection] = {}
-        self._episodes: dict[str, list[int]] = {}
+        self._episodes: dict[str, dict[int, int]] = {}
         for row in engine.rows.values():
             self._update(row)
         engine.listeners.append(self._update)
@@ -90,29 +91,24 @@ class CatalogIndex:
             return np.concatenate([self._postings.rows(name, value) for name in ("tags", "visual_tags")])
         return self._postings.rows(field, value)
 
-    def episodes(self, series_id: str) -> list[int]:
-        """The rows of a series' numbered episodes, in order."""
+    def episodes(self, series_id: str) -> dict[int, int]:
+        """The rows of a series' numbered episodes, in order, each with its place."""
         if series_id not in self._episodes:
-            members = [(self.video(row), row) for row in self.holders("series_id", series_id).tolist()]
-            self._episodes[series_id] = [
-                row
-                for *_, row in sorted(
-                    (1 if video.season is None else video.season, video.episode, video.video_id, row)
-                    for video, row in members
-                    if video.episode is not None
-                )
-            ]
+            members = [(self.videos[row], row) for row in self.holders("series_id", series_id).tolist()]
+            order = sorted(
+                (1 if video.season is None else video.season, video.episode, video.video_id, row)
+                for video, row in members
+                if video.episode is not None
+            )
+            self._episodes[series_id] = {row: place for place, (*_, row) in enumerate(order)}
         return self._episodes[series_id]
-
-    def video(self, row: int) -> Video:
-        return self._indexed[row][0]
 
     def rows_of(self, video_ids: Iterable[str]) -> list[int]:
         return [row for row in map(self.engine.rows.get, video_ids) if row is not None]
 
     def video_id_of(self, key: int) -> str | None:
         row = self._rows_by_key.get(key)
-        return None if row is None else self.video(row).video_id
+        return None if row is None else self.videos[row].video_id
 
     def rows_of_keys(self, keys: np.ndarray) -> list[int]:
         return [row for row in map(self._rows_by_key.get, keys.tolist()) if row is not None]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -113,7 +114,7 @@ class Lookup:
         """The video whose play keeps this one in continue watching: itself, or the episode before."""
         row = self.engine.rows.get(video_id)
         latest = None if row is None else self.history.latest_episode(row)
-        return video_id if latest is None else self.index.video(latest).video_id
+        return video_id if latest is None else self.index.videos[latest].video_id
 
     # The rest serves both the lists above and the rows of the home page.
 
@@ -134,6 +135,8 @@ class Lookup:
         if not self.personal:
             return self.trends(k, pins=within is None)
         query, scenario = self.query, self.scenario
+        recommender = query.recommender or scenario.recommender
+        serendipity = scenario.serendipity if query.serendipity is None else query.serendipity
 
         def source(count: int, among: Selection, excluded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             return self.engine.for_viewer(
@@ -142,12 +145,13 @@ class Lookup:
                 k=count,
                 allowed=among.allowed,
                 excluded=excluded,
-                recommender=query.recommender or scenario.recommender,
-                serendipity=scenario.serendipity if query.serendipity is None else query.serendipity,
+                recommender=recommender,
+                serendipity=serendipity,
                 diversity=scenario.diversity if query.diversity is None else query.diversity,
             )
 
-        return self._items(self._pick(source, k, within is None, within), self.trail)
+        picks = self._pick(source, k, within is None, within)
+        return self._items(picks, self.trail, discover=recommender == "cohort" or serendipity > 0)
 
     def trends(self, k: int, *, pins: bool = False) -> list[Item]:
         def source(count: int, among: Selection, excluded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -184,14 +188,14 @@ class Lookup:
 
     def unfinished(self, k: int) -> list[Item]:
         items = []
-        found = [pair for pair in self.history.to_continue() if pair[0] not in self._gone]
-        for place, (row, played) in enumerate(found[:k], self._offset + 1):
-            video_id = self.index.video(row).video_id
+        found = (pair for pair in self.history.to_continue() if pair[0] not in self._gone)
+        for place, (row, played) in enumerate(islice(found, k), self._offset + 1):
+            video_id = self.index.videos[row].video_id
             if row == played:
                 item = Item(video_id, 1 / place, "Continue watching", "continue")
             else:
                 item = self._item(
-                    row, 1 / place, Why("next_episode", self.index.video(played).video_id), True
+                    row, 1 / place, Why("next_episode", self.index.videos[played].video_id), True
                 )
             play = self.history.plays.get(row)
             item.position_s = play.position_s if play and play.watched < self.scenario.continue_until else 0.0
@@ -228,17 +232,17 @@ class Lookup:
             if pinned:
                 why = Why("pinned")
             elif (before := self.history.episode_leading_to(row)) is not None:
-                why = Why("next_episode", self.index.video(before).video_id)
+                why = Why("next_episode", self.index.videos[before].video_id)
             items.append(self._item(row, score, why, personal))
         return items
 
     def _item(self, row: int, score: float, why: Why, personal: bool) -> Item:
         other = None
         if (other_row := self.engine.rows.get(why.video_id or "")) is not None:
-            other = self.index.video(other_row)
+            other = self.index.videos[other_row]
         if other is not None and other.hidden:
             other = None
-        return explained(self.index.video(row).video_id, score, why, other, personal=personal)
+        return explained(self.index.videos[row].video_id, score, why, other, personal=personal)
 
     def _matching(self, clauses: Clauses) -> Selection:
         selection = self.index.select(clauses, self._feed.territory, self.now)

@@ -60,7 +60,7 @@ class Picker:
         self._shown += rows
         self._barred.update(rows)
         if self._scenario.series_once:
-            self._series.update(filter(None, (self._index.video(row).series_id for row in rows)))
+            self._series.update(filter(None, (self._index.videos[row].series_id for row in rows)))
 
     def pick(
         self,
@@ -114,7 +114,7 @@ class Picker:
                 len(earlier) :
             ]
             for ranked_row, score, copy in zip(rows.tolist(), scores.tolist(), copies.tolist(), strict=True):
-                row, series_id = ranked_row, self._index.video(ranked_row).series_id
+                row, series_id = ranked_row, self._index.videos[ranked_row].series_id
                 if series_id is not None and self._scenario.series_once:
                     row = None if series_id in spent_series else self._right_episode(row, series_id, mask)
                     if row is None:
@@ -170,7 +170,7 @@ class Picker:
     def _right_episode(self, row: int, series_id: str, mask: np.ndarray) -> int | None:
         if series_id in self._series:
             return None
-        if self._index.video(row).episode is None:
+        if self._index.videos[row].episode is None:
             return row
         episode = self._history.up_next(series_id, mask, self._anchor)
         return None if episode in self._barred else episode
@@ -178,7 +178,7 @@ class Picker:
     def _admit(self, row: int, groups: list[tuple[int, str]]) -> None:
         self._shown.append(row)
         self._barred.add(row)
-        if (series_id := self._index.video(row).series_id) is not None and self._scenario.series_once:
+        if (series_id := self._index.videos[row].series_id) is not None and self._scenario.series_once:
             self._series.add(series_id)
         if groups:
             self._counts.update(groups)
@@ -195,7 +195,7 @@ class Picker:
             return [""] if self._select(cap.clauses).mask[row] else []
         if cap.per == "tag":
             return list(map(spelled_tag, self._index.engine.tags_of(row)))
-        value = getattr(self._index.video(row), f"{cap.per}_id")
+        value = getattr(self._index.videos[row], f"{cap.per}_id")
         return [] if value is None else [value]
 
     def _within(self, selection: Selection, clauses: Clauses) -> Selection:

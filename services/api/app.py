@@ -14,7 +14,7 @@ from litestar.types import ControllerRouterHandler, Scope
 from ...streams.service import Backend
 from ...streams.settings import Settings
 from ..configured_lists import configured_lists
-from . import lists, openapi, operations, records, videos, viewers
+from . import lists, openapi, operations, ranker, records, videos, viewers
 from .access import Access
 from .gate import Gate
 from .kept import KeptLists
@@ -49,7 +49,15 @@ class Api:
         self.kept = KeptLists(settings, backend)
         self.clock = Clock()
         self._litestar = Litestar(
-            [*records.ROUTES, *lists.ROUTES, *videos.ROUTES, *viewers.ROUTES, *operations.ROUTES, *routers],
+            [
+                *records.ROUTES,
+                *lists.ROUTES,
+                *videos.ROUTES,
+                *viewers.ROUTES,
+                *operations.ROUTES,
+                *ranker.ROUTES,
+                *routers,
+            ],
             state=State({"api": self}),
             openapi_config=None,
             logging_config=None,

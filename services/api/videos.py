@@ -173,7 +173,7 @@ def visible_video(call: Call, video_id: str) -> Video:
 
 def card(api: "Api", video_id: str) -> dict[str, Any]:
     """What a page needs to show a video in a list."""
-    video = api.lists.index.video(api.backend.engine.rows[video_id])
+    video = api.lists.index.videos[api.backend.engine.rows[video_id]]
     names = ("title", "tags", "duration_s", "language", "series_id", "season", "episode")
     return {name: getattr(video, name) for name in names} | {
         "visual_tags": api.backend.catalog.visual_tags(video_id),

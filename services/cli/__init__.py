@@ -11,6 +11,7 @@ from .dead_letters import dead_letters
 from .demo import demo
 from .export import export
 from .importing import import_files
+from .ranker import ranker
 from .run import run
 from .status import status
 from .topics import topics
@@ -31,6 +32,7 @@ app.command()(export)
 app.command()(run)
 app.command()(topics)
 app.command()(status)
+app.command()(ranker)
 app.command()(dead_letters)
 app.command()(backup)
 app.command()(restore)

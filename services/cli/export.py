@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ...streams.errors import OperatorError
+from .backup import DataDir
 
 
 def export(
@@ -13,6 +14,7 @@ def export(
     k: Annotated[int, typer.Option("--k", help="How many videos each viewer gets.")] = 10,
     scenario: Annotated[str | None, typer.Option(help="A scenario or experiment in the settings.")] = None,
     territory: Annotated[str | None, typer.Option(help="Where the viewers are.")] = None,
+    data_dir: DataDir = None,
 ) -> None:
     """Write every viewer's recommendations to a file, for an e-mail campaign."""
     import uvloop
@@ -20,15 +22,15 @@ def export(
     from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
     from ...streams.logs import configure_logging
-    from ...streams.settings import load_settings
     from ..exporting import Record, csv_writer, export_lists, json_writer
+    from ..local.addresses import connected_settings
 
     # The byte order mark tells Excel that the text is UTF-8.
     formats = {".csv": (csv_writer, "utf-8-sig"), ".jsonl": (json_writer, "utf-8")}
     if output.suffix.lower() not in formats:
         raise OperatorError(f"{output} must end in .csv or .jsonl.")
     writer, encoding = formats[output.suffix.lower()]
-    settings = load_settings()
+    settings = connected_settings(data_dir)
     configure_logging("export", settings)
     console = Console(stderr=True)
     progress = Progress(

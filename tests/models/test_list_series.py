@@ -86,6 +86,7 @@ def test_continue_watching_has_pages():
         (plays("u1", ["s1e1"]), [("s1e2", 0)]),
         (plays("u1", ["s1e1", "s1e2"]), [("s1e10", 0)]),
         (plays("u1", ["s1e10"]), [("s2e1", 0)]),
+        ([play("u1", "s1e2"), play("u1", "s1e10"), play("u1", "s1e1")], [("s2e1", 0)]),
         (plays("u1", ["s2e10"]), []),
         (plays("u1", ["s1e2", "s1e1"]), [("s1e10", 0)]),
         ([play("u1", "s1e1"), play("u1", "s1e2", 0.4, at=NOW - 10)], [("s1e2", 40)]),

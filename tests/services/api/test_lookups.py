@@ -185,3 +185,12 @@ def test_a_filter_travels_as_json(shelf):
     shelf.stock(2, attributes={"age": 16})
     child = shelf.stock(1, attributes={"age": 6})
     assert ids(shelf.get(filter=json.dumps({"attributes": {"age": {"max": 12}}}))) == child
+
+
+def test_an_operator_freezes_the_ranker_and_cannot_roll_back_the_fixed_blend(keyed):
+    assert keyed.command("ranker", "freeze").returncode == 0
+    keyed.wait_until_caught_up()
+    assert keyed.command("ranker").stdout == "The fixed blend is serving.\nIt is frozen.\n"
+    keyed.post("/v1/ranker/unfreeze", None)
+    eventually(lambda: not keyed.get("/v1/ranker")["frozen"])
+    assert keyed.client.post("/v1/ranker/rollback").status_code == 409
