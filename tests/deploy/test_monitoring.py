@@ -1,0 +1,79 @@
+"""The alerts and the dashboard, on a real Prometheus that scrapes a running system.
+
+When each alert fires is in alerts_test.yaml, which .ci/run gives to promtool.
+"""
+
+import json
+import re
+
+import httpx
+import pytest
+import yaml
+
+from nextreel.services.local.ports import accepts_connections, free_port
+from tests.support.kubernetes import CHART, DEPLOY, Program
+from tests.support.system import eventually
+
+ALERTS = CHART / "files/alerts.yaml"
+RULES = [rule for group in yaml.safe_load(ALERTS.read_text())["groups"] for rule in group["rules"]]
+PANELS = json.loads((CHART / "files/dashboard.json").read_text())["panels"]
+
+
+@pytest.fixture(scope="module")
+def prometheus(system, tmp_path_factory):
+    folder, port = tmp_path_factory.mktemp("prometheus"), free_port()
+    targets = [
+        {"targets": [role.url.removeprefix("http://")], "labels": {"role": name}}
+        for name, role in system.roles.items()
+    ]
+    config = {
+        "global": {"scrape_interval": "200ms"},
+        "rule_files": [str(ALERTS)],
+        "scrape_configs": [{"job_name": "nextreel", "static_configs": targets}],
+    }
+    (folder / "prometheus.yml").write_text(json.dumps(config))
+    with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as client:
+
+        def ready():
+            return accepts_connections(port) and client.get("/-/ready").is_success
+
+        with Program("prometheus", [f"--web.listen-address=127.0.0.1:{port}"], folder, ready):
+            yield (
+                lambda path, **query: (
+                    client.get(f"/api/v1/{path}", params=query).raise_for_status().json()["data"]
+                )
+            )
+
+
+def test_every_panel_shows_something(system, prometheus):
+    system.post("/v1/videos", {"video_id": "monitored"})
+    system.wait_until_caught_up()
+    offered = system.get("/v1/users/monitored/recommendations")["id"]
+    play = {"user_id": "monitored", "video_id": "monitored", "watched": 1, "recommendation_id": offered}
+    system.post("/v1/events", play)
+    system.client.post("/v1/events", json={"user_id": "monitored"})
+    system.produce("playback", [b"not JSON"])
+    system.wait_until_caught_up()
+
+    def empty_panels():
+        def shows(target):
+            query = target["expr"].replace("$namespace", ".*").replace("$__rate_interval", "1m")
+            return prometheus("query", query=query)["result"]
+
+        return [panel["title"] for panel in PANELS if not all(map(shows, panel["targets"]))]
+
+    eventually(lambda: not empty_panels(), empty_panels, patience_s=40)
+
+
+def test_the_alerts_load_and_read_only_metrics_that_a_role_has(prometheus):
+    (group,) = prometheus("rules")["groups"]
+    assert len(group["rules"]) == len(RULES)
+    read = {name for rule in RULES for name in re.findall(r"nextreel_\w+", rule["expr"])}
+    families = {re.sub(r"_(bucket|count)$", "", name) for name in read}
+    eventually(lambda: len(prometheus("query", query="up == 1")["result"]) == 4)
+    assert families - prometheus("metadata").keys() == set()
+
+
+def test_the_manual_says_what_to_do_about_each_alert():
+    manual = (DEPLOY.parent / "docs/kubernetes.md").read_text()
+    assert [rule["alert"] for rule in RULES if f"| `{rule['alert']}` |" not in manual] == []
