@@ -26,7 +26,7 @@ def read_example(video: Labelled, side: int) -> Example:
     """The clips that an analyzer would take from the file. Raises MediaError or OSError."""
     with video.path.open("rb") as file:
         footage = survey(file, Recipe(Elu3dcnn.frames_wanted, FRAMES))
-    clips = (squares(s.clip(FRAMES), round(side * _MARGIN)) for s in footage.samples if s.embedded)
+    clips = (squares(s.clip(FRAMES), round(side * _MARGIN)) for s in footage.samples)
     return Example(video.label, [cv2.imencode(".jpg", np.vstack(list(clip)))[1] for clip in clips])
 
 
