@@ -12,7 +12,7 @@ from rich.progress import Progress
 
 from ..models.videos import Analysis
 from ..models.vision.analysis import describe, recipe_for
-from ..models.vision.encoders import EncoderError, TextEncoder, load_encoder
+from ..models.vision.encoders import EncoderError, load_encoder
 from ..models.vision.tagging import Tagger
 from ..streams.errors import OperatorError
 from ..streams.media.decoder import Decoder
@@ -31,8 +31,6 @@ async def inspect_files(files: list[str], vocabulary: list[str], as_json: bool) 
             tagger = Tagger(encoder, vocabulary or None)
         except EncoderError as error:
             raise OperatorError(str(error)) from None
-        if vocabulary and not isinstance(encoder, TextEncoder):
-            raise OperatorError(f"The encoder {settings.encoder} knows no words, so --tags needs siglip.")
         recipe = recipe_for(encoder, settings.cut_rule)
         hidden = sys.stdout.isatty() or not sys.stderr.isatty()  # in a terminal the lines show the progress
         with Progress(console=Console(stderr=True), redirect_stdout=False, disable=hidden) as progress:

@@ -7,6 +7,7 @@ import secrets
 from contextlib import suppress
 from functools import partial
 
+from ..models.catalog import Catalog
 from ..models.vision.encoders import EncoderError, encoder_name
 from .analyzing.dispatcher import Dispatcher
 from .analyzing.eye import Eye
@@ -46,13 +47,28 @@ async def _analyse(settings: Settings, health: Health) -> None:
 
 
 async def _work(settings: Settings, feed: CatalogFeed, leases: Leases, previews: PreviewStore) -> None:
-    # With no roots nothing can be read, and torch is never loaded.
-    eye = await Eye.load(settings) if settings.media_roots else None
-    dispatcher = Dispatcher(settings, feed, leases, Analyst(settings, feed, previews, eye), eye and eye.name)
-    if eye is None:
-        return await dispatcher.run()
+    if set(settings.media_roots) <= {settings.upload_folder}:
+        # Such a system may never see a file, so the model is neither downloaded nor loaded until it does.
+        refuser = Dispatcher(settings, feed, leases, Analyst(settings, feed, previews, None), None)
+        await together(refuser.run(), _until_a_file_is_readable(feed.catalog, Roots(settings.media_roots)))
+    eye = await Eye.load(settings)
+    dispatcher = Dispatcher(settings, feed, leases, Analyst(settings, feed, previews, eye), eye.name)
     retagger = Retagger(feed, eye)
     await together(dispatcher.run(), retagger.run(), _agree(leases, eye.name, dispatcher, retagger))
+
+
+async def _until_a_file_is_readable(catalog: Catalog, roots: Roots) -> None:
+    found = asyncio.Event()
+
+    def look_at(video_id: str) -> None:
+        if (video := catalog.video(video_id)) and video.uri and roots.refusal(video.uri) is None:
+            found.set()
+
+    for video_id in catalog.facts:
+        look_at(video_id)
+    catalog.video_listeners.append(look_at)
+    await found.wait()
+    catalog.video_listeners.remove(look_at)
 
 
 async def _agree(leases: Leases, encoder: str, dispatcher: Dispatcher, retagger: Retagger) -> None:

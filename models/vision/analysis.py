@@ -1,6 +1,9 @@
 """From a file to its `Analysis` and its preview pictures."""
 
+import io
+
 import numpy as np
+from PIL import Image
 
 from ..videos import Analysis
 from .decoding import Source
@@ -25,14 +28,11 @@ def describe(
     footage: Footage, encoder: Encoder, uri: str, fingerprint: str = ""
 ) -> tuple[Analysis, list[bytes]]:
     """The analysis, and a JPEG for each of its `previews_s`."""
-    candidates = [sample for sample in footage.samples if sample.jpeg]
-    must_choose = len(candidates) > PREVIEWS
-    seen = [sample for sample in footage.samples if sample.embedded or must_choose]
-    vectors = encoder.encode([sample.clip(encoder.clip_length) for sample in seen])
-    embedding = vectors[[sample.embedded for sample in seen]].mean(axis=0)
-    if must_choose:
-        distances = distances_between(vectors[[bool(sample.jpeg) for sample in seen]])
-        candidates = [candidates[index] for index in evolve(distances)]
+    embedding = encoder.encode([sample.clip(encoder.clip_length) for sample in footage.samples]).mean(axis=0)
+    previews = footage.candidates
+    if len(previews) > PREVIEWS:
+        vectors = encoder.glance([np.asarray(Image.open(io.BytesIO(jpeg))) for _, jpeg in previews])
+        previews = [previews[index] for index in evolve(distances_between(vectors))]
     analysis = Analysis(
         uri=uri,
         encoder=encoder.name,
@@ -41,8 +41,8 @@ def describe(
         shots=footage.shots,
         shots_estimated=footage.shots_estimated,
         cuts_s=footage.cuts_s,
-        previews_s=tuple(sample.time for sample in candidates),
+        previews_s=tuple(time for time, _ in previews),
         features=footage.features,
         embedding=(embedding / np.linalg.norm(embedding)).astype(np.float32).tobytes(),
     )
-    return analysis, [sample.jpeg for sample in candidates if sample.jpeg]
+    return analysis, [jpeg for _, jpeg in previews]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import BinaryIO, NamedTuple, NoReturn, Protocol, runtime_checkable
 
 import av
@@ -28,6 +29,7 @@ _NOT_THE_PICTURE = Disposition.attached_pic | Disposition.dependent | Dispositio
 _SKIP_FRAMES_FROM = 1280 * 720
 _SKIP_DEBLOCKING_FROM = 1_500_000
 _LONGEST_RUN_UP_S = 10
+_AVI_DELAY_S = 0.5
 
 
 @runtime_checkable
@@ -87,8 +89,7 @@ class Reel:
         if isinstance(self._source, Playlist):
             frames = self._playlist_frames(self._source, start_s)
         else:
-            self._track.seek(start_s)
-            frames = self._track.frames()
+            frames = self._track.frames(self._track.packets_from(start_s))
         for index, frame in enumerate(frames):
             if index == 0:
                 start_s = min(max(start_s, frame.time), frame.time + _LONGEST_RUN_UP_S)
@@ -115,7 +116,8 @@ class _Track:
         self._container = container = _open(file)
         self.container_name = container.format.name.split(",")[0]
         self.stream = stream = _picture_stream(container)
-        self.rate = min(float(stream.average_rate or stream.guessed_rate or 25), 240)
+        measured_rate = None if self.container_name in _BARE else stream.average_rate
+        self.rate = min(float(measured_rate or stream.guessed_rate or 25), 240)
         self.pixels = stream.width * stream.height
         if self.pixels > MAX_PIXELS:
             raise MediaError(f"its frames are too large: {stream.width} by {stream.height} pixels")
@@ -137,11 +139,12 @@ class _Track:
         if self.pixels >= _SKIP_FRAMES_FROM and self.rate > 20 and not every_frame:
             stream.codec_context.skip_frame = "NONREF"
 
-    def frames(self) -> Iterator[Frame]:
+    def frames(self, packets: Iterator[av.Packet] | None = None) -> Iterator[Frame]:
         """Frames at rising times. Like a player, it carries on past damage."""
         step, shift, previous = 1 / self.rate, -self._origin_s, None
+        tick_s, is_avi = self._tick_s(), self.container_name == "avi"
         good = bad = 0
-        for packet in self._packets():
+        for packet in self._packets() if packets is None else packets:
             try:
                 pictures = self.stream.decode(packet)
                 good += 1
@@ -150,19 +153,36 @@ class _Track:
                 continue
             for picture in pictures:
                 expected = 0.0 if previous is None else previous + step
-                time = expected if picture.pts is None else picture.time + shift
-                if previous is not None:
-                    if self.container_name in _CLOCK_JUMPS and not -1 < time - previous < 10:
-                        shift += expected - time
-                        time = expected
-                    elif time <= previous:
-                        time = expected
+                stamp = picture.dts if is_avi else picture.pts  # AVI knows only the order of decoding
+                time = expected if stamp is None else stamp * tick_s + shift
+                if previous is None:
+                    jumped = is_avi and time < _AVI_DELAY_S
+                else:
+                    jumped = self.container_name in _CLOCK_JUMPS and not -1 < time - previous < 10
+                if jumped:
+                    shift += expected - time
+                if jumped or (previous is not None and time <= previous):
+                    time = expected
                 previous = max(time, 0.0)
                 yield Frame(previous, picture)
         if bad > good:
             raise MediaError("it is damaged: most of its frames cannot be decoded")
         if previous is not None and self.container_name not in _STATE_LENGTH:
             self.picture_end_s = previous + step
+
+    def packets_from(self, time_s: float) -> Iterator[av.Packet]:
+        """From the last key frame before `time_s`."""
+        if self.container_name not in _CLOCK_JUMPS:
+            self.seek(time_s)
+            return self._packets()
+        # These have no index, so a seek lands on any frame.
+        self.seek(max(time_s - 2 * _LONGEST_RUN_UP_S, 0))
+        packets, since_key_frame = self._packets(), []
+        for packet in packets:
+            since_key_frame = [packet] if packet.is_keyframe else [*since_key_frame, packet]
+            if packet.pts is not None and packet.pts * self._tick_s() >= self._origin_s + time_s:
+                break
+        return chain(since_key_frame, packets)
 
     def seek(self, time_s: float) -> None:
         try:

@@ -13,7 +13,7 @@ from .decoding import Frame, Playlist, Reel, Source
 from .errors import MediaError
 from .features import video_features
 from .pixels import Crop, Painter, inside_bars, read_still
-from .previews import BLACK, grade, shortlist
+from .previews import BLACK, DARK, PREVIEWS, grade, shortlist
 from .shots import CutRule, find_shots
 
 # A video that is longer, or has more pixels or bits in all, is sampled.
@@ -26,8 +26,9 @@ _SHORTEST_WINDOW_S, _USUAL_RUN_UP_S = 4, 3
 _STILLS = 48
 _KEY_FRAMES = 256
 _CLIP_LONG_SIDE = 256
-# Each candidate costs a pass through the encoder, and a short clip should be ready at once.
-_CANDIDATES_SHORT, _CANDIDATES_LONG, _SHORT_S = 14, 32, 60
+# A short clip should be ready at once. The encoder sees more of a video for each of these that it lasts.
+_SHORT_S, _MOST_TIMES = 20, 4
+_CANDIDATES = 16
 
 T = TypeVar("T")
 
@@ -46,8 +47,6 @@ class Sample(Struct):
     time: float
     shape: tuple[int, int, int, int]
     rgb: bytes
-    embedded: bool  # it counts towards the video's embedding
-    jpeg: bytes | None = None  # if it is a candidate preview
 
     def clip(self, length: int) -> np.ndarray:
         frames = np.frombuffer(self.rgb, np.uint8).reshape(self.shape)
@@ -60,16 +59,17 @@ class Footage(Struct):
     shots: int
     shots_estimated: bool
     features: bytes
-    samples: list[Sample]
+    samples: list[Sample]  # for the embedding
+    candidates: list[tuple[float, bytes]]  # for the previews: times and JPEGs
 
 
 def survey(source: Source, recipe: Recipe) -> Footage:
     """Raises MediaError for a file that has no pictures to give."""
     if not isinstance(source, Playlist):
         if (still := read_still(source)) is not None:
-            crop = _crop([still])
-            features = video_features([still[crop]], 1).tobytes()
-            return Footage(None, (), 1, False, features, [_sample(0, [still], crop, True, True)])
+            still = still[_crop([still])]
+            features = video_features([still], 1).tobytes()
+            return Footage(None, (), 1, False, features, [_sample(0, [still])], [(0, _jpeg(still))])
         source.seek(0)
     reel = Reel(source, every_frame=recipe.clip_length > 1)
     windows = plan_windows(reel.duration_s, reel.pixels * reel.rate, reel.bit_rate) if reel.seekable else []
@@ -107,6 +107,8 @@ class _Collector:
         self._key_frames: _Spread[np.ndarray] = _Spread(_KEY_FRAMES)
         self._stills: _Spread[np.ndarray] = _Spread(2 * _STILLS)
         self._still_due_s = 0.0
+        self._spares: dict[float, np.ndarray] = {}  # in case little of the video is lit
+        self._spare_due_s = 0.0
         self._clips: _Spread[list[np.ndarray]] = _Spread(2 * recipe.frames_wanted)
         self._clip_due_s = 0.0
 
@@ -135,6 +137,10 @@ class _Collector:
                 self._still_due_s = _next_multiple(frame.time, duration_s / _STILLS)
                 if self._stills.wants_next():
                     self._stills.add(frame.time, painter.paint(frame.picture))
+            if len(self._spares) < PREVIEWS and frame.time >= self._spare_due_s:
+                self._spare_due_s = frame.time + min(duration_s / _STILLS / 8, 0.5)
+                if grade(painter.thumbnail(frame.picture)) < DARK:
+                    self._spares[frame.time] = painter.paint(frame.picture)
             if length > 1 and frame.time >= self._clip_due_s:
                 self._clip_due_s = frame.time + clip_step_s
                 if self._clips.wants_next():
@@ -151,32 +157,34 @@ class _Collector:
             raise MediaError("none of its frames can be decoded: it is damaged or encrypted")
         duration_s = self._reel.duration_s
         shots = 1 + round(len(self._cuts_s) * (duration_s / max(self._watched_s, 1) if estimated else 1))
-        pictures = dict(sorted((self._key_frames.kept | self._stills.kept).items(), key=lambda at: at[0]))
+        pictures = self._key_frames.kept | self._stills.kept | self._spares
         crop = _crop(list(pictures.values()))
         features = video_features([picture[crop] for picture in self._key_frames.kept.values()], shots)
-        samples = self._samples(pictures, crop)
+        scale = int(np.clip(np.ceil(duration_s / _SHORT_S), 1, _MOST_TIMES))
+        times = sorted(pictures)
+        listed = shortlist([pictures[time][crop] for time in times], _CANDIDATES * min(scale, 3))
         return Footage(
-            round(duration_s, 3), tuple(self._cuts_s), shots, estimated, features.tobytes(), samples
+            duration_s=round(duration_s, 3),
+            cuts_s=tuple(self._cuts_s),
+            shots=shots,
+            shots_estimated=estimated,
+            features=features.tobytes(),
+            samples=self._samples(crop, scale),
+            candidates=[(round(times[index], 3), _jpeg(pictures[times[index]][crop])) for index in listed],
         )
 
-    def _samples(self, pictures: dict[float, np.ndarray], crop: Crop) -> list[Sample]:
+    def _samples(self, crop: Crop, scale: int) -> list[Sample]:
         wanted, length = self._recipe.frames_wanted, self._recipe.clip_length
-        samples, embedded = [], []
         if length == 1:
-            embedded = _evenly_lit({time: still[crop] for time, still in self._stills.kept.items()}, wanted)
+            clips = {time: [still] for time, still in self._stills.kept.items()}
+            wanted *= scale
         else:
             clips = self._clips.kept
             clips = {time: clip for time, clip in clips.items() if len(clip) == length} or clips
-            clip_crop = _crop([picture for clip in clips.values() for picture in clip])
-            for time in _evenly_lit({time: clip[-1] for time, clip in clips.items()}, wanted):
-                samples.append(_sample(time, clips[time], clip_crop, embedded=True, candidate=False))
-        times = list(pictures)
-        limit = _CANDIDATES_SHORT if self._reel.duration_s <= _SHORT_S else _CANDIDATES_LONG
-        listed = shortlist([pictures[time][crop] for time in times], list(map(times.index, embedded)), limit)
-        candidates = {times[index] for index in listed}
-        for time in sorted(candidates.union(embedded)):
-            samples.append(_sample(time, [pictures[time]], crop, time in embedded, time in candidates))
-        return samples
+            crop = _crop([picture for clip in clips.values() for picture in clip])
+        times = [time for time, clip in clips.items() if grade(clip[-1][crop]) != BLACK] or list(clips)
+        times = sorted({times[int((index + 0.5) * len(times) / wanted)] for index in range(wanted)})
+        return [_sample(time, [picture[crop] for picture in clips[time]]) for time in times]
 
 
 class _Spread(Generic[T]):
@@ -201,21 +209,16 @@ def _next_multiple(time: float, step: float) -> float:
     return (time // step + 1) * step if step else time
 
 
-def _evenly_lit(pictures: dict[float, np.ndarray], count: int) -> list[float]:
-    times = [time for time, picture in pictures.items() if grade(picture) != BLACK] or list(pictures)
-    return sorted({times[int((index + 0.5) * len(times) / count)] for index in range(count)})
-
-
 def _crop(pictures: list[np.ndarray]) -> Crop:
     height, width, _ = pictures[0].shape
     return inside_bars(reduce(np.maximum, pictures), width / height)
 
 
-def _sample(time: float, frames: list[np.ndarray], crop: Crop, embedded: bool, candidate: bool) -> Sample:
-    clip = np.array([frame[crop] for frame in frames])
-    jpeg = None
-    if candidate:
-        bgr = cv2.cvtColor(clip[0], cv2.COLOR_RGB2BGR)
-        jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
-    count, height, width, channels = clip.shape
-    return Sample(round(time, 3), (count, height, width, channels), clip.tobytes(), embedded, jpeg)
+def _sample(time: float, frames: list[np.ndarray]) -> Sample:
+    height, width, channels = frames[0].shape
+    return Sample(time, (len(frames), height, width, channels), np.array(frames).tobytes())
+
+
+def _jpeg(picture: np.ndarray) -> bytes:
+    bgr = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()

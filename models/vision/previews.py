@@ -24,21 +24,15 @@ def grade(picture: np.ndarray) -> int:
     return GOOD if std >= 6 else FLAT
 
 
-def shortlist(pictures: Sequence[np.ndarray], preferred: Sequence[int], limit: int) -> list[int]:
+def shortlist(pictures: Sequence[np.ndarray], limit: int) -> list[int]:
     """Up to `limit` good frames that all differ, topped up to ten with the next best."""
     grades = np.array([grade(picture) for picture in pictures])
     thumbnails = np.array([thumbnail(picture).ravel() for picture in pictures], np.float32) / 255
+    levels = thumbnails.mean(axis=1)
+    if (good := grades == GOOD).any():  # halfway through a fade, a frame is unlike the rest but no better
+        grades[good & (levels < 0.4 * np.median(levels[good]))] = FLAT
     gaps = np.ones(len(pictures))  # from the nearest frame chosen
     chosen: list[int] = []
-
-    def choose(index: int) -> None:
-        chosen.append(index)
-        np.minimum(gaps, np.abs(thumbnails - thumbnails[index]).mean(axis=1), out=gaps)
-        gaps[index] = -1
-
-    for index in preferred:
-        if grades[index] == GOOD and gaps[index] >= _DISTINCT and len(chosen) < limit:
-            choose(index)
     last_resort = max(DARK, grades.min())
     for worst, least_gap, wanted in (
         (GOOD, _DISTINCT, limit),
@@ -50,7 +44,9 @@ def shortlist(pictures: Sequence[np.ndarray], preferred: Sequence[int], limit: i
             eligible = np.flatnonzero((grades <= worst) & (gaps >= least_gap))
             if not len(eligible):
                 break
-            choose(int(eligible[gaps[eligible].argmax()]))
+            chosen.append(index := int(eligible[gaps[eligible].argmax()]))
+            np.minimum(gaps, np.abs(thumbnails - thumbnails[index]).mean(axis=1), out=gaps)
+            gaps[index] = -1
     return sorted(chosen)
 
 

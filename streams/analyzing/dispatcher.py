@@ -58,6 +58,7 @@ class Dispatcher:
                     with suppress(TimeoutError):
                         await asyncio.wait_for(self._changed.wait(), 0.25)
         finally:
+            self._catalog.video_listeners.remove(self._consider)
             await asyncio.gather(*(decoder.aclose() for decoder in decoders))
 
     def _next(self) -> str | None:

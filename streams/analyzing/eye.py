@@ -32,9 +32,8 @@ class Eye:
         self._tagger = Tagger(self._encoder)
         self.name = self._encoder.name
         self.recipe = recipe_for(self._encoder, settings.cut_rule)
-        self._encoder.encode(
-            [np.zeros((self.recipe.clip_length, 128, 128, 3), np.uint8)]
-        )  # the first is slow
+        # The first pass through a network is slow.
+        self._encoder.encode([np.zeros((self.recipe.clip_length, 128, 128, 3), np.uint8)])
 
     @classmethod
     async def load(cls, settings: Settings) -> Self:

@@ -17,7 +17,7 @@ from ..dead_letters import DeadLetter, send_dead_letters
 from ..errors import Unavailable
 from ..media.decoder import Decoder
 from ..media.jobs import Job, Outcome
-from ..media.roots import NO_ROOTS, SETTING
+from ..media.roots import SETTING, Roots
 from ..previews import PreviewStore
 from ..roles import until_available
 from ..settings import Settings
@@ -40,6 +40,8 @@ def is_worth_redoing(analysis: Analysis, encoder: str) -> bool:
 
 
 class Analyst:
+    """Without an eye, it can only refuse what lies outside the roots."""
+
     def __init__(
         self, settings: Settings, feed: CatalogFeed, previews: PreviewStore, eye: Eye | None
     ) -> None:
@@ -57,7 +59,8 @@ class Analyst:
         upload, earlier = self._catalog.upload_version(video_id), self._catalog.analysis(video_id)
         assert uri and upload
         if eye is None:
-            return await self._fail(video, upload, Outcome(error=NO_ROOTS))
+            refusal = Roots(self._settings.media_roots).refusal(uri)
+            return await self._fail(video, upload, Outcome(error=refusal)) if refusal else "withdrawn"
         known = earlier.fingerprint if earlier and await self._is_whole(video_id, earlier, eye) else ""
         outcome = await decoder.run(Job(uri, self._settings.media_roots, eye.recipe, known))
         if not self._still_wanted(video):
@@ -98,7 +101,7 @@ class Analyst:
         reason = f"{reason:.1000}"
         log.warning("The file of the video %r cannot be analysed: %s.", video_id, reason)
         pending = video_id in self._catalog.pending
-        if earlier and not earlier.error and (outcome.passing or not pending):
+        if earlier and not earlier.error and (outcome.passing or SETTING in reason or not pending):
             await self._publish(video_id, upload, earlier)  # nothing says that the file has changed
         elif pending or (earlier and earlier.error != reason and not outcome.passing):
             topics = self._feed.topics

@@ -17,7 +17,7 @@ NO_ROOTS = (
     f"no file may be read, because {SETTING} is not set: "
     "set it to the folders and URL prefixes that uploads may point into"
 )
-OUTSIDE = f"it lies outside {SETTING}"
+OUTSIDE = f"it lies outside {SETTING}, the folders and URL prefixes that uploads may point into"
 
 
 class LocalPlace(NamedTuple):
@@ -55,6 +55,13 @@ class Roots:
         if not any(_holds(root, place) for root in self._roots):
             raise MediaError(OUTSIDE)
         return place
+
+    def refusal(self, uri: str) -> str | None:
+        try:
+            self.admit(uri)
+        except MediaError as error:
+            return str(error)
+        return None
 
     def is_mounted(self, place: LocalPlace) -> bool:
         return any(isinstance(r, LocalPlace) and _holds(r, place) and r.path.exists() for r in self._roots)
