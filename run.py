@@ -62,8 +62,10 @@ def install(with_tests: bool) -> None:
     print(f"run.py: installing into {VENV}", file=sys.stderr)
     prepare_uv()
     project = ["--editable", ".[test]" if with_tests else "."]
+    # Where Python may not keep its bytecode, every start would compile the libraries again.
+    options = torch_options() + (["--compile-bytecode"] if sys.dont_write_bytecode else [])
     run(
-        [BIN / "uv", "pip", "install", "--python", BIN / "python", *torch_options(), *project],
+        [BIN / "uv", "pip", "install", "--python", BIN / "python", *options, *project],
         "The install failed, for the reason above. Running this again carries on from there.",
     )
     for stamp in stamps:

@@ -1,5 +1,6 @@
 """Settings: `NEXTREEL_*` environment variables, over the TOML file that `NEXTREEL_CONFIG` names."""
 
+import json
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,9 +18,17 @@ from pydantic_settings import (
 from ..models.ratings import Scale
 from .errors import OperatorError
 
-_AT_COMMAS = BeforeValidator(
-    lambda v: [part.strip() for part in v.split(",") if part.strip()] if type(v) is str else v
-)
+
+def _items(value: Any) -> Any:
+    """Splits text at its commas. Items that hold a comma themselves come as a JSON list."""
+    if type(value) is not str:
+        return value
+    if value.startswith('["'):
+        return json.loads(value)
+    return [part.strip() for part in value.split(",") if part.strip()]
+
+
+_AT_COMMAS = BeforeValidator(_items)
 CommaList = Annotated[list[str], NoDecode, _AT_COMMAS]
 Keys = Annotated[list[SecretStr], NoDecode, _AT_COMMAS]
 Table = dict[str, Any]

@@ -16,8 +16,12 @@ _FILE = "servers.json"
 @contextlib.contextmanager
 def announced(settings: Settings, private: Sequence[Process]) -> Iterator[None]:
     # Only private servers: a configured address may hold a password.
-    addresses = {"kafka_brokers": each.address for each in private if isinstance(each, Kafka)}
-    addresses |= {"redis_url": each.url for each in private if isinstance(each, Redis)}
+    addresses = {}
+    for server in private:
+        if isinstance(server, Kafka):
+            addresses["kafka_brokers"] = server.address
+        elif isinstance(server, Redis):
+            addresses["redis_url"] = server.url
     file = settings.data_dir / _FILE
     file.write_text(json.dumps(addresses))
     try:

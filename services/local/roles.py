@@ -69,6 +69,7 @@ def _as_variable(value: object) -> str:
         case str() | Path():
             return str(value)
         case [] | [str() | SecretStr(), *_]:
-            return ",".join(map(_as_variable, value))
+            items = [_as_variable(item) for item in value]
+            return to_json(items).decode() if any("," in item for item in items) else ",".join(items)
         case _:
             return to_json(value).decode()

@@ -56,6 +56,8 @@ def running_system(settings: Settings) -> Iterator[RunningSystem]:
         stack.enter_context(_exclusive(settings.data_dir))
         _check_port(settings.host, settings.port)
 
+        if not settings.upload_folder:
+            settings = _with_upload_folder(settings)
         if not settings.kafka_brokers:
             servers.append(kafka := Kafka(settings.data_dir / "kafka"))
             settings = settings.model_copy(update={"kafka_brokers": [kafka.address]})
@@ -105,6 +107,14 @@ def until_stopped() -> Iterator[None]:
 def wait_for_signal() -> NoReturn:
     while True:
         time.sleep(1)  # Not `signal.pause`, which sleeps on when another thread receives the signal.
+
+
+def _with_upload_folder(settings: Settings) -> Settings:
+    """Somewhere for the files that are dropped on the web app."""
+    folder = (settings.data_dir / "uploads").absolute()
+    folder.mkdir(exist_ok=True)
+    roots = [*settings.media_roots, str(folder)]
+    return settings.model_copy(update={"upload_folder": str(folder), "media_roots": roots})
 
 
 async def _prepare(settings: Settings) -> None:

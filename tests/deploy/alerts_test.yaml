@@ -52,15 +52,15 @@ tests:
   - name: Redis lost for a moment, and then for good
     interval: 1m
     input_series:
-      - series: nextreel_lists_served_total{source="degraded"}
-        values: 0x2 5x17 5+9x20
+      - series: nextreel_reachable{server="redis"}
+        values: 1x6 0x1 1x11 0x20
     alert_rule_test:
-      - { eval_time: 8m, alertname: NextreelListsNotPersonal, exp_alerts: [] }
+      - { eval_time: 8m, alertname: NextreelServerUnreachable, exp_alerts: [] }
       - eval_time: 35m
-        alertname: NextreelListsNotPersonal
+        alertname: NextreelServerUnreachable
         exp_alerts:
-          - exp_labels: { severity: critical }
-            exp_annotations: { summary: "The API cannot reach Redis, and serves lists that are not personal." }
+          - exp_labels: { severity: critical, server: redis }
+            exp_annotations: { summary: The API cannot reach redis. }
 
   - name: a backlog that is worked on, and then is not
     interval: 1m

@@ -69,6 +69,16 @@ def test_secrets_go_by_reference_and_the_api_key_to_the_api_alone():
     assert "NEXTREEL_API_KEY" not in analyzer
 
 
+def test_a_roles_own_secrets_reach_no_other_role():
+    objects = render({"environmentSecrets": ["login"], "api": {"environmentSecrets": ["keys"]}})
+
+    def secrets(role):
+        (container,) = deployment(objects, role)["template"]["spec"]["containers"]
+        return [source["secretRef"]["name"] for source in container["envFrom"]]
+
+    assert (secrets("api"), secrets("analyzer")) == (["login", "keys"], ["login"])
+
+
 @pytest.mark.parametrize(
     ("values", "reason"),
     [

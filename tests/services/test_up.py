@@ -147,7 +147,7 @@ def test_a_child_loads_the_settings_it_was_given(new_settings):
     settings = new_settings(
         api_key="123",
         read_keys=["r"],
-        media_roots=["/a", "/b c"],
+        media_roots=["/a", "/b, c"],
         scenarios={"Kids": {"k": 5}},
         inputs=[{"topic": "t"}],
     )

@@ -41,7 +41,7 @@ extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
 
-# Each role also takes nodeSelector, tolerations, affinity, podAnnotations and podLabels.
+# Each role also takes environmentSecrets of its own, nodeSelector, tolerations, affinity, podAnnotations and podLabels.
 api:
   replicas: 2
   # On CPU. `replicas` is then the least.

@@ -33,12 +33,12 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of requests fail."
 
-      - alert: NextreelListsNotPersonal
-        expr: sum by (namespace) (rate(nextreel_lists_served_total{source="degraded"}[2m])) > 0
-        for: 5m
+      - alert: NextreelServerUnreachable
+        expr: min by (namespace, server) (nextreel_reachable) == 0
+        for: 3m
         labels: { severity: critical }
         annotations:
-          summary: The API cannot reach Redis, and serves lists that are not personal.
+          summary: The API cannot reach {{ $labels.server }}.
 
       - alert: NextreelFallingBehind
         expr: max by (namespace, stage) (nextreel_lag{stage!="analyses"}) > 100000

@@ -16,6 +16,7 @@
   {{- end }}
 - { name: NEXTREEL_STORAGE_URL, value: {{ $.Values.storage.url | default "/var/lib/nextreel" | quote }} }
 - { name: NEXTREEL_DATA_DIR, value: /tmp/nextreel }
+- { name: NEXTREEL_LOG_FORMAT, value: json }
 - { name: NEXTREEL_HOST, value: 0.0.0.0 }
 {{- if eq $role "api" }}
 - { name: NEXTREEL_PORT, value: "8000" }

@@ -70,7 +70,7 @@ spec:
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
           command: [nextreel, run, {{ $role }}]
           {{- include "nextreel.containerSecurity" $ | nindent 10 }}
-          {{- with $.Values.environmentSecrets }}
+          {{- with concat $.Values.environmentSecrets ($values.environmentSecrets | default list) }}
           envFrom:
             {{- range . }}
             - secretRef: { name: {{ . | quote }} }
