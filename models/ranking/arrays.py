@@ -32,6 +32,12 @@ def section(prefix: str, arrays: Arrays) -> Arrays:
 
 
 @kernel
+def rough_log(value: np.float32) -> np.float32:
+    """To base 2, with straight lines between the powers of two: a float's own bits."""
+    return np.float32(np.int32(np.float32(value).view(np.int32) - (127 << 23))) * np.float32(2**-23)
+
+
+@kernel
 def distinct(rows: np.ndarray, eligible: np.ndarray, place: np.ndarray) -> np.ndarray:
     """Each eligible row once, in order. `place` is -1 throughout, before and after."""
     kept = np.empty(len(rows), np.int64)

@@ -4,18 +4,20 @@ import math
 
 import numpy as np
 
-from .arrays import Arrays, best, grown, kernel
+from .arrays import Arrays, best, grown, kernel, rough_log
 from .history import HORIZONS, LIKING, LONG, RECENT, History
 
 RELATIONS = ("next", "after", "before", "together")
 NEXT, AFTER, BEFORE, TOGETHER = range(len(RELATIONS))
 SIGNALS = {f"{relation}_{horizon}": 300.0 for horizon in HORIZONS for relation in RELATIONS}
+SIGNALS |= {"evidence_recent": 2.0, "evidence_long": 2.0}
 
 _NEAR, _FAR = 20, 60  # how many plays apart two videos may be, to be near or to be together
 _ONE = 60  # the weight of one viewer, which 1 / distance divides nearly evenly
 _TOGETHER = 4
 _WAYS = 8
 _SOURCES = 12
+_PRIOR = 300  # a source with fewer companions than this says little more than popularity does
 
 
 def _width(capacity: int) -> int:
@@ -55,8 +57,11 @@ class CoWatch:
         )
         return best(*found, n)
 
-    def signals(self, history: History, place: np.ndarray, out: np.ndarray) -> None:
-        _signals(self._companions, self._weights, self._mass, history.rows, history.weights, place, out)
+    def signals(self, history: History, place: np.ndarray, popularity: np.ndarray, out: np.ndarray) -> None:
+        """`place` gives each candidate's column, and `popularity` its share of all plays."""
+        _signals(
+            self._companions, self._weights, self._mass, history.rows, history.weights, place, popularity, out
+        )
 
     def closest(self, sources: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each row, the source whose viewers most often watch it nearby, and what share of them do."""
@@ -163,10 +168,14 @@ def _reach(
 @kernel
 def _signals(
     companions: np.ndarray, weights: np.ndarray, mass: np.ndarray, seen: np.ndarray, recency: np.ndarray,
-    place: np.ndarray, out: np.ndarray,
+    place: np.ndarray, popularity: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
     sums = np.zeros((out.shape[1], 16), np.float32)
     pull = np.empty(4, np.float32)
+    evidence = np.zeros((out.shape[1], 2), np.float32)
+    by_chance = np.empty(out.shape[1], np.float32)
+    for at in range(out.shape[1]):
+        by_chance[at] = 1 / (_ONE * (_PRIOR * popularity[at] + 0.02))
     hits = np.empty(companions.shape[1] + 1, np.int32)
     for i in range(min(len(seen), _FAR)):
         source = seen[i]
@@ -185,9 +194,16 @@ def _signals(
                     sums[at, 4 * horizon + relation] += pull[horizon] * np.float32(
                         weights[source, way, relation]
                     )
-    for signal in range(16):
-        for at in range(out.shape[1]):
+            # As in naive Bayes, many sources that agree outweigh one that is sure.
+            held = weights[source, way]
+            times = np.float32(held[AFTER] + held[BEFORE] + 3 * held[TOGETHER])
+            lift = rough_log(np.float32(1) + times * by_chance[at])
+            evidence[at, 0] += recency[i, RECENT] * lift
+            evidence[at, 1] += recency[i, LONG] * lift
+    for at in range(out.shape[1]):
+        for signal in range(16):
             out[signal, at] = sums[at, signal]
+        out[16, at], out[17, at] = evidence[at, 0], evidence[at, 1]
 
 
 @kernel

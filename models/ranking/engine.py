@@ -1,5 +1,6 @@
 """The catalogue and its counts in memory, and every list that is ranked from them."""
 
+import logging
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from .arrays import NO_ROWS, Arrays, best, prefixed, section
 from .blend import blend, likeness
 from .history import LIKING, read_trail, trail_of_one
 from .neighbours import LIKED_BY_NEIGHBOURS
+from .network import Network, squashed
 from .options import RankingOptions
 from .reasons import Why, reasons
 from .signals import CANDIDATES, SIGNALS, Lookup, Table
@@ -23,6 +25,8 @@ from .terms import idf
 from .trends import HOTTEST, PLAYS, VIEWERS
 
 __all__ = ["RECOMMENDERS", "Engine", "Ranked", "RankingOptions", "Why"]
+
+log = logging.getLogger(__name__)
 
 RECOMMENDERS = ("learned", "content", "collaborative", "cohort")
 _REASON_SOURCES = 20
@@ -40,6 +44,7 @@ class Engine:
         self.options = options or RankingOptions()
         self.store = Store()
         self.rows, self.videos = self.store.rows, self.store.videos
+        self.network: Network | None = None
         self.cohorts, self.languages = Cohorts(self.store), LanguageLikes()
         self.listeners: list[Callable[[int], None]] = [self.cohorts.update]
 
@@ -103,7 +108,7 @@ class Engine:
             rows, scores = self.cohorts.liked_by_others(order, eligible)
         else:
             rows = lookup.candidates(eligible)
-            scores = _softmax(self._logits(lookup.table(rows)))
+            scores = _softmax(self.logits(lookup.table(rows)))
         return self.filled(rows, scores, k, eligible)
 
     def similar(
@@ -124,7 +129,7 @@ class Engine:
         rows = lookup.candidates(eligible)
         logits = likeness(lookup.table(rows).signals)
         if trail and trail.videos and len(rows):
-            logits += 0.3 * _softmax(self._logits(self.lookup(trail, now).table(rows)) / 4)
+            logits += 0.3 * _softmax(self.logits(self.lookup(trail, now).table(rows)) / 4)
         return self.filled(rows, _softmax(logits), k, eligible)
 
     def trending(
@@ -146,7 +151,7 @@ class Engine:
 
     def score(self, trail: Trail, rows: np.ndarray, *, now: float) -> np.ndarray:
         unique, back = np.unique(np.asarray(rows, np.int64), return_inverse=True)
-        return _softmax(self._logits(self.lookup(trail, now).table(unique)))[back]
+        return _softmax(self.logits(self.lookup(trail, now).table(unique)))[back]
 
     def signals(self, trail: Trail, rows: np.ndarray, *, now: float) -> dict[str, np.ndarray]:
         unique, back = np.unique(np.asarray(rows, np.int64), return_inverse=True)
@@ -187,6 +192,11 @@ class Engine:
             return self.cohorts.install(blob)
         if name != "ranker":
             raise ValueError(f"there is no model named {name!r}")
+        self.network = Network.decode(blob) if blob else None
+        if blob and not self.network:
+            log.warning(
+                "The published ranker is of another version. The fixed blend serves until the next one."
+            )
 
     def eligible(self, allowed: np.ndarray | None, excluded: np.ndarray | None) -> np.ndarray:
         """A mask of the caller's own, as long as the store's arrays."""
@@ -200,6 +210,9 @@ class Engine:
 
     def lookup(self, trail: Trail, now: float) -> Lookup:
         return Lookup(self.store, trail, now, self.options.tag_weight)
+
+    def logits(self, table: Table) -> np.ndarray:
+        return self.network.logits(*squashed(table)) if self.network else blend(table.signals)
 
     def filled(self, rows: np.ndarray, scores: np.ndarray, k: int, eligible: np.ndarray) -> Ranked:
         """The best `k` of the rows that score above 0, then what is trending. Spoils `eligible`."""
@@ -223,9 +236,6 @@ class Engine:
         top = np.sort(best(np.arange(len(rows)), scores, k)) if k else NO_ROWS
         top = top[(-scores[top]).argsort(kind="stable")]
         return Ranked(rows[top], scores[top] / scores.max(initial=1e-30))
-
-    def _logits(self, table: Table) -> np.ndarray:
-        return blend(table.signals)
 
     def _tell(self, row: int) -> None:
         for listener in self.listeners:

@@ -10,7 +10,7 @@ from .arrays import grown, kernel
 from .history import LIKING, LONG, RECENT, History
 from .words import term
 
-_DURATION, _PUBLISHED, _SERIAL, _SERIES, _EPISODE, _OWNER, _LANGUAGE = range(7)
+_DURATION, _PUBLISHED, _SERIAL, _SERIES, _EPISODE, _OWNER, _LANGUAGE, _TITLE = range(8)
 _UNKNOWN = -1e18
 
 SIGNALS = {
@@ -23,8 +23,9 @@ SIGNALS = {
     },
     **{"ids_from_last": 1.0, "id_near_recent": 30.0, "episodes_from_last": 1.0},
     **{"same_series": 10.0, "same_owner": 10.0, "same_language": 2.0},
+    **{"titles_from_last": 1.0, "title_near_recent": 10.0, "duration_beyond_patience": 1.0},
 }
-CONTEXT = ("duration_recent", "duration_liked", "age_recent", "id_step")
+CONTEXT = ("duration_recent", "duration_liked", "age_recent", "id_step", "patience")
 
 
 def numbered(video_id: str) -> tuple[str, str]:
@@ -34,9 +35,15 @@ def numbered(video_id: str) -> tuple[str, str]:
     return (stem, digits) if len(digits) <= 12 else (video_id, "")
 
 
+def _alphabetical(title: str) -> float:
+    """A place in a list from A to Z, such as people browse. Each first letter takes about 1."""
+    start = title[:5].casefold().ljust(5)
+    return sum(max(ord(letter) - 96, 0) / 27**at for at, letter in enumerate(start))
+
+
 class Facts:
     def __init__(self) -> None:
-        self._facts = np.zeros((0, 7))
+        self._facts = np.zeros((0, 8))
 
     def grow(self, capacity: int) -> None:
         self._facts = grown(self._facts, capacity, _UNKNOWN)
@@ -54,6 +61,7 @@ class Facts:
             _UNKNOWN if video.episode is None else 1000 * (video.season or 0) + video.episode,
             term(video.owner_id) if video.owner_id else _UNKNOWN,
             term(video.language) if video.language else _UNKNOWN,
+            _alphabetical(video.title) if video.title else _UNKNOWN,
         )
 
     def published_at(self, rows: np.ndarray) -> np.ndarray:
@@ -64,7 +72,17 @@ class Facts:
         self, history: History, language: str | None, rows: np.ndarray, out: np.ndarray, context: np.ndarray
     ) -> None:
         spoken = term(language) if language else -1
-        _signals(self._facts, history.rows, history.weights, history.now / 86400, spoken, rows, out, context)
+        _signals(
+            self._facts,
+            history.rows,
+            history.weights,
+            history.watched,
+            history.now / 86400,
+            spoken,
+            rows,
+            out,
+            context,
+        )
 
 
 def numbered_nearby(video_id: str, rows: Mapping[str, int]) -> np.ndarray:
@@ -87,18 +105,24 @@ def _mean(facts: np.ndarray, column: int, seen: np.ndarray, weights: np.ndarray,
 
 @kernel
 def _signals(
-    facts: np.ndarray, seen: np.ndarray, weights: np.ndarray, today: float, spoken: int, rows: np.ndarray,
+    facts: np.ndarray, seen: np.ndarray, weights: np.ndarray, watched: np.ndarray, today: float, spoken: int, rows: np.ndarray,
     out: np.ndarray, context: np.ndarray,
 ) -> None:  # fmt: skip
-    mine = np.empty((7, len(rows)))
+    mine = np.empty((8, len(rows)))
     for i in range(len(rows)):
-        for column in range(7):
+        for column in range(8):
             mine[column, i] = facts[rows[i], column]
     recent_duration = _mean(facts, np.int64(_DURATION), seen, weights, np.int64(RECENT))
     liked_duration = _mean(facts, np.int64(_DURATION), seen, weights, np.int64(LIKING))
     recent_day = _mean(facts, np.int64(_PUBLISHED), seen, weights, np.int64(RECENT))
     context[0], context[1] = max(recent_duration, 0), max(liked_duration, 0)
     context[2] = math.log1p(max(today - recent_day, 0)) if recent_day != _UNKNOWN else 0
+    patience = weight = 1e-9  # the logarithm of the seconds that the viewer gives a video
+    for i in range(min(len(seen), 20)):
+        if facts[seen[i], _DURATION] != _UNKNOWN:
+            patience += weights[i, LONG] * max(facts[seen[i], _DURATION] + math.log(watched[i] + 1e-3), 0)
+            weight += weights[i, LONG]
+    context[4] = patience = patience / weight
     last = facts[seen[0] if len(seen) else -1]  # the last row is never a video's
     if len(seen) > 1 and min(last[_SERIAL], facts[seen[1], _SERIAL]) != _UNKNOWN:
         step = last[_SERIAL] - facts[seen[1], _SERIAL]
@@ -106,7 +130,7 @@ def _signals(
     for i in range(len(rows)):
         duration, day, serial = mine[_DURATION, i], mine[_PUBLISHED, i], mine[_SERIAL, i]
         if duration != _UNKNOWN:
-            out[0, i] = duration
+            out[0, i], out[16, i] = duration, max(duration - patience, 0)
             out[1, i] = abs(duration - recent_duration) if recent_duration != _UNKNOWN else 0
             out[2, i] = duration - liked_duration if liked_duration != _UNKNOWN else 0
         if day != _UNKNOWN:
@@ -115,6 +139,9 @@ def _signals(
             out[5, i] = abs(day - recent_day) if recent_day != _UNKNOWN else 0
         if min(serial, last[_SERIAL]) != _UNKNOWN and serial != last[_SERIAL]:
             out[8, i] = 1000 / (serial - last[_SERIAL])
+        if min(mine[_TITLE, i], last[_TITLE]) != _UNKNOWN:
+            step = mine[_TITLE, i] - last[_TITLE]
+            out[14, i] = 10 / (step + math.copysign(1e-3, step))
         step = mine[_EPISODE, i] - last[_EPISODE]
         if mine[_SERIES, i] == last[_SERIES] != _UNKNOWN and 0 < abs(step) < 1e15:
             out[10, i] = 30 / step
@@ -136,6 +163,9 @@ def _signals(
                 out[9, i] += (
                     recent * np.float32(10) / np.float32(10 + abs(mine[_SERIAL, i] - theirs[_SERIAL]))
                 )
+        if theirs[_TITLE] != _UNKNOWN and back < 4:
+            for i in range(len(rows)):
+                out[15, i] += recent / np.float32(1 + 2 * abs(mine[_TITLE, i] - theirs[_TITLE]))
         for signal, column in ((11, _SERIES), (12, _OWNER), (13, _LANGUAGE)):
             if theirs[column] != _UNKNOWN:
                 for i in range(len(rows)):

@@ -43,8 +43,15 @@ class Neighbours:
             row, viewer % _OPEN, earlier, facts,
         )  # fmt: skip
 
+    @property
+    def newest(self) -> int:
+        return self._open.item(-1)
+
+    def stretch_of(self, viewer: int) -> int:
+        return self._open.item(viewer % _OPEN)
+
     def count_enjoyed(self, row: int, viewer: int) -> None:
-        stretch = self._open[viewer % _OPEN]
+        stretch = self.stretch_of(viewer)
         size = self.sizes[stretch]
         if self.stretches[stretch, size - 1] == row + 1:
             self.enjoyed[stretch, size - 1] = True

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..watches import Trail
-from . import cowatch, facts, history, looks, neighbours, trends
+from . import cowatch, facts, history, looks, neighbours, tastes, trends
 from .arrays import best, distinct, kernel
 from .history import HORIZONS, LIKING, RECENT, read_trail
 from .store import Store
@@ -16,6 +16,7 @@ _BLOCKS = {
     "trends": trends.SIGNALS,
     "cowatch": cowatch.SIGNALS,
     "neighbours": neighbours.SIGNALS,
+    "tastes": tastes.SIGNALS,
     "tags": {f"tags_{horizon}": 5.0 for horizon in HORIZONS},
     "words": {f"words_{horizon}": 30.0 for horizon in HORIZONS},
     "looks": looks.SIGNALS,
@@ -50,12 +51,20 @@ class Lookup:
     def votes(self) -> tuple[np.ndarray, np.ndarray]:
         return self._store.neighbours.vote(self.history, self._store.place)
 
+    @cached_property
+    def _taste(self) -> np.ndarray:
+        return self._store.tastes.viewer(self.history)
+
     def candidates(self, eligible: np.ndarray) -> np.ndarray:
         store = self._store
         if np.count_nonzero(eligible) <= CANDIDATES:
             return np.flatnonzero(eligible)
         voted, votes = self.votes
+        known = store.trends.leading(trends.HOTTEST, len(_BY_RANK), eligible)
+        fit = np.empty((len(tastes.SIGNALS), len(known)), np.float32)
+        store.tastes.signals(self._taste, known, fit)
         found = [
+            best(known, np.exp(np.minimum(fit[0] + fit[1], 30)) * _BY_RANK[: len(known)], 70),
             store.cowatch.candidates(self.history, 130, eligible, store.scratch),
             best(voted, _support(voted, votes, eligible), 80),
             *(store.trends.leading(board, n, eligible) for board, n in _FROM_LEADERS),
@@ -77,9 +86,10 @@ class Lookup:
         voted, votes = self.votes
         store.trends.signals(seen, rows, signals[_SPAN["trends"]], context[_TRENDS_CONTEXT])
         store.place[rows] = np.arange(len(rows))
-        store.cowatch.signals(seen, store.place, signals[_SPAN["cowatch"]])
+        store.cowatch.signals(seen, store.place, signals[AT["begun_100000"]], signals[_SPAN["cowatch"]])
         _scatter(voted, votes, store.place, signals[_SPAN["neighbours"]])
         store.place[rows] = -1
+        store.tastes.signals(self._taste, rows, signals[_SPAN["tastes"]])
         store.facts.signals(
             seen, self._trail.language, rows, signals[_SPAN["facts"]], context[_TRENDS_CONTEXT.stop :]
         )

@@ -16,6 +16,7 @@ from .cowatch import CoWatch
 from .facts import Facts
 from .looks import Looks
 from .neighbours import Neighbours
+from .tastes import Tastes
 from .terms import Terms
 from .trends import PLAYS, Trends
 from .words import term, words
@@ -41,6 +42,8 @@ class Store:
         self.tag_terms = Terms(_AUTOMATIC_TAG_WEIGHT, depth=100)
         self.word_terms = Terms(_DESCRIPTION_WEIGHT, depth=20)
         self.looks, self.facts = Looks(), Facts()
+        self.tastes = Tastes(self.tag_terms, self.neighbours)
+        self._counts = {name: getattr(self, name) for name in ("trends", "cowatch", "neighbours", "tastes")}
         self.place = np.zeros(0, np.int16)  # scratch for lookups, -1 between them
         self.scratch = np.zeros(0, np.float32)  # likewise, 0
         self._free: list[int] = []
@@ -82,28 +85,29 @@ class Store:
                 earlier = np.fromiter(map(slots.get, trail.videos, repeat(-1)), np.int64, len(trail.videos))
                 self.cowatch.count(row, earlier)
                 self.neighbours.count(row, watch.viewer, earlier, np.frombuffer(trail.facts, TRAIL_FACTS))
+                if trail.videos:
+                    self.tastes.count(watch.viewer)
             if watch.watched >= MOSTLY_WATCHED:
                 self.neighbours.count_enjoyed(row, watch.viewer)
 
     def dump(self) -> Arrays:
         rows = np.fromiter(self.slots.values(), np.int64, len(self.slots))
-        return {
+        arrays = {
             "format": np.array(FORMAT),
             "ids": np.frombuffer(msgspec.msgpack.encode(list(self.slots)), np.uint8),
             "arrived": self.arrived[rows],
-            **prefixed("trends", self.trends.dump(rows)),
-            **prefixed("cowatch", self.cowatch.dump(rows)),
-            **prefixed("neighbours", self.neighbours.dump(rows)),
         }
+        for name, part in self._counts.items():
+            arrays |= prefixed(name, part.dump(rows))
+        return arrays
 
     def restore(self, arrays: Arrays) -> None:
         if arrays["format"] != FORMAT:
             raise ValueError(f"the counts are of format {arrays['format']}, and this version reads {FORMAT}")
         ids = msgspec.msgpack.decode(arrays["ids"].tobytes(), type=list[str])
         rows = np.array([self.slots[i] if i in self.slots else self._new_slot(i) for i in ids], np.int64)
-        self.trends.restore(section("trends", arrays), rows)
-        self.cowatch.restore(section("cowatch", arrays), rows)
-        self.neighbours.restore(section("neighbours", arrays), rows)
+        for name, part in self._counts.items():
+            part.restore(section(name, arrays), rows)
         self.arrived[:] = self.trends.clock.now
         self.arrived[rows] = arrays["arrived"]
         self.version += 1
@@ -153,8 +157,7 @@ class Store:
     def _grow(self, capacity: int) -> None:
         self.live, self.arrived = grown(self.live, capacity), grown(self.arrived, capacity, -math.inf)
         self.place, self.scratch = np.full(capacity, -1, np.int32), np.zeros(capacity, np.float32)
-        counts = self.trends, self.cowatch, self.neighbours
-        for part in (*counts, self.tag_terms, self.word_terms, self.looks, self.facts):
+        for part in (*self._counts.values(), self.tag_terms, self.word_terms, self.looks, self.facts):
             part.grow(capacity)
 
     def _drop_unknown(self) -> None:
@@ -166,7 +169,7 @@ class Store:
 
     def _sweep(self) -> None:
         rows = np.array(self._retired, np.int64)
-        for part in (self.trends, self.cowatch, self.neighbours):
+        for part in self._counts.values():
             part.forget(rows)
         self._free += self._retired
         self._retired = []

@@ -30,6 +30,7 @@ SIGNALS = {
     **{"heat": 1e4, "viewers": 1, "mostly_watched_share": 2, "mean_watched": 2, "liked_share": 50},
     **{"hours_since_first": 1, "minutes_since_last": 1, "plays_since_last": 0.1},
     **{"part_of_day_lift": 1, "weekend_lift": 1, "popularity_fit_recent": 2, "popularity_fit_long": 2},
+    **{"popularity_from_last": 10, "mean_watched_from_last": 50},
 }
 CONTEXT = ("popularity_recent", "popularity_long", "watched_beyond_others")
 
@@ -204,6 +205,9 @@ def _signals(
         long += weights[i, LONG] * fame
         beyond += weights[i, LONG] * (watched[i] - (tally[WATCHED] + usual_watched) / (tally[VIEWERS] + 1))
     context[0], context[1], context[2] = recent, long, beyond
+    last = totals[seen[0] if len(seen) else -1]
+    last_fame = math.log(np.float32(1 + last[VIEWERS]))
+    last_watched = (last[WATCHED] + 4 * usual_watched) / (last[VIEWERS] + 4)
     part, week = PERIODS + period % 4, PERIODS + period // 4 * 4
     part_share = (overall[part] + overall[part + 4] + 1) / everyone
     week_share = (overall[week] + overall[week + 1] + overall[week + 2] + overall[week + 3] + 1) / everyone
@@ -224,3 +228,4 @@ def _signals(
         out[16, i] = (this_week + 4) / (viewers * week_share + 4) - 1
         fame = math.log(np.float32(1 + viewers))
         out[17, i], out[18, i] = abs(fame - recent), abs(fame - long)
+        out[19, i], out[20, i] = abs(fame - last_fame), abs(out[10, i] - last_watched)
