@@ -63,12 +63,12 @@ def import_files(
     settings = load_settings()
     names, types = reading.pairs(column), reading.pairs(event_type)
     options = ReadOptions(encoding, dates, timezone, decimal, watched_unit, duration_unit, names, types)
-    key = settings.api_key and settings.api_key.get_secret_value()
+    key = settings.api_key.get_secret_value() if settings.api_key else None
     fault = None
     with ExitStack() as stack:
         display = stack.enter_context(Display(refused))
         url = url or f"http://127.0.0.1:{settings.port}"
-        client = stack.enter_context(Client(url, key or None, lambda: Patience(patience, display.say)))
+        client = stack.enter_context(Client(url, key, lambda: Patience(patience, display.say)))
         client.status()  # before minutes go into reading
         importer = Importer(
             client, options, platformdirs.user_cache_path("nextreel") / "imports", rate, display.progress

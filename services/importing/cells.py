@@ -18,9 +18,9 @@ NULLS = frozenset({"", "NULL", "\\N"})
 # How other programs do. In an id or a title, these may be meant.
 BLANKS = NULLS | {"null", "None", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "-"}
 
-_FLAGS = dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y", "x"), True) | dict.fromkeys(
-    ("0", "0.0", "0,0", "false", "f", "no", "n"), False
-)
+_FLAGS: dict[str, bool] = dict.fromkeys(
+    ("1", "1.0", "1,0", "true", "t", "yes", "y", "x"), True
+) | dict.fromkeys(("0", "0.0", "0,0", "false", "f", "no", "n"), False)
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:[.,\s][0-9]+){0,4}")  # not a code such as 007
 
@@ -53,7 +53,7 @@ def text(value: Any) -> Any:
             value = value.decode()
         except UnicodeDecodeError:
             raise BadRecord("is not UTF-8") from None
-    return unicodedata.normalize("NFC", value).replace("\xa0", " ") if type(value) is str else value
+    return unicodedata.normalize("NFC", value) if type(value) is str else value
 
 
 def keyword(value: Any) -> str:

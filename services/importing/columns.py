@@ -48,7 +48,8 @@ def spelling(name: str) -> str:
 class Columns:
     """Which field each of a file's columns holds."""
 
-    def __init__(self, names: Names, renamed: Mapping[str, str]) -> None:
+    def __init__(self, names: Names, unless: Names, renamed: Mapping[str, str]) -> None:
+        self._unless = unless
         self._ranked = {
             spelling(name): (field, rank)
             for field, others in names.items()
@@ -74,6 +75,12 @@ class Columns:
     def fields(self, columns: Sequence[str]) -> dict[str, str]:
         """Where several columns could hold a field, the best-named one does."""
         matches = {column: found for column in columns if (found := self.match(column))}
+        present = {field for field, _ in matches.values()}
+        matches = {
+            column: (field, rank)
+            for column, (field, rank) in matches.items()
+            if rank < 0 or present.isdisjoint(self._unless.get(spelling(column), ()))
+        }
         best = {field: rank for field, rank in sorted(matches.values(), reverse=True)}
         return {column: field for column, (field, rank) in matches.items() if rank == best[field]}
 
@@ -82,6 +89,7 @@ class RowReader:
     """Reads one file. A subclass says how each field is read, and checks the whole record."""
 
     NAMES: ClassVar[Names]
+    UNLESS: ClassVar[Names]  # names that may mean something else in a file that has one of these fields
     MOVIELENS_FILE: ClassVar[str]
 
     def __init__(
@@ -205,7 +213,7 @@ def table_rows(
     kind: type[RowReader], path: Path, tally: Tally, options: ReadOptions, **extras: Any
 ) -> Iterator[Row]:
     """The checked rows of a file, or of a folder that holds a table in parts."""
-    columns = Columns(kind.NAMES, options.columns)
+    columns = Columns(kind.NAMES, kind.UNLESS, options.columns)
     parts = _parts(path, kind.MOVIELENS_FILE) if path.is_dir() else [path]
     for index, part in enumerate(parts):
 

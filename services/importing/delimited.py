@@ -76,6 +76,7 @@ def _split(lines: Iterator[str], separator: str, number: int) -> Iterator[tuple[
                 raise csv.Error
             yield line
 
+    repeats = 0
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
@@ -86,7 +87,9 @@ def _split(lines: Iterator[str], separator: str, number: int) -> Iterator[tuple[
         except csv.Error:
             too_long = len(taken[0]) >= MAX_ROW_CHARACTERS
             yield number, BadRecord(TOO_LONG if too_long else "a quote is not closed where its cell ends")
-            number += 1
+            number, repeats = number + 1, repeats + len(taken)
+            if repeats > 10 * number + MAX_ROW_CHARACTERS:
+                raise csv.Error(f"up to line {number}, too many quotes are never closed") from None
             again.extendleft(reversed(taken[1:]))
             taken.clear()
 

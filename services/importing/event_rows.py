@@ -47,6 +47,7 @@ class EventReader(RowReader):
         "subtitle_language": (),
         "recommendation_id": (),
     }
+    UNLESS: ClassVar[Names] = {"rating": ("type", "position_s"), "position": ("watched",)}
     MOVIELENS_FILE = "ratings"
 
     def __init__(self, *args: Any, durations: Durations | None) -> None:

@@ -133,7 +133,7 @@ class Importer:
             if pending != was_pending:
                 patience = self.client.patience()
             patience.wait(f"{pending:,} files await analysis. Check that an analyzer runs.")
-        return video and video["analysis"].get("error")
+        return video["analysis"].get("error") if video else None
 
     def _duration(self, video_id: str) -> float | None:
         if video_id not in self._durations:

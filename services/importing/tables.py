@@ -1,5 +1,6 @@
 """A file as named columns and numbered rows: CSV, JSON Lines or Parquet."""
 
+import csv
 import gzip
 import io
 import time
@@ -73,7 +74,7 @@ def open_table(path: Path, encoding: str, is_known: Callable[[str], bool]) -> It
             f"{path} is not {encoding.removesuffix('-sig').upper()} text ({error}). Save it as UTF-8, "
             "or name its encoding, as in --encoding cp1252 or --encoding utf-16."
         ) from None
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, zlib.error, csv.Error) as error:
         raise OperatorError(f"{path} cannot be read: {error}") from None
 
 

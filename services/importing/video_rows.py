@@ -47,6 +47,7 @@ class VideoReader(RowReader):
         "embedding": (),
         "deleted": (),
     }
+    UNLESS: ClassVar[Names] = dict.fromkeys(_MORE_TAGS, ("tags",))
     MOVIELENS_FILE = "movies"
 
     def __init__(self, *args: Any) -> None:

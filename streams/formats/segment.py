@@ -123,4 +123,4 @@ def _sign_in(message: Fields, received: float) -> Sequence[Event]:
     if account is None or before is None or account == before:
         return ()
     time = received if ids.timestamp is None else parse_time(ids.timestamp, "timestamp")[0]
-    return (Event(before, "", MERGE, time, linked_id=account),)
+    return (Event(before, "", MERGE, min(time, received), linked_id=account),)

@@ -99,6 +99,7 @@ def test_another_encoding_is_an_error_until_it_is_named(read):
         ("user_id,video_id,watched,Watched\n", "two columns for `watched`"),
         (gzip.compress(LOG.encode())[:-12], "cannot be read"),
         (b"PAR1 and no more", "cannot be read as Parquet"),
+        ("user_id,video_id,watched\n" + 'a","b\n' * 50_000, "quotes are never closed"),
         (b"PK\x03\x04", "workbook"),
     ],
     ids=lambda _: "",
@@ -232,6 +233,15 @@ def test_columns_by_option_and_attributes_with_their_types(read):
     assert video == {"video_id": "NA", "title": "None", "attributes": attributes, "updated_at": SAVED_AT}
     assert "not used: 'rating'" in tally.notes[0]
     assert column(read, "attributes.n", "1.200", "2,5", "1.2.3") == [{"n": 1200}, {"n": 2.5}, {"n": "1.2.3"}]
+
+
+def test_a_common_name_is_not_taken_for_a_field_that_the_file_has_in_another_way(read):
+    for columns in ("type,rating\nu,v,start,5", "watched,position\nu,v,0.5,3"):
+        (event,), tally = read(read_events, f"user_id,video_id,{columns}")
+        assert len(event) == 4 and "not used" in tally.notes[0]
+    catalogue = "video_id,tags,category\nv,a,b"
+    assert read(read_videos, catalogue)[0][0]["tags"] == ["a"]
+    assert read(read_videos, catalogue, columns={"category": "genres"})[0][0]["tags"] == ["a", "b"]
 
 
 def test_parquet_keeps_its_types(read):
