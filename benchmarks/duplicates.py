@@ -13,15 +13,16 @@ import numpy as np
 from nextreel.models.content.vectors import VectorIndex
 
 
-def embeddings(path: Path) -> dict[str, np.ndarray]:
+def analyses(path: Path) -> dict[str, dict]:
     lines = map(json.loads, path.read_text().splitlines())
-    return {Path(line["file"]).name: np.array(line["embedding"]) for line in lines if "error" not in line}
+    return {Path(line["file"]).name: line for line in lines if "error" not in line}
 
 
-def report(title: str, videos: dict[str, np.ndarray]) -> None:
-    index, names, vectors = VectorIndex(), np.array(list(videos)), np.array(list(videos.values()))
-    for row, vector in enumerate(vectors):
-        index.put(row, vector)
+def report(title: str, videos: dict[str, dict]) -> None:
+    index, names = VectorIndex(), np.array(list(videos))
+    vectors = np.array([line["embedding"] for line in videos.values()])
+    for row, line in enumerate(videos.values()):
+        index.put(row, vectors[row], line["duration_s"])
     joined = names[index.near_duplicates(np.arange(len(names)))]
     distances = (1 - vectors @ vectors.T)[np.triu_indices(len(names), 1)]
     print(f"{title}: {len(names)} videos, from {distances.min():.3f} to {distances.max():.3f} apart")
@@ -33,7 +34,7 @@ def main() -> None:
     parser.add_argument("copies", type=Path)
     parser.add_argument("others", type=Path)
     options = parser.parse_args()
-    copies, others = embeddings(options.copies), embeddings(options.others)
+    copies, others = analyses(options.copies), analyses(options.others)
     report("Copies", copies)
     report("Different clips", others)
     report("Both", others | copies)

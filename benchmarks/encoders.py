@@ -38,7 +38,7 @@ def look(videos: list[Labelled], encoders: list[Encoder]) -> tuple[np.ndarray, l
             if recipe not in seen:
                 with video.path.open("rb") as file:
                     seen[recipe] = survey(file, recipe)
-            clips = [sample.clip(encoder.clip_length) for sample in seen[recipe].samples if sample.embedded]
+            clips = [sample.clip(encoder.clip_length) for sample in seen[recipe].samples]
             began = time.process_time()
             embeddings[number].append(encoder.encode(clips).mean(0))
             seconds[number] += time.process_time() - began

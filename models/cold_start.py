@@ -39,7 +39,7 @@ class Fold:
         self._new = new.nonzero()[0]
         hidden = new[ratings.videos]
         self._history, self._given = _histories(Ratings(*(column[~hidden] for column in ratings)), ratings)
-        hidden &= self._given.any(1)[ratings.viewers]  # a viewer with no history is another problem
+        hidden &= self._given[ratings.viewers, 0] > 0  # a viewer with no history is another problem
         viewers, videos, values = (column[hidden] for column in ratings)
         places = np.searchsorted(self._new, videos)
         asked = spread(len(values), _MOST_PREDICTED)
@@ -47,7 +47,7 @@ class Fold:
 
         liked = np.zeros((len(self._given), len(self._new)), bool)
         liked[viewers, places] = values >= LIKED_FROM
-        self._ranked_for = liked.any(1).nonzero()[0] if len(self._new) > 1 else np.zeros(0, int)
+        self._ranked_for = np.flatnonzero(liked.any(1)) if len(self._new) > 1 else np.zeros(0, int)
         self._liked = liked[self._ranked_for]
         owners, ages = self._given.nonzero()
         tastes = (self._given[owners, ages] - NEUTRAL, (owners, self._history[owners, ages]))

@@ -1,6 +1,7 @@
 """FAISS's inverted lists of 64-byte codes, which shortlist a query's neighbours in a large catalogue."""
 
 import math
+from typing import Any
 
 import faiss
 import numpy as np
@@ -23,7 +24,9 @@ class Cells:
         rotation = np.linalg.qr(np.random.default_rng(0).standard_normal((WIDTH, WIDTH)))[0]
         self._rotation = rotation[: vectors.shape[1]].astype(np.float32)
         sample = vectors[rows[spread(len(rows), _SAMPLES_A_CELL * self.count)]] @ self._rotation
-        self._index = faiss.index_factory(WIDTH, f"IVF{self.count},PQ128x4fs", faiss.METRIC_INNER_PRODUCT)
+        self._index: Any = faiss.index_factory(
+            WIDTH, f"IVF{self.count},PQ128x4fs", faiss.METRIC_INNER_PRODUCT
+        )
         self._index.cp.niter = 6
         self._index.cp.min_points_per_centroid = 1
         self._index.pq.cp.niter = 8
@@ -57,7 +60,7 @@ def best_of(
     faiss.omp_set_num_threads(1)
     cosines = np.empty(len(rows), np.float32)
     pointers = map(faiss.swig_ptr, (cosines, query, vectors, rows))
-    faiss.fvec_inner_products_by_idx(*pointers, len(query), 1, len(rows))
+    faiss.fvec_inner_products_by_idx(*pointers, len(query), 1, len(rows))  # pyright: ignore[reportAttributeAccessIssue]
     if len(rows) > 4 * k:
         close = cosines >= np.partition(cosines, -k)[-k]
         rows, cosines = rows[close], cosines[close]

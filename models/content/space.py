@@ -14,15 +14,15 @@ _HALF_CENTRED_AT = 10
 _MOST_CENTRED = 0.995
 
 # Distances are 1 - cosine, between vectors as they were given.
-_COPY_LEAST, _COPY_MOST = 0.001, 0.05
-_COPY_SHARE = 0.15  # of the usual distance to a video's tenth neighbour
+_COPY_LEAST, _COPY_MOST = 0.003, 0.08
+_COPY_SHARE = 0.25  # of the usual distance to a video's tenth neighbour
 _ROOMY_WIDTH = 384  # narrower vectors of different videos fall close by chance
 
 
 class Space(NamedTuple):
     mean: np.ndarray
     axes: np.ndarray | None  # None for vectors that are narrow enough already
-    copy_distance: float  # closer than this, two vectors are of the same video
+    copy_distance: float  # two copies of one video lie closer than this
 
     @property
     def width(self) -> int:

@@ -21,6 +21,7 @@ class VectorIndex:
     def __init__(self) -> None:
         self.has = np.zeros(0, bool)
         self._given: list[Any] = []
+        self._durations = np.zeros(0, np.float32)  # 0 where unknown
         self._count = 0
         self._width = 0
         self._changed: set[int] = set()
@@ -38,12 +39,16 @@ class VectorIndex:
         """Make `has` and `vectors()` at least this long."""
         if rows > len(self.has):
             self.has = grown(self.has, max(rows, len(self.has) * 3 // 2))
+            self._durations = grown(self._durations, len(self.has))
             self._given += [None] * (len(self.has) - len(self._given))
             if self._layout:
                 self._layout.reserve(len(self.has))
 
-    def put(self, row: int, vector: np.ndarray) -> None:
-        """Add or replace. A read-only float32 array is kept, not copied. Zeros or NaN count as none."""
+    def put(self, row: int, vector: np.ndarray, duration_s: float | None = None) -> None:
+        """Add or replace. A read-only float32 array is kept, not copied. Zeros or NaN count as none.
+
+        `duration_s` is that of the file which the vector was made from. It tells copies from look-alikes.
+        """
         vector = np.array(vector, np.float32, copy=vector.flags.writeable or None)
         if not 0 < np.abs(vector).max(initial=0) < math.inf:
             return self.remove(row)
@@ -52,6 +57,7 @@ class VectorIndex:
         if len(vector) != self._width and self._count > (old is not None):
             raise ValueError(f"a vector of width {len(vector)} cannot join those of width {self._width}")
         self._given[row], self._width, self.has[row] = vector, len(vector), True
+        self._durations[row] = duration_s or 0
         self._count += old is None
         if old is None or not np.array_equal(old, vector):
             self._changed.add(row)
@@ -74,7 +80,7 @@ class VectorIndex:
         layout = self._current()
         eligible, count = self.has, self._count
         if allowed is not None:
-            eligible = eligible[: len(allowed)] & allowed[: len(eligible)]
+            eligible = np.logical_and(eligible[: len(allowed)], allowed[: len(eligible)])
             count = int(np.count_nonzero(eligible))
         k = min(k, count)
         if layout is None or k <= 0:
@@ -113,9 +119,10 @@ class VectorIndex:
         halves = (lengths * lengths - limit) / 2
         close = closeness > halves + halves[:, None]
         np.fill_diagonal(close, False)
-        if len(suspects := close.any(1).nonzero()[0]):
+        if len(suspects := np.flatnonzero(close.any(1))):
             given = units([self._given[row] for row in rows[suspects].tolist()])
-            repeated[present[suspects]] = np.tril(given @ given.T > 1 - limit, -1).any(1)
+            limits = limit * _leeway(self._durations[rows[suspects]])
+            repeated[present[suspects]] = np.tril(1 - given @ given.T < limits, -1).any(1)
         return repeated
 
     def settle(self) -> None:
@@ -198,3 +205,13 @@ class VectorIndex:
             layout.reserve(len(self.has))
         self._place(layout, rebuild.missed - self._changed)
         self._layout = layout
+
+
+def _leeway(durations: np.ndarray) -> np.ndarray:
+    """For each pair, how much of the copy distance it is allowed.
+
+    A poor codec moves a vector as far as another take does, so all of it is only for files of one length.
+    Files of different lengths are different videos, as the episodes of a programme in one studio are.
+    """
+    alike = np.abs(durations - durations[:, None]) <= 0.15 + 0.001 * durations
+    return np.where(durations * durations[:, None] > 0, np.where(alike, 1, -1), 1 / 3)

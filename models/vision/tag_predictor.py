@@ -50,10 +50,8 @@ class TagPredictor:
         for fold in np.unique(folds):
             held = folds == fold
             # The base is shared: a fold's own would be lowest just where the fold has the tag most.
-            for scores, weights in zip(
-                tries, _ridges(inputs[~held], targets[~held] - self._base), strict=True
-            ):
-                scores[held] = inputs[held] @ weights + self._base
+            for penalty, weights in enumerate(_ridges(inputs[~held], targets[~held] - self._base)):
+                tries[penalty, held] = inputs[held] @ weights + self._base
         best = int(np.argmin([np.square(scores - targets).mean() for scores in tries]))
         self.held_out = tries[best]  # each video's scores from a fit that saw neither it nor its closest kin
         self._weights = _ridges(inputs, targets - self._base)[best]

@@ -66,7 +66,7 @@ class Tagger:
         if self._fixed or not len(rows):
             return
         rows = rows[spread(len(rows), MOST_EXAMPLES)]
-        names, given = tag_table([human_tags[row] for row in rows], MOST_TAGS)
+        names, given = tag_table([human_tags[row] for row in rows.tolist()], MOST_TAGS)
         readable = np.array(
             [bool(self._reader) and not _CODE.fullmatch(tag_spelling(name)) for name in names]
         )
@@ -169,4 +169,6 @@ def _prove(scores: np.ndarray, given: np.ndarray) -> _Proof:
 def _best(scores: np.ndarray, names: Sequence[str], k: int) -> list[list[str]]:
     order = np.argsort(-scores, kind="stable")[:, :k]
     fits = np.isfinite(np.take_along_axis(scores, order, 1))
-    return [[names[column] for column in columns[fit]] for columns, fit in zip(order, fits, strict=True)]
+    return [
+        [names[column] for column in map(int, columns[fit])] for columns, fit in zip(order, fits, strict=True)
+    ]
