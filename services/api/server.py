@@ -15,8 +15,11 @@ from ...streams.logs import configure_logging
 from ...streams.roles import together
 from ...streams.service import Backend
 from ...streams.settings import Settings
+from ..web import routes as web
+from ..web.uploads import remove_files_with_their_videos
 from .access import Access
 from .app import Api
+from .protocol import BoundedProtocol
 
 log = logging.getLogger(__name__)
 
@@ -56,9 +59,11 @@ def _listen(settings: Settings) -> socket.socket:
 
 
 async def _serve(settings: Settings, listener: socket.socket) -> None:
-    api = Api(settings, Backend(settings))
+    api = Api(settings, Backend(settings), web.ROUTES)
+    remove_files_with_their_videos(api)
     config = uvicorn.Config(
         api.asgi,
+        http=BoundedProtocol,
         lifespan="off",
         ws="none",
         log_config=None,

@@ -9,6 +9,7 @@ from .analyze import analyze
 from .backup import backup, restore
 from .dead_letters import dead_letters
 from .demo import demo
+from .evaluate import evaluate
 from .export import export
 from .importing import import_files
 from .ranker import ranker
@@ -28,6 +29,7 @@ app = typer.Typer(
 app.command()(up)
 app.command()(demo)
 app.command("import")(import_files)
+app.command()(evaluate)
 app.command()(export)
 app.command()(run)
 app.command()(topics)

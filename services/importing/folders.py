@@ -13,7 +13,7 @@ from .spool import Row
 from .tables import modified_at
 from .tally import Tally
 
-_SUFFIXES = frozenset(
+VIDEO_SUFFIXES = frozenset(
     ".3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .m2ts .m2v .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf "  # noqa: SIM905
     ".ogg .ogv .qt .rm .rmvb .ts .vob .webm .wmv .y4m".split()
 )
@@ -62,7 +62,7 @@ def _why_not(path: Path, folder: Path) -> str | None:
         return "hidden"
     if path.is_dir():
         return "a link to a folder"
-    return None if path.suffix.lower() in _SUFFIXES else "not named as a video file"
+    return None if path.suffix.lower() in VIDEO_SUFFIXES else "not named as a video file"
 
 
 def _ids(names: list[str]) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""`nextreel demo`: a sample catalogue, and simulated viewers who watch it."""

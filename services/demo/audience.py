@@ -1,0 +1,124 @@
+"""Simulated viewers. They choose by a hidden taste, never by what they are recommended."""
+
+import random
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .catalogue import Record, Subjects
+
+# The web app offers these, and nobody else plays as them.
+FEATURED = [f"simulated-{name}" for name in ("ada", "bruno", "chloe", "dev", "emeka", "freya")]
+CROWD = [f"simulated-{number:03}" for number in range(1, 301)]
+HEARTBEAT_S = 2
+
+_PAST_S = 3 * 86400
+_UNKNOWN_DURATION_S, _LONGEST_STAY_S = 10, 60
+
+
+class Choice(NamedTuple):
+    video: Record
+    watched: float
+    liked: bool
+
+
+class Person:
+    def __init__(self, user_id: str, number: int, subjects: Subjects) -> None:
+        self.user_id = user_id
+        self._random = random.Random(user_id)
+        names = list(subjects)
+        self._interest = {name: 0.02 for name in names}
+        self._interest[self._random.choice(names)] = 0.2
+        self._interest[names[number % len(names)]] = 1.0
+        self._subjects = subjects
+        self._language = self._random.choices(["en", "fr", "es", "de"], [5, 2, 1, 1])[0]
+        self._seen: set[str] = set()
+        self._latest: Record = {}
+
+    def choose(self) -> Choice:
+        """Mostly something unseen, in their subjects and language, and the next episode above all."""
+        subject = self._random.choices(list(self._subjects), self._appetites())[0]
+        videos = self._subjects[subject]
+        video = self._random.choices(videos, [self._appeal(*each) for each in enumerate(videos)])[0]
+        self._seen.add(video["video_id"])
+        self._latest = video
+        if self._random.random() > 0.35 + 0.6 * self._interest[subject] ** 0.5:
+            return Choice(video, self._random.uniform(0.03, 0.3), False)
+        return Choice(video, 1.0, self._random.random() < 0.2)
+
+    def reports(self, choice: Choice, now: float) -> Iterator[Record]:
+        """What their player sends, one report every `HEARTBEAT_S`."""
+        play = self._play(choice.video) | {"session_id": f"{now:.3f}"}
+        duration_s = choice.video.get("duration_s")
+        stay_s = round(min(choice.watched * (duration_s or _UNKNOWN_DURATION_S), _LONGEST_STAY_S), 1)
+        yield play | {"type": "start", "position_s": 0}
+        for position_s in range(HEARTBEAT_S, int(stay_s), HEARTBEAT_S):
+            yield play | {"type": "progress", "position_s": position_s}
+        ending = "end" if stay_s == duration_s else "pause"
+        yield play | {"type": ending, "position_s": stay_s, "liked": choice.liked}
+
+    def summary(self, choice: Choice, time: float) -> Record:
+        return self._play(choice.video) | {
+            "watched": round(choice.watched, 2),
+            "liked": choice.liked,
+            "timestamp": time,
+        }
+
+    def _play(self, video: Record) -> Record:
+        spoken = video.get("language")
+        return {
+            "user_id": self.user_id,
+            "video_id": video["video_id"],
+            "audio_language": spoken,
+            "subtitle_language": self._language if spoken and spoken != self._language else None,
+        }
+
+    def _appetites(self) -> list[float]:
+        return [
+            self._interest[name] * (0.02 + sum(v["video_id"] not in self._seen for v in videos) / len(videos))
+            for name, videos in self._subjects.items()
+        ]
+
+    def _appeal(self, place: int, video: Record) -> float:
+        if video["video_id"] in self._seen:
+            return 1e-4
+        if episode := video.get("episode"):
+            latest = self._latest.get("series_id"), self._latest.get("episode")
+            if latest == (video["series_id"], episode - 1):
+                return 10
+            if episode > 1:
+                return 0.1
+        return (3 if video.get("language") == self._language else 1) / (1 + place / 4)
+
+
+def crowd(subjects: Subjects) -> list[Person]:
+    return [Person(user_id, number, subjects) for number, user_id in enumerate(CROWD)]
+
+
+def past(people: list[Person], subjects: Subjects, now: float) -> list[Record]:
+    """The last days' plays, in time order. Each featured viewer has a few, and one left half way."""
+    chance, plays = random.Random(0), []
+    videos = sum(map(len, subjects.values()))
+    for person in people:
+        start = now - chance.uniform(3600, _PAST_S)
+        count = min(chance.randint(6, 14), max(videos // 3, 1))
+        plays += [person.summary(person.choose(), start + 120 * step) for step in range(count)]
+    for number, user_id in enumerate(FEATURED):
+        person, count = Person(user_id, number, subjects), min(5, max(videos // 3, 1))
+        for step in range(count):
+            choice = person.choose()
+            choice = choice._replace(watched=0.4, liked=False) if step == count - 2 else choice
+            plays.append(person.summary(choice, now - 120 * (count - step)))
+    return sorted(plays, key=lambda play: play["timestamp"])
+
+
+def live(people: list[Person], at_once: int, now: float) -> Iterator[list[Record]]:
+    """For ever, the reports of each heartbeat."""
+    chance = random.Random(now)
+    players: dict[Person, Iterator[Record]] = {}
+    while True:
+        if len(players) < at_once and (person := chance.choice(people)) not in players:
+            players[person] = person.reports(person.choose(), now)
+        reports = {person: next(player, None) for person, player in players.items()}
+        players = {person: players[person] for person, report in reports.items() if report}
+        yield [report for report in reports.values() if report]
+        now += HEARTBEAT_S

@@ -1,0 +1,76 @@
+// Calls to the API, the admin key, and the notice that a server is down.
+
+export class Refusal extends Error {
+  constructor(status, detail) {
+    super(detail);
+    this.status = status;
+  }
+}
+
+// Kept for this tab only.
+export const key = () => sessionStorage.getItem("key");
+export const setKey = (text) => sessionStorage.setItem("key", text);
+export const authorization = () => (key() ? { Authorization: `Bearer ${key()}` } : {});
+
+export async function call(path, body, method = body ? "POST" : "GET") {
+  const options = { method, headers: authorization(), body: body && JSON.stringify(body) };
+  const answer = await fetch(path, { ...options, signal: AbortSignal.timeout(60_000) }).catch(() => null);
+  if (!answer) throw new Refusal(0, "The server does not answer.");
+  const content = await answer.json().catch(() => null);
+  if (answer.ok && content) return content;
+  throw new Refusal(answer.status, content?.detail ?? `The server answered ${answer.status}.`);
+}
+
+export const unlessMissing = (answer) =>
+  answer.catch((error) => {
+    if (error.status !== 404) throw error;
+    return null;
+  });
+
+/** The items, each with its card as `video`, less those whose video is gone. */
+export async function withCards(items) {
+  if (!items.length) return [];
+  const { items: cards } = await call("/v1/cards", { video_ids: items.map((item) => item.video_id) });
+  const byId = new Map(cards.map((card) => [card.video_id, card]));
+  return items.map((item) => ({ ...item, video: byId.get(item.video_id) })).filter((item) => item.video);
+}
+
+const troubles = new Map();
+
+function showTrouble(source, message) {
+  if (message) troubles.set(source, message);
+  else troubles.delete(source);
+  const notice = document.getElementById("outage");
+  const text = troubles.size ? `${[...troubles.values()][0]} Trying again…` : "";
+  if (notice.textContent !== text) notice.textContent = text;
+  notice.hidden = !text;
+}
+
+/** Runs `work` every so often until `signal` ends it, or it returns "done". The result runs it at once. */
+export function poll(signal, seconds, work) {
+  let wake = () => {};
+  signal.addEventListener("abort", () => wake());
+  (async () => {
+    while (!signal.aborted) {
+      const woken = new Promise((resolve) => (wake = resolve));
+      try {
+        if (!document.hidden && (await work()) === "done") break;
+        showTrouble(work, null);
+      } catch (error) {
+        if (signal.aborted) break;
+        if (!(error instanceof Refusal)) reportError(error);
+        if ([401, 403].includes(error.status)) dispatchEvent(new CustomEvent("keyneeded", { detail: error }));
+        else showTrouble(work, error.message);
+      }
+      const rest = troubles.has(work) || document.hidden ? Math.min(seconds, 2) : seconds;
+      await Promise.race([woken, new Promise((resolve) => setTimeout(resolve, rest * 1000))]);
+    }
+    showTrouble(work, null);
+  })();
+  return () => wake();
+}
+
+/** Lists go on while Redis is down, but they are then nobody's own, which the page should say. */
+export function refuseDegraded(list) {
+  if (list.degraded) throw new Refusal(503, "Redis does not answer, so these lists are not personal.");
+}

@@ -1,0 +1,97 @@
+// Takes a dropped or chosen file, and follows it until it is analysed and in the lists.
+
+import { authorization, call, poll, unlessMissing, withCards } from "./api.js";
+import { cardList } from "./cards.js";
+import { chips, fill, h, icon, meter } from "./dom.js";
+import { viewer } from "./viewer.js";
+import { counted, encoded, titleOf, viewerName } from "./words.js";
+
+const MAX_BYTES = 2 * 2 ** 30; // the server's limit; it would close the connection, and no reason would arrive
+const RANKS_SEARCHED = 200;
+
+export function acceptFiles() {
+  const input = h("input", { type: "file", accept: "video/*,.mkv", multiple: true, hidden: true });
+  const curtain = document.getElementById("drop");
+  const carriesFiles = (event) => event.dataTransfer.types.includes("Files");
+  document.body.append(input);
+  document.getElementById("add-video").addEventListener("click", () => input.click());
+  input.addEventListener("change", () => {
+    [...input.files].forEach(upload);
+    input.value = "";
+  });
+  addEventListener("dragover", (event) => {
+    if (!carriesFiles(event)) return;
+    event.preventDefault();
+    curtain.hidden = false;
+  });
+  addEventListener("dragleave", (event) => (curtain.hidden ||= !event.relatedTarget));
+  addEventListener("drop", (event) => {
+    if (!carriesFiles(event)) return;
+    event.preventDefault();
+    curtain.hidden = true;
+    [...event.dataTransfer.files].forEach(upload);
+  });
+}
+
+// Not `fetch`, which tells nothing of its progress.
+function send(file, signal, onProgress) {
+  return new Promise((resolve, reject) => {
+    if (file.size > MAX_BYTES) throw new Error("The file is over the limit of 2 GiB.");
+    const request = new XMLHttpRequest();
+    request.open("POST", encoded`/v1/files?name=${file.name}`);
+    request.responseType = "json";
+    for (const header of Object.entries(authorization())) request.setRequestHeader(...header);
+    request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
+    request.onerror = () => reject(new Error("The server does not answer."));
+    request.onload = () => {
+      if (request.status === 202) resolve(request.response.video_id);
+      else reject(new Error(request.response?.detail ?? `The server answered ${request.status}.`));
+    };
+    signal.addEventListener("abort", () => request.abort());
+    request.send(file);
+  });
+}
+
+async function upload(file) {
+  const closing = new AbortController();
+  const progress = meter(0);
+  const state = h("div", {}, h("p", { class: "note" }, "Sending…"), progress);
+  const close = h("button", { class: "close", "aria-label": "Close", onclick: () => (closing.abort(), toast.remove()) }, icon("close"));
+  const toast = h("article", { class: "panel" }, close, h("h2", {}, file.name), state);
+  const fail = (why) => fill(state, h("p", { class: "fault" }, why));
+  document.getElementById("uploads").append(toast);
+  let videoId;
+  try {
+    videoId = await send(file, closing.signal, (share) => progress.style.setProperty("--share", share));
+  } catch (error) {
+    return fail(error.message);
+  }
+  fill(state, h("p", { class: "note" }, "Finding its shots and tags… The first analysis waits for the picture model."), h("span", { class: "meter busy" }));
+  poll(closing.signal, 1, async () => {
+    const video = await unlessMissing(call(encoded`/v1/videos/${videoId}`));
+    if (!video || video.analysis.state === "pending") return;
+    if (video.analysis.error) {
+      fail(`It cannot be analysed: ${video.analysis.error}.`);
+      await call(encoded`/v1/videos/${videoId}`, undefined, "DELETE");
+    } else fill(state, await findings(video));
+    return "done";
+  });
+}
+
+async function findings(video) {
+  const [alike, list] = await Promise.all([
+    call(encoded`/v1/videos/${video.video_id}/similar?k=2`),
+    call(encoded`/v1/users/${viewer()}/recommendations?k=${RANKS_SEARCHED}`),
+  ]);
+  const rank = list.items.findIndex((item) => item.video_id === video.video_id);
+  const neighbours = await withCards(alike.items);
+  const card = cardList("stack");
+  const reason = rank < 0 ? "Now in the catalogue" : `No. ${rank + 1} for ${viewerName(viewer())}: ${list.items[rank].reason}`;
+  card.update(await withCards([{ video_id: video.video_id, reason }]));
+  return [
+    h("p", { class: "note" }, `Analysed: ${counted(video.analysis.shots, "shot")}`),
+    card.element,
+    chips(video.visual_tags, "automatic"),
+    neighbours.length && h("p", { class: "note" }, `Nearest: ${neighbours.map((item) => titleOf(item.video)).join(", ")}`),
+  ];
+}

@@ -1,0 +1,128 @@
+"""Video files sent to the API: kept in the upload folder, and removed with their video."""
+
+import asyncio
+import contextlib
+import logging
+import re
+import secrets
+import shutil
+import tempfile
+from pathlib import PurePosixPath
+from typing import IO, TYPE_CHECKING, Annotated
+
+import msgspec
+from fsspec.core import url_to_fs
+from msgspec import Meta, Struct
+
+from ...models.videos import Upload
+from ...models.vision.errors import MediaError
+from ...streams.errors import Unavailable
+from ...streams.media.roots import LocalPlace, Roots, WebPlace
+from ...streams.settings import Settings
+from ..api.errors import Refused
+from ..api.route import Call, route
+from ..importing.folders import VIDEO_SUFFIXES
+
+if TYPE_CHECKING:
+    from ..api.app import Api
+
+log = logging.getLogger(__name__)
+
+MAX_FILE_BYTES = 2 << 30
+_OWN_ID = re.compile(r"upload-[0-9a-f]{16}")
+
+
+class Named(Struct):
+    name: Annotated[str, Meta(max_length=512, description="The file's name, which gives the title.")] = ""
+
+
+class Stored(Struct):
+    video_id: str
+
+
+@route("POST", "/v1/files", "write", query=Named, answer=Stored, status=202)
+async def post_file(call: Call[Named]) -> Stored:
+    """Add a video by sending its file, of up to 2 GiB, as the body."""
+    api, name = call.api, PurePosixPath(call.query.name)
+    folder = _folder(api.settings)
+    if (suffix := name.suffix.lower()) not in VIDEO_SUFFIXES:
+        raise Refused(415, f"{call.query.name!r} is not named as a video file, such as .mp4, .mov or .webm.")
+    video_id = f"upload-{secrets.token_hex(8)}"
+    uri = f"{folder}/{video_id}/video{suffix}"
+    try:
+        with tempfile.TemporaryFile() as spool:
+            await _receive(call, spool)
+            await asyncio.to_thread(_store, spool, uri)
+        upload = Upload(video_id, title=name.stem.replace("_", " "), uri=uri, updated_at=api.clock.now())
+        # Kafka may have taken a record whose sending failed, so the file stays even then.
+        await api.backend.send_uploads([(video_id, msgspec.json.encode(upload))])
+    except OSError as error:
+        await asyncio.to_thread(_remove, f"{folder}/{video_id}")
+        raise Unavailable(f"The file cannot be stored: {error.strerror or error}.") from None
+    return Stored(video_id)
+
+
+def remove_files_with_their_videos(api: "Api") -> None:
+    catalog = api.backend.catalog
+
+    def changed(video_id: str) -> None:
+        if _OWN_ID.fullmatch(video_id) and (stored := catalog.metadata(video_id)) and stored.video.deleted:
+            with contextlib.suppress(Refused):
+                place = f"{_folder(api.settings)}/{video_id}"
+                asyncio.get_running_loop().run_in_executor(None, _remove, place)
+
+    catalog.video_listeners.append(changed)
+
+
+def _folder(settings: Settings) -> str:
+    with contextlib.suppress(MediaError):
+        place = Roots(settings.media_roots).admit(settings.upload_folder or "")
+        if not isinstance(place, WebPlace):
+            return str(place.path) if isinstance(place, LocalPlace) else f"s3://{'/'.join(place)}".rstrip("/")
+    raise Refused(
+        409,
+        "This server takes no files. Set NEXTREEL_UPLOAD_FOLDER to an absolute path or an s3 URL that lies "
+        "under NEXTREEL_MEDIA_ROOTS, and that the analyzers can read.",
+    )
+
+
+async def _receive(call: Call, spool: IO[bytes]) -> None:
+    too_large = Refused(413, f"The file is over the limit of {MAX_FILE_BYTES >> 30} GiB.")
+    if int(call.header(b"content-length") or 0) > MAX_FILE_BYTES:
+        raise too_large
+    if (call.header(b"content-type") or b"").startswith(b"multipart/"):
+        raise Refused(415, "Send the file itself as the body, not a form.")
+    more = True
+    while more:
+        message = await call.request.receive()
+        if message["type"] != "http.request":
+            raise Refused(400, "The connection closed before the file ended.")
+        await asyncio.to_thread(spool.write, message.get("body", b""))
+        if spool.tell() > MAX_FILE_BYTES:
+            raise too_large
+        more = message.get("more_body")
+    if not spool.tell():
+        raise Refused(400, "The file is empty.")
+
+
+def _store(spool: IO[bytes], uri: str) -> None:
+    spool.seek(0)
+    try:
+        files, path = url_to_fs(uri, **({} if uri.startswith("s3:") else {"auto_mkdir": True}))
+        with files.open(path, "wb") as file:
+            shutil.copyfileobj(spool, file)
+    except Exception as error:  # each fsspec back end has errors of its own
+        raise OSError(str(error)) from error
+
+
+def _remove(folder: str) -> None:
+    try:
+        files, path = url_to_fs(folder)
+        files.rm(path, recursive=True)
+    except FileNotFoundError:
+        return
+    except Exception as error:
+        log.warning("%s could not be removed: %s", folder, error)
+
+
+ROUTES = [post_file]
