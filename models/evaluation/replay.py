@@ -1,0 +1,174 @@
+"""One pass over the log. At each query every recommender answers, having seen only what came before."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from ..fields import tag_spelling
+from ..lists import Item
+from ..recommender import Recommender
+from .baselines import Baseline, leading
+from .descriptions import Bags, Likeness
+from .log import Log, Past, Queries
+from .tag_preference import TagPreferences
+
+K, DEPTH = 10, 50
+PRODUCT = "nextreel"
+NEW_BELOW = 5  # earlier plays, of a viewer or a video
+SWEEPS = {
+    "serendipity": (0.1, 0.3, 0.5, 1.0),
+    "diversity": (0.25, 0.5, 0.75, 1.0),
+    "lambda": (0.0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1.0),
+}
+
+_ALONE = ("content", "collaborative", "cohort")
+_SESSION_GAP_S = 1800
+_HABIT = 50  # the plays that say what a viewer expects
+_BATCH = 5000
+
+Key = str | tuple[str, float]  # a recommender's name, or a sweep and its level
+
+
+class Lists:
+    """One recommender's answers, by query. -1 pads a short list."""
+
+    def __init__(self, queries: int) -> None:
+        self.top = np.full((queries, K), -1, np.int32)
+        self.deep = np.full((queries, DEPTH), -1, np.int32)
+        self.surprise = np.zeros((queries, K), np.float32)  # in bits: how few had played each video
+
+
+class Replay:
+    def __init__(
+        self,
+        recommender: Recommender,
+        log: Log,
+        queries: Queries,
+        tags: Bags,
+        likeness: Likeness,
+        baselines: Mapping[str, Baseline],
+    ) -> None:
+        self._recommender, self._log, self._queries = recommender, log, queries
+        self._tags, self._vectors, self._baselines = tags, likeness.vectors, baselines
+        self._past = Past(log, queries.wanted)
+        self._numbers = {video.video_id: number for number, video in enumerate(log.videos)}
+        self._tag_numbers = {name: number for number, name in enumerate(tags.names)}
+        self._from = np.array([video.available_from or -np.inf for video in log.videos])
+        self._until = np.array([video.available_until or np.inf for video in log.videos])
+        self._weighs_content = bool(tags.names) or any(video.embedding for video in log.videos)
+
+        count = len(queries.plays)
+        self.lists: dict[Key, Lists] = defaultdict(lambda: Lists(count))
+        self.viewers = log.viewer[queries.plays]
+        self.upcoming = _upcoming(log, queries)
+        self.habits = np.zeros((count, self._vectors.shape[1]), np.float32)
+        self.segments = {
+            name: np.zeros(count, bool) for name in ("new_viewers", "new_videos", "session_starts")
+        }
+        self.preferences = TagPreferences(tags, log.video[queries.wanted])
+
+    def run(self, records: Iterable[Mapping[str, Any]], progress: Callable[[str, float], None]) -> None:
+        """`records` are those that the log was read from."""
+        log, waiting, fed = self._log, iter(records), 0
+        times = log.begun[self._queries.plays]
+        stops = [*log.times.searchsorted(times).tolist(), len(log.times)]
+        for query, stop in enumerate(stops):
+            while fed < stop:
+                batch = list(islice(waiting, min(stop - fed, _BATCH)))
+                self._recommender.observe(batch)
+                fed += len(batch)
+                if not query:
+                    progress("Learning from the earlier events", fed / stop)
+            if query < len(times):
+                self._ask(query, float(times[query]))
+                progress("Asking for lists", (query + 1) / len(times))
+
+    def _ask(self, query: int, now: float) -> None:
+        log, past, viewer = self._log, self._past, self.viewers[query]
+        past.advance(now)
+        seen, favourites = past.seen(viewer), past.favourites(viewer)
+        last_active = log.ended[past.plays_of[viewer][-_HABIT:]].max(initial=-np.inf)
+        self.segments["new_viewers"][query] = len(seen) < NEW_BELOW
+        self.segments["new_videos"][query] = past.audience[self.upcoming[query, 0]] < NEW_BELOW
+        self.segments["session_starts"][query] = now - last_active > _SESSION_GAP_S
+        self.habits[query] = self._vectors[seen[-_HABIT:]].sum(0)
+
+        exclude = [log.videos[video].video_id for video in seen.tolist()]
+        asked = {"user_id": log.user_ids[viewer], "now": now, "exclude": exclude}
+        for key, deep in (*self._products(asked), *self._rivals(seen, favourites, now)):
+            self.lists[key].deep[query, : len(deep)] = deep
+            self._show(key, query, deep[:K])
+        # A page of ten need not be the head of a page of fifty.
+        self._show(PRODUCT, query, self._numbered(self._recommender.recommend(k=K, **asked)))
+        for key, top in self._sweeps(asked):
+            self._show(key, query, top)
+        if len(seen) >= NEW_BELOW and self.preferences.wants(viewer, self.upcoming[query]):
+            predicted = self._tag_preferences(log.user_ids[viewer], query, favourites)
+            self.preferences.add(viewer, self.upcoming[query], predicted)
+
+    def _products(self, asked: dict[str, Any]) -> Iterator[tuple[Key, Sequence[int]]]:
+        recommender = self._recommender
+        yield PRODUCT, self._numbered(recommender.recommend(k=DEPTH, **asked))
+        for name in _ALONE:
+            yield name, self._numbered(recommender.recommend(k=DEPTH, recommender=name, **asked))
+        yield "trending", self._numbered(recommender.trending(k=DEPTH, **asked))
+
+    def _rivals(self, seen: np.ndarray, favourites: np.ndarray, now: float) -> Iterator[tuple[Key, Any]]:
+        eligible = (self._from <= now) & (now < self._until)
+        eligible[seen] = False
+        fans = self._past.fans
+        yield "popularity", leading(fans, eligible, DEPTH)
+        tie_break = fans * (1e-6 / (fans.max() + 1))
+        for name, baseline in self._baselines.items():
+            scores = baseline.scores(favourites) if len(favourites) else 0
+            yield name, leading(scores + tie_break, eligible, DEPTH)
+
+    def _sweeps(self, asked: dict[str, Any]) -> Iterator[tuple[Key, Sequence[int]]]:
+        recommender, engine = self._recommender, self._recommender.engine
+        for name in ("serendipity", "diversity"):
+            for level in SWEEPS[name]:
+                yield (name, level), self._numbered(recommender.recommend(k=K, **asked, **{name: level}))
+        options = engine.options
+        for level in SWEEPS["lambda"] if self._weighs_content else ():
+            engine.options = replace(options, tag_weight=level)
+            page = recommender.recommend(k=K, recommender="content", **asked)
+            engine.options = options
+            yield ("lambda", level), self._numbered(page)
+
+    def _tag_preferences(self, user_id: str, query: int, favourites: np.ndarray) -> dict[str, np.ndarray]:
+        profile, weights = self._recommender.profile(user_id), np.zeros(len(self._tags.names))
+        for tag, weight in profile.tags.items() if profile else ():
+            if (number := self._tag_numbers.get(tag_spelling(tag))) is not None:
+                weights[number] = weight
+        shown = self.lists[PRODUCT].deep[query]
+        return {
+            PRODUCT: self._tags.table[shown[shown >= 0]].sum(0),
+            "tag_profile": weights,
+            **{name: baseline.tag_preference(favourites) for name, baseline in self._baselines.items()},
+            "popularity": self._past.fans @ self._tags.table,
+        }
+
+    def _show(self, key: Key, query: int, top: Sequence[int]) -> None:
+        lists, past = self.lists[key], self._past
+        lists.top[query] = -1
+        lists.top[query, : len(top)] = top
+        lists.surprise[query] = np.log2((past.viewers + 1) / (past.audience[lists.top[query]] + 1))
+
+    def _numbered(self, items: Iterable[Item]) -> list[int]:
+        return [self._numbers[item.video_id] for item in items]
+
+
+def _upcoming(log: Log, queries: Queries) -> np.ndarray:
+    """For each query: its video, then those that the viewer goes on to want. -1 pads."""
+    wanted = np.flatnonzero(queries.wanted)
+    wanted = wanted[log.viewer[wanted].argsort(kind="stable")]
+    places = np.zeros(len(log.viewer), np.int64)
+    places[wanted] = np.arange(len(wanted))
+    ahead = places[queries.plays, None] + np.arange(DEPTH)
+    plays = wanted[np.minimum(ahead, len(wanted) - 1)]
+    same = (ahead < len(wanted)) & (log.viewer[plays] == log.viewer[queries.plays, None])
+    return np.where(same, log.video[plays], -1)

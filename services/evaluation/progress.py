@@ -1,0 +1,34 @@
+"""What an evaluation says while it works. All of it goes to standard error."""
+
+from typing import Self
+
+from rich.console import Console
+from rich.progress import Progress, TaskID
+
+
+class Steps:
+    """Bars on a terminal, and elsewhere a line for each step."""
+
+    def __init__(self) -> None:
+        console = Console(stderr=True)
+        self._bars = Progress(
+            console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
+        )
+        self._steps: dict[str, TaskID] = {}
+
+    def __enter__(self) -> Self:
+        self._bars.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bars.live.stop()
+
+    def __call__(self, step: str, share: float) -> None:
+        if step not in self._steps:
+            self._steps[step] = self._bars.add_task(step, total=1.0)
+            if self._bars.disable:
+                self.say(f"{step}...")
+        self._bars.update(self._steps[step], completed=share)
+
+    def say(self, text: str) -> None:
+        self._bars.console.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)

@@ -1,0 +1,261 @@
+"""The figures as one HTML page, which needs no script and no other file."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from html import escape
+from importlib.resources import files
+from typing import Any
+
+from matplotlib import rc_context
+
+from ...models.evaluation.replay import DEPTH, NEW_BELOW, PRODUCT, K
+from ...models.evaluation.tag_preference import FEWEST_UPCOMING
+from ...models.ranking.options import RankingOptions
+from . import plots
+from .drawing import STYLE
+from .picture_report import pictures_html
+from .wording import (
+    METRICS,
+    PREDICTORS,
+    RECOMMENDERS,
+    SEGMENTS,
+    TAG_PREDICTORS,
+    in_order,
+    margin,
+    number,
+    remarks,
+    verdict,
+)
+
+Result = Mapping[str, Any]
+
+_ACCURACY, _BREADTH = list(METRICS)[:4], list(METRICS)[4:]
+_SWEPT = ("ndcg", "hit_rate", "diversity", "novelty", "unexpectedness", "serendipity", "catalogue_coverage")
+_METHODS = {"kmeans": "K-Means", "dbscan": "DBSCAN", "mixture": "a Gaussian mixture"}
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+_TERMS = {
+    "Query": "A viewer's first play of a video that they watched at least half of. Just before it, each "
+    f"recommender lists {K} videos that the viewer has not played, knowing every earlier event and no other.",
+    "NDCG@10": "1 if that video came first, falling to 0.29 in tenth place, and 0 if it was not on the list.",
+    "Hit rate": "The share of lists that held that video.",
+    "Precision, recall": f"Against that video and the viewer's later mostly watched ones, {DEPTH} at most: "
+    "the share of the list that they were, and the share of them that was on the list.",
+    "Diversity": "1 minus the mean likeness of two listed videos: here, the cosine of their {basis}.",
+    "Novelty": "The mean of −log₂ of the share of viewers who had played a listed video, in bits.",
+    "Unexpectedness": "1 minus the likeness of a listed video to the viewer's latest plays.",
+    "Serendipity": "Precision, counting only videos that neither popularity nor trending listed, each by its "
+    "unexpectedness. Those two therefore score 0.",
+    "Coverage": f"The share of the catalogue that a recommender offered to anyone within {DEPTH} places.",
+    "Catalogue coverage": f"The share of the catalogue that it showed to anyone within {K} places.",
+    "± and error bars": "95% intervals, taking viewers as independent and one viewer's queries as not.",
+}
+
+
+def report_html(result: Result, source: str) -> str:
+    """`source` names the log."""
+    parts = {
+        "Accuracy": _accuracy,
+        "New viewers and new videos": _segments,
+        "Breadth": _breadth,
+        "What breadth costs": _trades,
+        "Tags against pictures": _lambda,
+        "Predicted ratings": _ratings,
+        "Tag preference": _tag_preference,
+        "Map of viewers": _viewers,
+        "Terms": _terms,
+    }
+    with rc_context(STYLE):
+        sections = [
+            f'<section id="{_anchor(title)}"><h2>{title}</h2>{"".join(part(result))}</section>'
+            for title, part in parts.items()
+        ]
+    titles = list(parts)
+    if result["pictures"]:
+        sections.insert(-1, pictures_html(result["pictures"]))
+        titles.insert(-1, "Pictures")
+    links = "".join(f'<a href="#{_anchor(title)}">{title}</a>' for title in titles)
+    notes = "".join(f"<li>{escape(remark)}</li>" for remark in remarks(result))
+    return (
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>nextreel on {escape(source)}</title>"
+        f"<style>{(files(__package__) / 'report.css').read_text()}</style></head>"
+        f"<body>{_header(result, source)}<nav>{links}</nav><main>"
+        + (f'<ul class="remarks">{notes}</ul>' if notes else "")
+        + "\n".join(sections)
+        + "</main></body></html>\n"
+    )
+
+
+def _header(result: Result, source: str) -> str:
+    log, ours = result["log"], result["recommenders"][PRODUCT]
+    epoch = datetime.fromtimestamp(0, UTC)
+    first, last = (f"{epoch + timedelta(seconds=log[end]):%Y-%m-%d}" for end in ("from", "until"))
+    cards = "".join(
+        f"<div><dt>{METRICS[m]}</dt><dd>{number(ours, m)} <small>{margin(ours, m)}</small></dd></div>"
+        for m in ("ndcg", "hit_rate", "recall", "diversity", "catalogue_coverage")
+    )
+    return (
+        f"<header><h1>nextreel on {escape(source)}</h1><p>{log['events']:,} events from {first} to {last}, "
+        f"by {log['viewers']:,} viewers, over a catalogue of {log['videos']:,} videos.</p>"
+        f'<p class="verdict">{escape(verdict(result))}</p><dl class="cards">{cards}</dl></header>'
+    )
+
+
+def _accuracy(result: Result) -> Iterator[str]:
+    log = result["log"]
+    yield (
+        f"<p>The log was replayed in time order. At {log['queries']:,} moments in its last "
+        f"{log['tested_share']:.0%}, each recommender was asked what a viewer would watch next. Content, "
+        "collaborative and cohort are nextreel's own recommenders, each alone. A log records what its own "
+        "platform showed, so trust the order of these figures more than their size.</p>"
+    )
+    yield plots.metric_bars(result["recommenders"], _ACCURACY)
+    yield _recommender_table(result["recommenders"], _ACCURACY)
+    yield f"<h3>Lists of 1 to {DEPTH} videos</h3><p>Dots mark every tenth place.</p>"
+    yield plots.precision_recall(result["precision_recall"])
+
+
+def _segments(result: Result) -> Iterator[str]:
+    yield (
+        f"<p>A viewer or a video is new with fewer than {NEW_BELOW} earlier plays. A session starts after "
+        "half an hour without a play.</p>"
+    )
+    yield plots.segment_bars(result["segments"])
+    for name, segment in result["segments"].items():
+        if segment["queries"]:
+            tables = (_recommender_table(segment["recommenders"], part) for part in (_ACCURACY, _BREADTH))
+            yield _folded(f"{SEGMENTS[name]}: every figure", "".join(tables))
+
+
+def _breadth(result: Result) -> Iterator[str]:
+    yield "<p>How varied the lists are, how far from the obvious, and how much of the catalogue they use.</p>"
+    yield plots.metric_bars(result["recommenders"], _BREADTH[:3])
+    yield plots.metric_bars(result["recommenders"], _BREADTH[3:])
+    yield _recommender_table(result["recommenders"], _BREADTH)
+
+
+def _trades(result: Result) -> Iterator[str]:
+    yield (
+        "<p>The same queries again, with the list's <code>serendipity</code> or <code>diversity</code> "
+        "raised. A replay cannot know that a viewer would have liked a video that they were never shown, so "
+        "it sees the cost more clearly than the gain.</p>"
+    )
+    yield plots.trades(result["sweeps"])
+    for name in ("serendipity", "diversity"):
+        yield _sweep_table(f"<code>{name}</code>", result["sweeps"][name])
+
+
+def _lambda(result: Result) -> Iterator[str]:
+    log, sweep = result["log"], result["sweeps"]["lambda"]
+    yield "<p>The content recommender scores λ × tags + (1 − λ) × pictures (<code>tag_weight</code>). "
+    if not sweep:
+        yield "These videos have neither tags nor an <code>embedding</code>, so there is no λ to sweep.</p>"
+        return
+    if not (log["tagged_videos"] and log["embedded_videos"]):
+        lacking = "an <code>embedding</code>" if log["tagged_videos"] else "tags"
+        yield f"No video here has {lacking}, so λ has little to weigh, and this is no reason to change it."
+    yield "</p>"
+    yield plots.lambda_sweep(sweep, RankingOptions().tag_weight)
+    yield _folded("Every figure", _sweep_table("λ", sweep))
+
+
+def _ratings(result: Result) -> Iterator[str]:
+    ratings = result["ratings"]
+    yield (
+        "<p>Each scale turns the share watched into a rating from 1 to 5. The predictor uses the video's "
+        "earlier ratings, the viewer's, and the viewer's ratings of like videos. Lower is better. Scales "
+        "differ in spread, so compare the predictor with the means, not one scale with another. Light, "
+        "average and heavy are thirds of the viewers, by their number of plays.</p>"
+    )
+    yield plots.rating_errors(ratings)
+    columns = [(name, metric) for metric in ("mae", "rmse") for name in PREDICTORS]
+    headings = ["Scale", *(f"{metric.upper()}: {PREDICTORS[name].lower()}" for name, metric in columns)]
+    for name, group in ratings["groups"].items():
+        if group["viewers"]:
+            rows = (
+                _row(scale, (_cell(by_group[name][predictor], metric) for predictor, metric in columns))
+                for scale, by_group in ratings["scales"].items()
+            )
+            scope = "{ratings:,} ratings by {viewers:,} viewers, with {0:,} to {1:,} plays each"
+            title = f"{name.capitalize()} viewers: {scope.format(*group['plays_each'], **group)}"
+            yield _folded(title, _table(headings, rows), unfolded=name == "all")
+
+
+def _tag_preference(result: Result) -> Iterator[str]:
+    preference = result["tag_preference"]
+    if preference is None:
+        yield (
+            f"<p>This needs three tags or more, and viewers with {NEW_BELOW} plays behind them and "
+            f"{FEWEST_UPCOMING} ahead, which this log does not have.</p>"
+        )
+        return
+    yield (
+        f"<p>For each of {preference['viewers']:,} viewers, the correlation over the {preference['tags']} "
+        "most watched tags between a prediction and the tags of what they went on to watch. The tag profile "
+        "stresses rare tags, which this measure does not reward.</p>"
+    )
+    yield plots.tag_preference(preference)
+    rows = (_row(TAG_PREDICTORS[n], [_cell(r, "pearson")]) for n, r in preference["predictors"].items())
+    yield _folded("Every figure", _table(["Prediction", "Pearson's r"], rows))
+
+
+def _viewers(result: Result) -> Iterator[str]:
+    viewers = result["viewer_map"]
+    if viewers is None:
+        yield "<p>The viewers are too few, or too alike, to fall into cohorts, so there is no t-SNE map.</p>"
+        return
+    yield (
+        f"<p>{len(viewers['points']):,} viewers, placed by t-SNE so that like tastes lie together. The "
+        f"colours are the cohorts that {_METHODS[viewers['method']]} found, with any tags that set them "
+        "apart.</p>"
+    )
+    yield plots.viewer_map(viewers)
+    if viewers["trials"]:
+        yield plots.elbow(viewers["trials"], len(viewers["cohorts"]))
+
+
+def _terms(result: Result) -> Iterator[str]:
+    basis = result["log"]["likeness_from"]
+    terms = (f"<dt>{term}</dt><dd>{meaning.format(basis=basis)}</dd>" for term, meaning in _TERMS.items())
+    yield f'<dl class="terms">{"".join(terms)}</dl>'
+
+
+def _recommender_table(scores: Result, metrics: Sequence[str]) -> str:
+    best = {metric: max(figures[metric] or 0 for figures in scores.values()) for metric in metrics}
+    rows = (
+        _row(
+            RECOMMENDERS[name], (_cell(s, m, best=s[m] == best[m] > 0) for m in metrics), ours=name == PRODUCT
+        )
+        for name, s in in_order(scores).items()
+    )
+    return _table(["Recommender", *(METRICS[metric] for metric in metrics)], rows)
+
+
+def _sweep_table(name: str, sweep: list[Result]) -> str:
+    rows = (_row(f"{step['level']:g}", (_cell(step, metric) for metric in _SWEPT)) for step in sweep)
+    return _table([name, *(METRICS[metric] for metric in _SWEPT)], rows)
+
+
+def _table(headings: Iterable[str], rows: Iterable[str]) -> str:
+    head = "".join(f'<th scope="col">{heading}</th>' for heading in headings)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
+
+
+def _row(name: str, cells: Iterable[str], *, ours: bool = False) -> str:
+    opening = '<tr class="ours">' if ours else "<tr>"
+    return f'{opening}<th scope="row">{name}</th>{"".join(cells)}</tr>'
+
+
+def _cell(figures: Result, name: str, *, best: bool = False) -> str:
+    opening = '<td class="best">' if best else "<td>"
+    return f"{opening}{number(figures, name)} <small>{margin(figures, name)}</small></td>"
+
+
+def _folded(title: str, content: str, *, unfolded: bool = False) -> str:
+    return f"<details{' open' if unfolded else ''}><summary>{title}</summary>{content}</details>"
+
+
+def _anchor(title: str) -> str:
+    return title.lower().replace(" ", "-")
