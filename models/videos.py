@@ -148,8 +148,8 @@ def _checked(upload: Upload, received: float) -> Video:
         owner_id=optional_id(upload.owner_id),
         available_from=_time(upload.available_from, "available_from"),
         available_until=_time(upload.available_until, "available_until"),
-        territories=upload.territories
-        and {name.upper(): _window(w) for name, w in upload.territories.items()},
+        territories={name.upper(): _window(each) for name, each in (upload.territories or {}).items()}
+        or None,
         attributes={name: value for name, value in (upload.attributes or {}).items() if value is not None}
         or None,
         embedding=np.asarray(upload.embedding, np.float32).tobytes() if upload.embedding else None,

@@ -125,9 +125,8 @@ class _Consumer(driver.Consumer):
 
 
 class _Producer(driver.Producer):
-    def _settings_auth(self) -> dict[str, Any]:
-        app: Any = self.app
-        return client_options(app.settings)
+    async def on_start(self) -> None:
+        pass  # never connects: we send with a producer whose failures reach the sender
 
 
 class BatchApp(faust.App):
@@ -170,16 +169,18 @@ class BatchApp(faust.App):
             await self.wait_until_stopped()
             if self._crash_reason:
                 raise self._crash_reason
+        except KafkaError as error:
+            raise Unavailable(f"The worker lost Kafka ({error}).") from error
         finally:
             await asyncio.wait([asyncio.ensure_future(self.stop())], timeout=10)
             self._folder.cleanup()
 
     def _new_transport(self) -> Any:
-        transport = super()._new_transport()
+        transport: Any = super()._new_transport()
         transport.Consumer = _Consumer
         return transport
 
     def _new_producer_transport(self) -> Any:
-        transport = super()._new_producer_transport()
+        transport: Any = super()._new_producer_transport()
         transport.Producer = _Producer
         return transport

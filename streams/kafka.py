@@ -29,6 +29,8 @@ async def answering(settings: Settings, seconds: float = 8) -> AsyncIterator[Non
             yield
     except (KafkaError, TimeoutError, OSError) as error:
         cause = str(error) or f"no answer in {seconds:g} s"
+        if "bootstrap" in cause:  # aiokafka hides why
+            cause = "no connection; check the address, and any certificates, user name and password"
         raise Unavailable(
             f"Kafka at {', '.join(settings.kafka_brokers)} is unavailable ({cause})."
         ) from error

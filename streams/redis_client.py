@@ -68,7 +68,9 @@ def _master(url: str, options: dict[str, Any]) -> Redis:
     if given.pop("connection_class", None):
         tls["ssl"] = True
     addresses = [
-        (each.hostname, each.port or 26379) for host in hosts.split(",") for each in [urlsplit(f"//{host}")]
+        (each.hostname or "", each.port or 26379)
+        for host in hosts.split(",")
+        for each in [urlsplit(f"//{host}")]
     ]
     sentinel = Sentinel(addresses, sentinel_kwargs=options | tls | {"password": sentinel_password})
     return sentinel.master_for(name, max_connections=2**16, **options | given | tls)

@@ -85,7 +85,8 @@ async def ensure_topics(settings: Settings) -> list[str]:
                     for plan in missing
                 ]
             )
-            for name, code, *_ in answer.topic_errors:
+            for outcome in answer.to_object()["topic_errors"]:
+                name, code = outcome["topic"], outcome["error_code"]
                 if code not in (0, TopicAlreadyExistsError.errno):
                     raise OperatorError(
                         f"The topic {name} is missing, and Kafka will not create it "

@@ -4,9 +4,10 @@ A shard's keys share a hash tag, so one script can change its viewers and its ch
 """
 
 import asyncio
+import time
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import AsyncIterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from redis.asyncio import Redis
 from xxhash import xxh3_64_intdigest
@@ -94,7 +95,8 @@ class ViewerStore:
         self._redis = redis
         self._fold = fold
         self._ttl_ms = max(round(settings.viewer_retention_days * 86_400_000), 1)
-        self._commit, self._lookup, self._keep = map(redis.register_script, (_COMMIT, _LOOKUP, _KEEP))
+        scripts: list[Any] = [redis.register_script(script) for script in (_COMMIT, _LOOKUP, _KEEP)]
+        self._commit, self._lookup, self._keep = scripts
 
     async def get(self, user_id: str) -> Viewer | None:
         return self.viewer(await self.lookup(user_id, ""))
@@ -152,11 +154,12 @@ class ViewerStore:
     async def _dump(self, keys: list[bytes]) -> list[Dumped]:
         pipeline = self._redis.pipeline(transaction=False)
         for key in keys:
-            pipeline.get(key).pexpiretime(key)
-        answers = await pipeline.execute()
+            pipeline.get(key)
+            pipeline.pttl(key)
+        answers, now_ms = await pipeline.execute(), round(time.time() * 1000)
         return [
-            (urlsafe_b64decode(key.rpartition(b":")[2]), stored, expiry)
-            for key, stored, expiry in zip(keys, answers[::2], answers[1::2], strict=True)
+            (urlsafe_b64decode(key.rpartition(b":")[2]), stored, now_ms + max(ttl_ms, 1))
+            for key, stored, ttl_ms in zip(keys, answers[::2], answers[1::2], strict=True)
             if stored
         ]
 

@@ -1,0 +1,104 @@
+import asyncio
+import json
+import time
+
+import httpx
+import pytest
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import AdminClient, NewPartitions
+from redis import Redis
+
+from nextreel.services.local.kafka import Kafka
+from nextreel.streams.topics import ensure_topics
+from tests.support.records import summary
+from tests.support.system import System, eventually
+
+pytestmark = pytest.mark.timeout(1200)
+
+ROLES = ("api", "processor", "learner")
+
+
+def finished(futures):
+    return [future.result(60) for future in futures.values()]
+
+
+def test_the_broker_is_killed_and_comes_back(new_settings, own_kafka, load):
+    with System(new_settings(kafka_brokers=own_kafka.address), ROLES) as system:
+
+        def outage():
+            own_kafka.kill()
+            assert len(system.get("/v1/users/u1/recommendations")["items"]) == 10
+            # A refused write may still arrive later, so it is one that the load holds anyway.
+            assert system.client.post("/v1/events", json=json.loads(load.values[0])).status_code == 503
+            for role in system.roles.values():
+                assert httpx.get(f"{role.url}/healthz", trust_env=False).is_success
+            own_kafka.start()
+
+        load.run(system, outage)
+        assert all(role.running for role in system.roles.values())
+
+
+@pytest.mark.long
+def test_one_broker_of_three_is_lost(new_settings, tmp_path, load):
+    nodes = Kafka.cluster(tmp_path, 3)
+    try:
+        for node in nodes:
+            node.launch()
+        for node in nodes:
+            node.wait_until_ready()
+        with System(new_settings(kafka_brokers=[node.address for node in nodes]), ROLES) as system:
+            load.run(system, nodes[0].kill)
+    finally:
+        for node in nodes:
+            node.kill()
+
+
+@pytest.mark.long
+def test_partitions_are_added(settings, kafka, load):
+    admin = AdminClient({"bootstrap.servers": kafka.address})
+    topics = [f"{settings.namespace}.{name}" for name in ("playback", "uploads", "activity")]
+    with System(settings, ROLES) as system:
+
+        def restart():
+            system.roles["processor"].stop()
+            system.roles["processor"].start()
+
+        grow = [NewPartitions(topic, 7) for topic in topics]
+        load.run(system, lambda: finished(admin.create_partitions(grow)), lambda: None, restart)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("noticed", [True, False])
+def test_the_input_topic_is_created_again(settings, kafka, load, noticed):
+    admin = AdminClient({"bootstrap.servers": kafka.address})
+    few = len(load.values) // 10  # so that the new topic passes the old one's offsets at once
+    with System(settings, ROLES) as system:
+        load.upload(system)
+        load.send(system, load.values[:few])
+        system.wait_until_caught_up()
+        finished(admin.delete_topics([f"{settings.namespace}.playback"]))
+        time.sleep(12 * noticed)
+        eventually(lambda: asyncio.run(ensure_topics(settings)))
+        load.send(system, load.values[few:])
+        load.check(system)
+
+
+@pytest.mark.long
+def test_a_rebuild_that_retention_has_overtaken_is_reported(new_settings, kafka, own_redis):
+    settings = new_settings(redis_url=own_redis.url, partitions=1)
+    admin = AdminClient({"bootstrap.servers": kafka.address})
+    with System(settings, ROLES) as system:
+        system.post("/v1/events", summary("v", 1, 0, user="early"))
+        system.wait_until_caught_up()
+        finished(admin.delete_records([TopicPartition(f"{settings.namespace}.activity", 0, 1)]))
+        system.post("/v1/events", summary("v", 1, 0, user="late"))
+        system.wait_until_caught_up()
+        Redis.from_url(own_redis.url).flushall()
+        system.wait_until_caught_up()
+        status = system.command("status")
+        assert (status.returncode, "DATA LOST" in status.stdout, "DATA LOST" in system.logs()) == (
+            1,
+            True,
+            True,
+        )
+        assert system.get("/v1/users/late")["history"]

@@ -1,0 +1,97 @@
+import contextlib
+import time
+
+import pytest
+import redis
+
+from nextreel.services.local.ports import free_port
+from nextreel.services.local.redis import Redis
+from tests.support.system import System, eventually
+
+pytestmark = pytest.mark.timeout(1200)
+
+ROLES = ("api", "processor")
+
+
+def client(server):
+    return redis.Redis("127.0.0.1", server.port, decode_responses=True, protocol=2)
+
+
+def test_redis_restarts_loses_writes_fills_up_and_is_flushed(new_settings, own_redis, load):
+    with System(new_settings(redis_url=own_redis.url), ROLES) as system:
+
+        def restart():
+            client(own_redis).shutdown(save=True)
+            answer = system.get("/v1/users/u1/recommendations", tag="t1", k=3)
+            assert answer["personal"] is False
+            assert {int(item["video_id"][1:]) % 9 for item in answer["items"]} == {1}
+            own_redis.start()
+
+        def lose_writes():
+            system.wait_until_caught_up()
+            own_redis.kill()
+            own_redis.start()
+
+        def fill():
+            client(own_redis).config_set("maxmemory", 1)
+
+        def make_room():
+            eventually(lambda: "maxmemory" in system.logs())
+            assert "Redis is full" in system.command("status").stdout
+            client(own_redis).config_set("maxmemory", 0)
+
+        load.run(system, restart, lose_writes, fill, make_room, lambda: client(own_redis).flushall())
+        client(own_redis).flushall()  # and again, while idle
+        load.check(system)
+
+
+@pytest.mark.long
+def test_sentinel_promotes_a_replica_that_is_behind(new_settings, tmp_path, load):
+    with contextlib.ExitStack() as stack:
+        master = stack.enter_context(Redis(tmp_path / "master", config=["repl-diskless-sync-delay 0"]))
+        replica = stack.enter_context(
+            Redis(tmp_path / "replica", config=[f"replicaof 127.0.0.1 {master.port}"])
+        )
+        watch = [
+            f"sentinel monitor main 127.0.0.1 {master.port} 1",
+            "sentinel down-after-milliseconds main 2000",
+        ]
+        eventually(lambda: client(replica).info()["master_link_status"] == "up")
+        sentinel = stack.enter_context(Redis(tmp_path / "sentinel", config=watch, sentinel=True))
+        eventually(lambda: client(sentinel).sentinel_slaves("main"))
+        settings = new_settings(redis_url=f"redis+sentinel://127.0.0.1:{sentinel.port}/main")
+        with System(settings, ROLES) as system:
+
+            def cut_off():
+                client(master).execute_command("ACL", "SETUSER", "default", "-psync", "-sync")
+                client(master).client_kill_filter(_type="replica")
+
+            def fail():
+                time.sleep(1)
+                master.kill()
+
+            load.run(system, cut_off, fail)
+        assert client(replica).info()["role"] == "master"
+
+
+@pytest.mark.long
+def test_redis_cluster(new_settings, tmp_path, load):
+    with contextlib.ExitStack() as stack:
+        buses = [free_port() for _ in range(3)]
+        nodes = [
+            stack.enter_context(
+                Redis(tmp_path / str(bus), config=["cluster-enabled yes", f"cluster-port {bus}"])
+            )
+            for bus in buses
+        ]
+        for number, node in enumerate(nodes):
+            slots = number * 5462, min(number * 5462 + 5461, 16383)
+            client(node).execute_command("CLUSTER", "ADDSLOTSRANGE", *slots)
+            client(node).execute_command("CLUSTER", "MEET", "127.0.0.1", nodes[0].port, buses[0])
+        eventually(lambda: all(client(node).cluster("info")["cluster_state"] == "ok" for node in nodes))
+        settings = new_settings(redis_url=f"redis+cluster://127.0.0.1:{nodes[0].port}", partitions=6)
+        with System(settings, (*ROLES, "learner")) as system:
+            load.run(system, nodes[1].start)
+            assert len(system.get("/v1/users/u1/recommendations")["items"]) == 10
+            assert system.command("status").stdout.endswith("All is well.\n")
+        assert all(client(node).dbsize() for node in nodes)

@@ -1,0 +1,45 @@
+import redis
+
+from nextreel.services.local.redis import Redis
+from nextreel.streams.storage import Storage
+from tests.support.load import load_of
+from tests.support.records import summary
+from tests.support.system import System
+
+ROLES = ("api", "processor", "learner")
+
+
+def succeeds(system, *arguments):
+    done = system.command(*arguments)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_backup_restores_its_own_system_and_a_new_one(new_settings, tmp_path):
+    load = load_of(20_000)
+    half, midway, final = len(load.values) // 2, tmp_path / "midway.zip", tmp_path / "final.zip"
+    with Redis(tmp_path / "redis") as server, System(new_settings(redis_url=server.url), ROLES) as system:
+        load.upload(system)
+        Storage(system.settings).write("previews/sample", b"jpeg")
+        system.post("/v1/events", summary("other", 1, 0, user="erased"))
+        assert system.client.patch("/v1/videos/v1", json={"hidden": True}).is_success
+        load.send(system, load.values[:half])
+        system.wait_until_caught_up()
+        system.roles["learner"].stop()  # which saves a snapshot
+        succeeds(system, "backup", midway)
+
+        load.send(system, load.values[half:])
+        system.client.delete("/v1/users/erased")
+        system.wait_until_caught_up()
+        redis.Redis.from_url(server.url).flushall()
+        succeeds(system, "restore", midway)
+        load.check(system)
+        succeeds(system, "backup", final)
+
+    with System(new_settings(partitions=2), ROLES) as system:
+        assert "not a whole backup" in system.command("restore", __file__).stderr
+        succeeds(system, "restore", final)
+        system.post("/v1/events", summary("other", 1, 0, user="erased"))
+        load.check(system)
+        assert system.get("/v1/videos/v1")["hidden"] is True
+        assert Storage(system.settings).read("previews/sample") == b"jpeg"
+        assert "already counted plays" in system.command("restore", midway).stderr

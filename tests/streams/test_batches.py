@@ -1,0 +1,51 @@
+"""What we rely on Faust's internals for. Run these before changing its pin."""
+
+import asyncio
+
+import pytest
+
+from nextreel.streams.batches import BatchApp
+from nextreel.streams.errors import Unavailable
+from nextreel.streams.kafka import Cluster, Sender
+from nextreel.streams.topics import Topics, ensure_topics, group_id
+
+
+async def consume(settings, handler, until):
+    """Runs a worker until `until` records are committed, and returns that count, or raises its crash."""
+    app = BatchApp(settings, group_id(settings), on_poll=lambda fetch: None)
+    app.read([Topics.of(settings).playback], handler)
+    worker = asyncio.create_task(app.run())
+    async with Cluster(settings) as cluster, asyncio.timeout(90):
+        while not worker.done():
+            await asyncio.sleep(0.1)
+            if (
+                app.started
+                and app.assigned()
+                and sum((await cluster.committed(app.conf.id)).values()) >= until
+            ):
+                worker.cancel()
+                await asyncio.wait([worker])
+                return
+    worker.result()
+
+
+def test_a_batch_that_fails_comes_again_and_is_never_committed_past(settings):
+    seen, failures = [], [ZeroDivisionError(), Unavailable("Redis is away.")]
+
+    async def handler(fetch):
+        values = [int(record.value) for records in fetch.values() for record in records]
+        if 25_000 in values and failures:
+            raise failures.pop()
+        seen.extend(values)
+
+    async def main():
+        await ensure_topics(settings)
+        async with Sender(settings) as sender:
+            await sender.send(Topics.of(settings).playback, [(n % 3, None, b"%d" % n) for n in range(40_000)])
+        with pytest.raises(ZeroDivisionError):
+            await consume(settings, handler, until=40_000)
+        assert 25_000 not in seen
+        await consume(settings, handler, until=40_000)
+
+    asyncio.run(main())
+    assert set(seen) == set(range(40_000))

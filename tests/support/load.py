@@ -1,0 +1,96 @@
+"""Simulated traffic, and the check that a system holds exactly what one undisturbed run would."""
+
+import asyncio
+import json
+import random
+from collections import Counter
+from functools import cache
+
+from confluent_kafka import Producer
+
+from nextreel.models.fold import Fold
+from nextreel.streams.redis_client import connect_redis
+from nextreel.streams.viewer_store import ViewerStore
+from tests.support.records import Reference, report, summary, visible
+
+VIDEOS = [{"video_id": f"v{n}", "duration_s": 120, "tags": [f"t{n % 9}", f"s{n % 4}"]} for n in range(60)]
+
+
+def traffic(events):
+    """Many viewers at once: heartbeats with seeks among them, summaries and likes, in order of time."""
+    chance, records = random.Random(0), []
+    while len(records) < events:
+        session = len(records)
+        user, video = f"u{chance.randrange(events // 60 + 1)}", chance.choice(VIDEOS)["video_id"]
+        at, position = session + chance.random(), 0
+        if chance.random() < 0.2:
+            records.append(
+                summary(video, chance.random(), at, user=user, session_id=session, liked=session % 2)
+            )
+            continue
+        records.append(report("start", at, user=user, video=video, session_id=session))
+        for beat in range(1, chance.randrange(2, 13)):
+            kind, position = (
+                ("seek", position + 33) if beat == 5 and session % 3 else ("progress", position + 10)
+            )
+            records.append(report(kind, at + 10 * beat, position, user=user, video=video, session_id=session))
+    return sorted(records, key=lambda record: record["timestamp"])
+
+
+class Load:
+    def __init__(self, events):
+        records = traffic(events)
+        self.values = [json.dumps(record).encode() for record in records]
+        reference = Reference(VIDEOS).observe(records)
+        self.catalog = reference.catalog
+        self.viewers = {user: visible(reference.viewer(user)) for user in reference.audience.viewers}
+        self.plays = Counter(watch.video_id for watch in reference.watches if watch.begun)
+
+    def run(self, system, *faults):
+        """Sends the load unkeyed, with each fault striking while a part of it is on its way."""
+        self.upload(system)
+        size = -(-len(self.values) // (len(faults) + 1))
+        for part, fault in enumerate([*faults, lambda: None]):
+            self.send(system, self.values[part * size : (part + 1) * size], fault)
+        self.check(system)
+
+    def upload(self, system):
+        system.post("/v1/videos", VIDEOS)
+        system.wait_until_caught_up()
+
+    def send(self, system, values, fault=lambda: None):
+        failures = []
+        producer = Producer(
+            {
+                "bootstrap.servers": ",".join(system.settings.kafka_brokers),
+                "queue.buffering.max.messages": 0,
+                "delivery.report.only.error": True,
+                "on_delivery": lambda error, _: failures.append(error),
+                "log_level": 0,
+            }
+        )
+        for number, value in enumerate(values):
+            producer.produce(f"{system.settings.namespace}.playback", value)
+            if number == len(values) * 3 // 4:
+                producer.flush(60)
+        fault()
+        assert (producer.flush(200), failures) == (0, [])
+
+    def check(self, system):
+        system.wait_until_caught_up()
+        plays = {video: system.get(f"/v1/videos/{video}")["plays"] for video in self.plays}
+        assert plays == dict(self.plays), system.logs()
+        stored = asyncio.run(self._stored(system.settings))
+        assert stored.keys() == self.viewers.keys()
+        for user, expected in self.viewers.items():
+            assert stored[user] == expected, user
+
+    async def _stored(self, settings):
+        async with connect_redis(settings, timeout_s=60) as redis:
+            store = ViewerStore(settings, redis, settings.partitions, Fold(self.catalog.facts, {}))
+            return {viewer.user_id: visible(viewer) async for viewer in store.scan()}
+
+
+@cache
+def load_of(events):
+    return Load(events)
