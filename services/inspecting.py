@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import sys
 from contextlib import aclosing
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,8 @@ from ..streams.errors import OperatorError
 from ..streams.media.decoder import Decoder
 from ..streams.media.jobs import Job
 from ..streams.settings import load_settings
+
+_URL = re.compile(r"(https?|s3|file)://", re.IGNORECASE)
 
 
 async def inspect_files(files: list[str], vocabulary: list[str], as_json: bool) -> int:
@@ -35,7 +39,7 @@ async def inspect_files(files: list[str], vocabulary: list[str], as_json: bool) 
         hidden = sys.stdout.isatty() or not sys.stderr.isatty()  # in a terminal the lines show the progress
         with Progress(console=Console(stderr=True), redirect_stdout=False, disable=hidden) as progress:
             for file in progress.track(files, description="Analysing"):
-                uri = file if "://" in file else os.path.realpath(file)
+                uri = file if _URL.match(file) else Path(os.path.realpath(file)).as_uri()
                 outcome = await decoder.run(Job(uri, [_folder_of(uri), *settings.media_roots], recipe))
                 if outcome.footage is None:
                     failures += 1
@@ -50,8 +54,6 @@ async def inspect_files(files: list[str], vocabulary: list[str], as_json: bool) 
 
 def _folder_of(uri: str) -> str:
     """Whoever names a file may read it, and what its playlist names beside it."""
-    if "://" not in uri:
-        return os.path.dirname(uri)
     scheme, _, rest = uri.partition("://")
     return f"{scheme}://{os.path.dirname(rest.partition('?')[0]) or rest}"
 

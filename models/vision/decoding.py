@@ -7,6 +7,7 @@ from typing import BinaryIO, NamedTuple, NoReturn, Protocol, runtime_checkable
 
 import av
 from av.container import InputContainer
+from av.error import FFmpegError
 from av.stream import Disposition
 
 from .errors import MediaError
@@ -123,7 +124,7 @@ class _Track:
             raise MediaError(f"its frames are too large: {stream.width} by {stream.height} pixels")
         self.stated_s = 0.0 if self.container_name in _BARE else (container.duration or 0) / av.time_base
         if self.container_name == "avi":  # FFmpeg shortens an AVI's duration to fit what is there
-            self.stated_s = max(self.stated_s, stream.frames / float(stream.average_rate or self.rate))
+            self.stated_s = max(self.stated_s, stream.frames * self._tick_s())
         self.bit_rate = container.bit_rate or 0
         self._origin_s = (container.start_time or 0) / av.time_base
         self.picture_end_s = 0.0
@@ -148,7 +149,7 @@ class _Track:
             try:
                 pictures = self.stream.decode(packet)
                 good += 1
-            except av.FFmpegError:
+            except FFmpegError:
                 bad += 1
                 continue
             for picture in pictures:
@@ -187,7 +188,7 @@ class _Track:
     def seek(self, time_s: float) -> None:
         try:
             self._container.seek(int((self._origin_s + time_s) / self._tick_s()), stream=self.stream)
-        except av.FFmpegError:
+        except FFmpegError:
             raise MediaError(f"it is cut short or damaged: there is nothing at {time_s:.0f} s") from None
 
     def count_seconds(self) -> float:
@@ -224,7 +225,7 @@ class _Track:
 def _reading() -> Iterator[None]:
     try:
         yield
-    except av.FFmpegError as error:
+    except FFmpegError as error:
         raise MediaError(f"it is cut short or damaged: {error.strerror}") from None
 
 
@@ -237,7 +238,7 @@ def _open(file: BinaryIO) -> InputContainer:
             metadata_errors="replace",
             io_open=_refuse_other_files,
         )
-    except av.FFmpegError:
+    except FFmpegError:
         raise MediaError("it is not a video or a picture, or is cut short before its index") from None
 
 

@@ -15,6 +15,7 @@ THUMBNAIL = (64, 36)
 
 _STILL_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF")
 _HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+_BT2020, _BT2020_CONSTANT = 9, 10
 _BAR_LEVEL = 24
 _WIDEST, _NARROWEST = 2.9, 0.42
 
@@ -37,6 +38,7 @@ class Painter:
         self._thumbnailer, self._tone_mapper = VideoReformatter(), VideoReformatter()
 
     def paint(self, frame: av.VideoFrame, long_side: int = LONG_SIDE) -> np.ndarray:
+        _make_convertible(frame)
         scale = min(1, long_side / max(self._shape))
         width, height = (max(1, round(side * scale)) for side in self._shape)
         scaler = self._scalers.setdefault(long_side, VideoReformatter())
@@ -54,6 +56,7 @@ class Painter:
 
     def thumbnail(self, frame: av.VideoFrame) -> np.ndarray:
         """A rough and quick miniature, still lying as it was stored."""
+        _make_convertible(frame)
         width, height = THUMBNAIL
         dots = self._thumbnailer.reformat(
             frame, 2 * width, 2 * height, "rgb24", interpolation="POINT", threads=1
@@ -66,6 +69,11 @@ class Painter:
 
     def _upright(self, picture: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray((picture.swapaxes(0, 1) if self._transposed else picture)[self._flips])
+
+
+def _make_convertible(frame: av.VideoFrame) -> None:
+    if frame.colorspace == _BT2020_CONSTANT:  # FFmpeg cannot convert it, and it is mostly a wrong label
+        frame.colorspace = _BT2020
 
 
 def thumbnail(picture: np.ndarray) -> np.ndarray:
@@ -100,7 +108,7 @@ def inside_bars(brightest: np.ndarray, aspect: float) -> Crop:
 
     Bars come in an equal pair and leave a picture of a usual shape. Other darkness is the picture's own.
     """
-    lit = brightest.max(axis=2) > _BAR_LEVEL
+    lit = cv2.inRange(brightest, (0, 0, 0), (_BAR_LEVEL,) * 3) == 0
     height, width = lit.shape
     rows, columns = _between_bars(lit.any(axis=1)), _between_bars(lit.any(axis=0))
     if rows and lit[rows].any(axis=0).mean() > 0.9 and aspect * height / len(lit[rows]) <= _WIDEST:

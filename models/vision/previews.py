@@ -11,7 +11,7 @@ from .pixels import thumbnail
 PREVIEWS = 10
 
 GOOD, FLAT, DARK, BLACK = range(4)
-_DISTINCT = 4 / 255  # the mean difference between two thumbnails that are no near duplicates
+_DISTINCT = 4  # the mean difference between two thumbnails that are no near duplicates
 
 _POPULATION, _STEP, _CROSSOVER, _GENERATIONS = 10, 0.9, 0.6, 40
 
@@ -27,11 +27,11 @@ def grade(picture: np.ndarray) -> int:
 def shortlist(pictures: Sequence[np.ndarray], limit: int) -> list[int]:
     """Up to `limit` good frames that all differ, topped up to ten with the next best."""
     grades = np.array([grade(picture) for picture in pictures])
-    thumbnails = np.array([thumbnail(picture).ravel() for picture in pictures], np.float32) / 255
+    thumbnails = np.array([thumbnail(picture).ravel() for picture in pictures])
     levels = thumbnails.mean(axis=1)
     if (good := grades == GOOD).any():  # halfway through a fade, a frame is unlike the rest but no better
         grades[good & (levels < 0.4 * np.median(levels[good]))] = FLAT
-    gaps = np.ones(len(pictures))  # from the nearest frame chosen
+    gaps = np.full(len(pictures), 255.0)  # from the nearest frame chosen
     chosen: list[int] = []
     last_resort = max(DARK, grades.min())
     for worst, least_gap, wanted in (
@@ -45,7 +45,8 @@ def shortlist(pictures: Sequence[np.ndarray], limit: int) -> list[int]:
             if not len(eligible):
                 break
             chosen.append(index := int(eligible[gaps[eligible].argmax()]))
-            np.minimum(gaps, np.abs(thumbnails - thumbnails[index]).mean(axis=1), out=gaps)
+            differences = [cv2.norm(each, thumbnails[index], cv2.NORM_L1) / each.size for each in thumbnails]
+            np.minimum(gaps, differences, out=gaps)
             gaps[index] = -1
     return sorted(chosen)
 

@@ -72,7 +72,7 @@ class _Look:
         sketch = np.sqrt(cv2.resize(picture, _SKETCH, interpolation=cv2.INTER_AREA) / np.float32(255) + 0.02)
         self.colour = np.array(cv2.mean(sketch)[:3], np.float32)
         sketch -= self.colour
-        self.layout = sketch / (np.abs(sketch).mean() + 0.015)
+        self.layout = sketch / (cv2.norm(sketch, cv2.NORM_L1) / sketch.size + 0.015)
 
 
 class _Change:
@@ -83,18 +83,21 @@ class _Change:
             before = _Look(before.thumbnail, after.crop)
         self._layouts = before.layout, after.layout
         self.intersection = float(np.minimum(before.histogram, after.histogram).sum())
-        shift = float(np.abs(before.colour - after.colour).mean())
+        shift = cv2.norm(before.colour, after.colour, cv2.NORM_L1) / 3
         self._colours = _HISTOGRAM_WEIGHT * (1 - self.intersection) + shift
 
     def exceeds(self, level: float) -> bool:
         # Motion can only explain a difference away, so most frames need no search for it.
-        return self._colours + cv2.absdiff(*self._layouts).mean() > level and self.size > level
+        before, after = self._layouts
+        return (
+            self._colours + cv2.norm(before, after, cv2.NORM_L1) / before.size > level and self.size > level
+        )
 
     @cached_property
     def size(self) -> float:
         """The change in colours, and that in layout which no small motion of each block explains."""
         before, after = self._layouts
-        padded = cv2.copyMakeBorder(after, *[_REACH] * 4, cv2.BORDER_REPLICATE)
+        padded = cv2.copyMakeBorder(after, _REACH, _REACH, _REACH, _REACH, cv2.BORDER_REPLICATE)
         width, height = _SKETCH
         shifts = range(2 * _REACH + 1)
         moved = (padded[y : y + height, x : x + width] for y in shifts for x in shifts)

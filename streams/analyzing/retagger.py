@@ -1,14 +1,18 @@
 """Keeps the tagger, and all automatic tags, in step with the catalogue. Nothing is decoded again."""
 
 import asyncio
+import logging
 import time
 from functools import partial
 
 from ...models.catalog import Tagged
 from ...models.videos import Analysis
+from ...models.vision.encoders import EncoderError
 from ..catalog_feed import CatalogFeed, version_now
 from ..roles import until_available
 from .eye import Eye
+
+log = logging.getLogger(__name__)
 
 _QUIET_S = 1
 _FEW_CHANGES_WAIT_S = 60
@@ -43,7 +47,11 @@ class Retagger:
             due = now - fitted_at > wait_s or self._changes > max(fitted / 2, 20)
             if self._examples and self._changes and due:
                 fitted = len(self._examples)
-                await self._refit()
+                try:
+                    await self._refit()
+                except EncoderError as error:  # new words need the text half of the model
+                    log.error("Automatic tags stay as they are for now. %s", error)
+                    self._changes += 1
                 # A first fit also reads the platform's words, which says nothing of the next one's cost.
                 fitted_at, cost_s = time.monotonic(), min(time.monotonic() - now, fitted / 500)
             await asyncio.sleep(0.25)

@@ -116,7 +116,7 @@ class Files:
         from s3fs import S3FileSystem  # slow to import
 
         limits = {"connect_timeout": _TIMEOUT_S, "read_timeout": _TIMEOUT_S}
-        s3 = S3FileSystem(use_listings_cache=False, skip_instance_cache=True)
+        s3 = S3FileSystem(use_listings_cache=False)
         s3.config_kwargs = limits | {"retries": {"total_max_attempts": 1}} | s3.config_kwargs
         s3.retries = 1  # the analyzer retries, without holding a decoder
         return s3

@@ -112,7 +112,7 @@ def _rendition(master: m3u8.M3U8) -> str:
 
     if not master.playlists:
         raise MediaError("its playlist has no renditions")
-    return min(master.playlists, key=unfitness).uri
+    return min(master.playlists, key=unfitness).uri or ""
 
 
 def _segments(listed: list[Any], base: str) -> Iterator[_Segment]:

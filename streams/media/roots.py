@@ -74,7 +74,9 @@ def _place(uri: str) -> Place:
             return LocalPlace(Path(os.path.realpath(uri)))
         match scheme.lower():
             case "file" if (parts := urlsplit(uri)).netloc in ("", "localhost"):
-                return LocalPlace(Path(os.path.realpath(unquote(parts.path) or "/")))
+                return LocalPlace(
+                    Path(os.path.realpath(unquote(parts.path, errors="surrogateescape") or "/"))
+                )
             case "http" | "https" if (url := httpx.URL(uri)).host:
                 _refuse_climbing(url.path)
                 return WebPlace(url)
