@@ -168,7 +168,7 @@ def main() -> None:
         finally:
             plain.kill()
         print(
-            f"plain Faust agent: {theirs:,.0f} events a CPU-second; nextreel is {ours / theirs:.1f} times that"
+            f"plain Faust agent: {theirs:,.0f} events a CPU-second; ours is {ours / theirs:.1f} times that"
         )
 
         stack.enter_context(Role("api", settings, log=folder / "log"))
