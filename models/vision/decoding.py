@@ -1,7 +1,7 @@
 """Frames and their times, out of any container that a player opens."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import chain
 from typing import BinaryIO, NamedTuple, NoReturn, Protocol, runtime_checkable
 
@@ -58,6 +58,7 @@ class Reel:
     def __init__(self, source: Source, every_frame: bool = False) -> None:
         self._source = source
         self._every_frame = every_frame
+        self._ran_out = False
         if isinstance(source, Playlist):
             self._track = _Track(next(source.runs(0))[1], every_frame)
             self.duration_s = source.duration_s
@@ -87,10 +88,13 @@ class Reel:
 
     def window(self, start_s: float, length_s: float) -> Iterator[Frame]:
         """A stretch from `start_s`, or from earlier if the decoder would have to run up a long way."""
+        if self._ran_out:
+            return
         if isinstance(self._source, Playlist):
             frames = self._playlist_frames(self._source, start_s)
         else:
             frames = self._track.frames(self._track.packets_from(start_s))
+        frame = None
         for index, frame in enumerate(frames):
             if index == 0:
                 start_s = min(max(start_s, frame.time), frame.time + _LONGEST_RUN_UP_S)
@@ -98,6 +102,12 @@ class Reel:
                 return
             if frame.time >= start_s:
                 yield frame
+        self._ran_out = True
+        if frame and frame.time < start_s:  # the last picture stays up while the sound goes on
+            yield frame
+
+    def close(self) -> None:
+        self._track.close()
 
     def check_ending(self) -> None:
         """Refuse a file that is cut short, without reading all of it."""
@@ -108,8 +118,9 @@ class Reel:
 
     def _playlist_frames(self, playlist: Playlist, from_s: float) -> Iterator[Frame]:
         for start_s, file in playlist.runs(from_s):
-            for time, picture in _Track(file, self._every_frame).frames():
-                yield Frame(start_s + time, picture)
+            with closing(_Track(file, self._every_frame)) as track:
+                for time, picture in track.frames():
+                    yield Frame(start_s + time, picture)
 
 
 class _Track:
@@ -161,10 +172,8 @@ class _Track:
                 else:
                     jumped = self.container_name in _CLOCK_JUMPS and not -1 < time - previous < 10
                 if jumped:
-                    shift += expected - time
-                if jumped or (previous is not None and time <= previous):
-                    time = expected
-                previous = max(time, 0.0)
+                    shift, time = shift + expected - time, expected
+                previous = max(time, 0.0 if previous is None else previous + 0.001)
                 yield Frame(previous, picture)
         if bad > good:
             raise MediaError("it is damaged: most of its frames cannot be decoded")
@@ -201,6 +210,9 @@ class _Track:
             return
         if self._torn or self.stated_s - self._any_end_s > 0.5 + 0.005 * self.stated_s:
             raise MediaError(f"it is cut short: it ends at {self._any_end_s:.1f} s of {self.stated_s:.1f} s")
+
+    def close(self) -> None:
+        self._container.close()
 
     def _tick_s(self) -> float:
         return float(self.stream.time_base or 1)

@@ -1,6 +1,7 @@
 """One pass over a file: its cuts, its features, and the few frames that an encoder should see."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from functools import reduce
 from itertools import chain
 from typing import Generic, TypeVar
@@ -71,8 +72,14 @@ def survey(source: Source, recipe: Recipe) -> Footage:
             features = video_features([still], 1).tobytes()
             return Footage(None, (), 1, False, features, [_sample(0, [still])], [(0, _jpeg(still))])
         source.seek(0)
-    reel = Reel(source, every_frame=recipe.clip_length > 1)
-    windows = plan_windows(reel.duration_s, reel.pixels * reel.rate, reel.bit_rate) if reel.seekable else []
+    with closing(Reel(source, every_frame=recipe.clip_length > 1)) as reel:
+        return _survey_reel(reel, recipe)
+
+
+def _survey_reel(reel: Reel, recipe: Recipe) -> Footage:
+    windows = []
+    if reel.seekable and reel.rate >= 1:  # a window could fall between the frames of a slideshow
+        windows = plan_windows(reel.duration_s, reel.pixels * reel.rate, reel.bit_rate)
     collector = _Collector(reel, recipe)
     if windows:
         for start_s, length_s in windows:

@@ -5,6 +5,7 @@ import logging
 import time
 from contextlib import suppress
 
+from ...models.catalog import Version
 from ..catalog_feed import CatalogFeed
 from ..errors import Unavailable
 from ..media.decoder import Decoder
@@ -30,7 +31,7 @@ class Dispatcher:
         self._queue = Queue()
         self._idle = [Decoder(settings.decode_time_limit_s) for _ in range(_LANES)]
         self._running: dict[str, float] = {}  # since when
-        self._down_since: dict[str, float] = {}
+        self._outages: dict[str, tuple[Version | None, float]] = {}  # for which upload, since when
         self._redoing = False
         self._changed = asyncio.Event()
 
@@ -73,7 +74,7 @@ class Dispatcher:
         analysis = self._catalog.analysis(video_id)
         if analysis is None or self._encoder is None or not self._redoing:
             return False
-        return video_id in self._down_since or is_worth_redoing(analysis, self._encoder)
+        return video_id in self._outages or is_worth_redoing(analysis, self._encoder)
 
     def _consider(self, video_id: str, after_s: float = 0) -> None:
         if video_id in self._running:
@@ -84,7 +85,7 @@ class Dispatcher:
             self._changed.set()
         else:
             self._queue.discard(video_id)
-            self._down_since.pop(video_id, None)
+            self._outages.pop(video_id, None)
 
     async def _work(self, video_id: str, decoder: Decoder) -> None:
         try:
@@ -109,11 +110,13 @@ class Dispatcher:
             await self._feed.reached_end()  # the last holder may have finished it
             if not self._is_needed(video_id) or (video := self._catalog.video(video_id)) is None:
                 return 0
-            down_for_s = time.monotonic() - self._down_since.get(video_id, time.monotonic())
+            upload, now = self._catalog.upload_version(video_id), time.monotonic()
+            outage = self._outages.get(video_id)
+            down_for_s = now - outage[1] if outage and outage[0] == upload else 0
             patient = down_for_s < self._settings.storage_patience_s
             result = await self._analyst.analyse(video, decoder, patient)
         if result == "storage down":
-            self._down_since.setdefault(video_id, time.monotonic())
+            self._outages[video_id] = upload, now - down_for_s
             return min(0.5 + down_for_s / 2, _PATIENT_RETRY_S if patient else _LONGEST_RETRY_S)
-        self._down_since.pop(video_id, None)
+        self._outages.pop(video_id, None)
         return 0.05 if video_id in self._catalog.pending else None

@@ -144,6 +144,19 @@ def test_sound_that_runs_on_long_after_the_picture_is_no_damage(tmp_path):
     assert analysed(path).duration_s == pytest.approx(6, abs=0.2)
 
 
+def test_a_long_talk_over_one_picture_is_analysed(tmp_path):
+    moment = write_video(tmp_path / "moment.mkv", scene(0, 1), sound_tracks=1)
+    with av.open(str(moment)) as parts, av.open(str(tmp_path / "talk.mkv"), "w") as talk:
+        copies = [talk.add_stream_from_template(stream) for stream in parts.streams]
+        for packet in filter(lambda packet: packet.size, parts.demux()):
+            if packet.stream.type == "audio":
+                packet.pts = packet.dts = packet.pts + int(3600 / packet.time_base)
+            packet.stream = copies[packet.stream.index]
+            talk.mux(packet)
+    analysis = analysed(tmp_path / "talk.mkv")
+    assert (round(analysis.duration_s), analysis.shots, len(analysis.previews_s)) == (3600, 1, 1)
+
+
 def test_a_few_damaged_frames_are_played_through(tmp_path):
     path = write_video(tmp_path / "scratched.mp4", FILM)
     with av.open(str(path)) as container:

@@ -1,0 +1,196 @@
+"""The picture pipeline on real files.
+
+    python benchmarks/pictures.py formats FOLDER OTHERS   copies of one clip: cuts, and nearest neighbours
+    python benchmarks/pictures.py previews FOLDER         ways to choose ten frames: fitness and time
+    python benchmarks/pictures.py film CLIP               CLIP repeated for two hours: time, memory, shots
+    python benchmarks/pictures.py upload CLIP             from an upload's event to its analysis, 15 s of CLIP
+
+CLIP is an MP4 that starts with a key frame. `upload` runs the whole system, on private servers unless
+NEXTREEL_KAFKA_BROKERS and NEXTREEL_REDIS_URL name others.
+"""
+
+import argparse
+import asyncio
+import io
+import secrets
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import aclosing
+from pathlib import Path
+
+import av
+import httpx
+import numpy as np
+import psutil
+from PIL import Image
+
+from nextreel.models.vision.analysis import analyze, describe, recipe_for
+from nextreel.models.vision.encoders import load_encoder
+from nextreel.models.vision.errors import MediaError
+from nextreel.models.vision.footage import survey
+from nextreel.models.vision.previews import PREVIEWS, distances_between, evolve, mean_distance
+from nextreel.services.local.ports import free_port
+from nextreel.services.local.system import running_system
+from nextreel.streams.media.decoder import Decoder
+from nextreel.streams.media.jobs import Job
+from nextreel.streams.settings import load_settings
+
+
+def formats(folder: Path, others: Path) -> None:
+    encoder, analyses = load_encoder("siglip"), {}
+    for path in [*sorted(folder.iterdir()), *sorted(others.iterdir())]:
+        try:
+            with path.open("rb") as file:
+                analyses[path] = analyze(file, encoder)[0]
+        except MediaError as error:
+            print(f"{path.name:20} {error}")
+    vectors = np.array([np.frombuffer(each.embedding, np.float32) for each in analyses.values()])
+    is_copy = np.array([path.parent == folder for path in analyses])
+    for (path, analysis), likeness in zip(analyses.items(), vectors[is_copy] @ vectors.T, strict=False):
+        print(
+            f"{path.name:20} {analysis.duration_s:6.2f} s  cuts {analysis.cuts_s}  cosine: furthest copy "
+            f"{likeness[is_copy].min():.3f}, nearest other video {likeness[~is_copy].max():.3f}"
+        )
+
+
+def greedy(distances: np.ndarray) -> np.ndarray:
+    chosen = [int(distances.max(axis=1).argmax())]
+    while len(chosen) < PREVIEWS:
+        gains = distances[chosen].sum(axis=0)
+        gains[chosen] = -1
+        chosen.append(int(gains.argmax()))
+    return np.array(chosen)
+
+
+def previews(folder: Path) -> None:
+    """Fitness is judged by the encoder's full features, which none of the methods sees."""
+    encoder = load_encoder("siglip")
+
+    def pixels(pictures: list[np.ndarray]) -> np.ndarray:
+        return np.array([picture.ravel() for picture in pictures], np.float32)
+
+    results = defaultdict(list)
+    for path in sorted(folder.iterdir())[::2]:
+        with path.open("rb") as file:
+            footage = survey(file, recipe_for(encoder, "adaptive"))
+        pictures = [np.asarray(Image.open(io.BytesIO(jpeg))) for _, jpeg in footage.candidates]
+        if len(pictures) <= PREVIEWS:
+            continue
+        judge = distances_between(encoder.encode([picture[None] for picture in pictures]))
+        for kind, features in {"deep features": encoder.glance, "raw pixels": pixels}.items():
+            began = time.process_time()
+            distances = distances_between(features(pictures))
+            features_s = time.process_time() - began
+            for method, choose in {"evolution": evolve, "greedy": greedy}.items():
+                began = time.process_time()
+                chosen = choose(distances)
+                row = mean_distance(judge, chosen), features_s, time.process_time() - began
+                results[f"{method}, {kind}"].append(row)
+        with av.open(str(path)) as container:
+            frames = list(container.decode(video=0))
+        even = [
+            frames[int((n + 0.5) * len(frames) / PREVIEWS)].to_ndarray(format="rgb24")
+            for n in range(PREVIEWS)
+        ]
+        judge = distances_between(encoder.encode([picture[None] for picture in even]))
+        results["even spacing"].append((mean_distance(judge, np.arange(PREVIEWS)), 0, 0))
+    print(f"Means of {len(results['even spacing'])} videos      fitness  features, CPU ms  choice, CPU ms")
+    for name, rows in results.items():
+        fitness, features_s, choice_s = np.mean(rows, axis=0)
+        print(f"{name:25} {fitness:6.3f} {features_s * 1000:17.0f} {choice_s * 1000:15.1f}")
+
+
+def repeat(clip: Path, target: Path, seconds: float) -> Path:
+    """The clip over and over, by copying its packets."""
+    with av.open(str(clip)) as source, av.open(str(target), "w") as output:
+        stream = source.streams.video[0]
+        copy = output.add_stream_from_template(stream)
+        packets = [packet for packet in source.demux(stream) if packet.size]
+        for index in range(round(seconds * stream.average_rate)):
+            turn, original = index // len(packets), packets[index % len(packets)]
+            packet = av.Packet(bytes(original))
+            packet.stream, packet.time_base = copy, stream.time_base
+            packet.pts, packet.dts = (
+                stamp + turn * stream.duration for stamp in (original.pts, original.dts)
+            )
+            packet.duration, packet.is_keyframe = original.duration, original.is_keyframe
+            output.mux(packet)
+    return target
+
+
+def film(clip: Path) -> None:
+    encoder = load_encoder("siglip")
+    recipe = recipe_for(encoder, "adaptive")
+
+    async def measure(path: Path) -> None:
+        async with aclosing(Decoder(600)) as decoder:
+            processes, peak = [psutil.Process(), psutil.Process((await decoder.start()).pid)], 0
+            began, cpu_began = time.perf_counter(), time.process_time()
+
+            async def work() -> tuple[int, bool]:
+                outcome = await decoder.run(Job(str(path), [str(path.parent)], recipe))
+                assert outcome.footage, outcome.error
+                analysis, _ = await asyncio.to_thread(describe, outcome.footage, encoder, str(path))
+                return analysis.shots, analysis.shots_estimated
+
+            working = asyncio.create_task(work())
+            while not working.done():
+                peak = max(peak, sum(process.memory_info().rss for process in processes))
+                await asyncio.sleep(0.05)
+            cpu_s = time.process_time() - cpu_began + sum(processes[1].cpu_times()[:2])
+            wall_s = time.perf_counter() - began
+            print(f"Two hours: {wall_s:.1f} s, {cpu_s:.1f} CPU-s, {peak / 1e9:.2f} GB with the model")
+            print("Shots: {}, marked as estimated: {}".format(*working.result()))
+
+    with clip.open("rb") as file:
+        once = survey(file, recipe)
+    print(f"Shots by a full count of the clip: {once.shots * 7200 / (once.duration_s or 1):.0f}")
+    with tempfile.TemporaryDirectory() as folder:
+        asyncio.run(measure(repeat(clip, Path(folder, "film.mp4"), 7200)))
+
+
+def upload(clip: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        uri = str(repeat(clip, Path(folder, "clip.mp4"), 15))
+        settings = load_settings(
+            data_dir=Path(folder, "data"),
+            media_roots=[folder],
+            port=free_port(),
+            namespace=f"b{secrets.token_hex(4)}",
+        )
+        with running_system(settings) as system, httpx.Client(base_url=system.url, trust_env=False) as api:
+
+            def seconds_to_analyse(video_id: str) -> float:
+                began = time.perf_counter()
+                api.post("/v1/videos", json={"video_id": video_id, "uri": uri}).raise_for_status()
+                while (
+                    state := api.get(f"/v1/videos/{video_id}").json().get("analysis", {}).get("state")
+                ) != "done":
+                    assert state != "failed" and time.perf_counter() - began < 300, state
+                    time.sleep(0.02)
+                return time.perf_counter() - began
+
+            def report(title: str, name: str) -> None:
+                times = [seconds_to_analyse(f"{name}{number}") for number in range(5)]
+                print(f"{title}: median {statistics.median(times):.2f} s, slowest of five {max(times):.2f} s")
+
+            seconds_to_analyse("first")  # waits for the model
+            report("Idle", "idle")
+            api.post("/v1/videos", json=[{"video_id": number, "uri": uri} for number in range(500)])
+            time.sleep(3)
+            report("Behind a backlog of 500", "busy")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parts = {part.__name__: part for part in (formats, previews, film, upload)}
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("paths", type=Path, nargs="+")
+    arguments = parser.parse_args()
+    parts[arguments.part](*(path.resolve() for path in arguments.paths))
+
+
+if __name__ == "__main__":
+    main()
