@@ -63,9 +63,8 @@ def report(title: str, system: RunningSystem) -> None:
     print(f"\n{title:<40}  memory MB  CPU s so far  cores when idle")
     for name, family in families.items():
         memory = sum(each.memory_info().rss for each in family if each.is_running()) / 1e6
-        print(
-            f"  {name:<38}  {memory:9.0f}  {before[name]:12.1f}  {(cpu_s(family) - before[name]) / IDLE_S:15.3f}"
-        )
+        idle = (cpu_s(family) - before[name]) / IDLE_S
+        print(f"  {name:<38}  {memory:9.0f}  {before[name]:12.1f}  {idle:15.3f}")
 
 
 def main() -> None:

@@ -7,13 +7,11 @@ x-environment: &environment
   NEXTREEL_REDIS_URL: redis://redis:6379/0
   NEXTREEL_STORAGE_URL: /var/lib/nextreel/storage
   NEXTREEL_MEDIA_ROOTS: /media
+  HF_HUB_OFFLINE: "1" # the model is in the image
 
 x-role: &role
   image: nextreel:0.1.0
-  pull_policy: build
-  build:
-    context: ..
-    dockerfile: deploy/Dockerfile
+  pull_policy: never
   environment:
     <<: *environment
     NEXTREEL_HEALTH_PORT: "8000"
@@ -43,6 +41,9 @@ x-role: &role
 services:
   api:
     <<: *role
+    build: # the image of all four roles
+      context: ..
+      dockerfile: deploy/Dockerfile
     command: [run, api]
     environment:
       <<: *environment

@@ -1,9 +1,4 @@
-"""The whole system on this machine, for `nextreel up` and `nextreel demo`.
-
-with until_stopped(), running_system(settings) as system:
-    print(system.url)
-    wait_for_signal()
-"""
+"""The whole system on this machine, for `nextreel up` and `nextreel demo`."""
 
 import asyncio
 import contextlib

@@ -22,7 +22,7 @@ def test_compose_runs_every_role_with_settings_that_exist_and_publishes_to_loopb
     known = {f"NEXTREEL_{name.upper()}" for name in Settings.model_fields}
     for role in ROLES:
         assert found[role]["command"] == ["run", role]
-        assert set(found[role]["environment"]) <= known
+        assert {name for name in found[role]["environment"] if name.startswith("NEXTREEL_")} <= known
     assert {port["host_ip"] for service in found.values() for port in service.get("ports", [])} == {
         "127.0.0.1"
     }

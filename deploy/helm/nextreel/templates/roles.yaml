@@ -82,7 +82,7 @@ spec:
             - { name: http, containerPort: 8000 }
           # /healthz fails when a consumer is stuck, not when it is idle. /readyz waits for the catalogue.
           startupProbe:
-            httpGet: { path: /healthz, port: http }
+            httpGet: { path: /readyz, port: http }
             periodSeconds: 2
             timeoutSeconds: 5
             failureThreshold: 450
