@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .signals import AT, content_fit
+from .signals import AT
 
 
 def _relative(values: np.ndarray, floor: float) -> np.ndarray:
@@ -14,7 +14,7 @@ def blend(signals: np.ndarray) -> np.ndarray:
     following = signals[AT["after_last"]] + signals[AT["after_recent"]]
     around = signals[AT["after_liked"]] + signals[AT["before_liked"]] + 5 * signals[AT["together_liked"]]
     return (
-        4 * _relative(content_fit(signals), 0.02)
+        4 * _relative(signals[AT["content"]], 0.02)
         + 2.5 * _relative(following, 0.3)
         + 1.5 * _relative(around, 0.2)
         + 1.2 * np.sqrt(_relative(signals[AT["heat"]], 1e-9))
@@ -25,4 +25,4 @@ def likeness(signals: np.ndarray) -> np.ndarray:
     """For a trail of one video. Co-watching counts as far as it exceeds what popularity explains."""
     together = signals[AT["after_last"]] + signals[AT["before_last"]] + 5 * signals[AT["together_last"]]
     together = together / np.sqrt(signals[AT["viewers"]] + 10)
-    return 4 * _relative(content_fit(signals), 0.05) + 3 * _relative(together, 0.05)
+    return 4 * _relative(signals[AT["content"]], 0.05) + 3 * _relative(together, 0.05)

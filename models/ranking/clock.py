@@ -16,7 +16,7 @@ class StreamClock:
     """The latest time that three different viewers have reached."""
 
     def __init__(self) -> None:
-        self.now = -math.inf
+        self.start = self.now = -math.inf
         self.horizon = -math.inf  # what is older than this is history, not traffic
         self._mark = -math.inf
         self._ahead: dict[int, float] = {}
@@ -37,15 +37,19 @@ class StreamClock:
             self._mark = self.now
             if self._steps:
                 ahead.clear()  # wrong dates must not gather until they outvote the right ones
+            else:
+                self.start = self.now
         self._steps += 1
 
     def dump(self) -> Arrays:
         return {
-            "times": np.array([self.now, self.horizon, self._mark, self._steps, *self._ahead.values()]),
+            "times": np.array(
+                [self.start, self.now, self.horizon, self._mark, self._steps, *self._ahead.values()]
+            ),
             "viewers": np.array(list(self._ahead), np.int64),
         }
 
     def restore(self, arrays: Arrays) -> None:
-        self.now, self.horizon, self._mark, steps, *ahead = arrays["times"].tolist()
+        self.start, self.now, self.horizon, self._mark, steps, *ahead = arrays["times"].tolist()
         self._steps = int(steps)
         self._ahead = dict(zip(arrays["viewers"].tolist(), ahead, strict=True))

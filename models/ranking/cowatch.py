@@ -63,9 +63,9 @@ class CoWatch:
             self._companions, self._weights, self._mass, history.rows, history.weights, place, popularity, out
         )
 
-    def closest(self, sources: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each row, the source whose viewers most often watch it nearby, and what share of them do."""
-        return _closest(self._companions, self._weights, self._mass, sources, rows)
+    def shares(self, sources: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """[row, source]: about what share of the source's viewers watched the row close to it."""
+        return _shares(self._companions, self._weights, self._mass, sources, rows)
 
     def dump(self, rows: np.ndarray) -> Arrays:
         position = np.full(len(self._mass), -1, np.int32)
@@ -207,20 +207,18 @@ def _signals(
 
 
 @kernel
-def _closest(
+def _shares(
     companions: np.ndarray, weights: np.ndarray, mass: np.ndarray, sources: np.ndarray, rows: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    closest, shares = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.float32)
-    for i in range(len(rows)):
-        start = _bucket(rows[i], companions.shape[1])
-        for source in sources:
+) -> np.ndarray:
+    shares = np.zeros((len(rows), len(sources)), np.float32)
+    for i, row in enumerate(rows):
+        start = _bucket(row, companions.shape[1])
+        for j, source in enumerate(sources):
             for way in range(start, start + _WAYS):
-                if companions[source, way] == rows[i] + 1:
+                if companions[source, way] == row + 1:
                     held = weights[source, way]
-                    share = (held[AFTER] + held[BEFORE]) / (_ONE * (mass[source] + 3))
-                    if share > shares[i]:
-                        closest[i], shares[i] = source, share
-    return closest, shares
+                    shares[i, j] = (held[AFTER] + held[BEFORE]) / (_ONE * (mass[source] + 3))
+    return shares
 
 
 @kernel

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
 
@@ -14,12 +15,14 @@ from ..videos import Analysis, Video
 from ..watches import Trail, Watch
 from .arrays import NO_ROWS, Arrays, best, prefixed, section
 from .blend import blend, likeness
+from .diversity import POOL, diverse_order
+from .exposure import Newcomers, expose, reorder_unplayed
 from .history import LIKING, read_trail, trail_of_one
 from .neighbours import LIKED_BY_NEIGHBOURS
 from .network import Network, squashed
 from .options import RankingOptions
 from .reasons import Why, reasons
-from .signals import CANDIDATES, SIGNALS, Lookup, Table
+from .signals import AT, CANDIDATES, SIGNALS, Lookup, Table
 from .store import Store
 from .terms import idf
 from .trends import HOTTEST, PLAYS, VIEWERS
@@ -44,6 +47,7 @@ class Engine:
         self.options = options or RankingOptions()
         self.store = Store()
         self.rows, self.videos = self.store.rows, self.store.videos
+        self._newcomers = Newcomers(self.store)
         self.network: Network | None = None
         self.cohorts, self.languages = Cohorts(self.store), LanguageLikes()
         self.listeners: list[Callable[[int], None]] = [self.cohorts.update]
@@ -107,9 +111,13 @@ class Engine:
             order = self.cohorts.nearest(lookup.history, thorough=True)
             rows, scores = self.cohorts.liked_by_others(order, eligible)
         else:
-            rows = lookup.candidates(eligible)
-            scores = _softmax(self.logits(lookup.table(rows)))
-        return self.filled(rows, scores, k, eligible)
+            rows, scores = self._learned(
+                lookup, crc32(trail.facts[-32:], int(now // 3600) % 2**32), k, eligible
+            )
+        if not diversity:
+            return self.filled(rows, scores, k, eligible)
+        rows, scores = self.filled(rows, scores, max(k, POOL), eligible)
+        return Ranked(diverse_order(self.store, rows, diversity)[:k], scores[:k])
 
     def similar(
         self,
@@ -126,10 +134,10 @@ class Engine:
         eligible = self.eligible(allowed, excluded)
         eligible[row] = False
         lookup = self.lookup(trail_of_one(video.video_id, now), now)
-        rows = lookup.candidates(eligible)
+        rows = lookup.candidates(eligible, k)
         logits = likeness(lookup.table(rows).signals)
         if trail and trail.videos and len(rows):
-            logits += 0.3 * _softmax(self.logits(self.lookup(trail, now).table(rows)) / 4)
+            logits += 0.3 * _softmax(self.logits(self.lookup(trail, now).table(rows)) / 2)
         return self.filled(rows, _softmax(logits), k, eligible)
 
     def trending(
@@ -163,7 +171,7 @@ class Engine:
         store, rows = self.store, np.array(rows, np.int64)
         if discover:
             return crossing_reasons(self, trail, rows, now, self.explain(trail, rows, now=now))
-        new = store.trends.totals[rows, VIEWERS] == 0
+        new = self._newcomers.among(rows, now)
         if like is not None:
             return reasons(store, np.array([like], np.int64), rows, new, linked="together")
         seen = read_trail(trail, store.slots, now)
@@ -184,8 +192,7 @@ class Engine:
         """Do now what the first lookup after many uploads would wait for."""
         self.store.tag_terms.settle()
         self.store.word_terms.settle()
-        for index in self.store.looks.spaces.values():
-            index.settle()
+        self.store.looks.settle()
 
     def install(self, name: str, blob: bytes) -> None:
         if name == "cohorts":
@@ -209,7 +216,7 @@ class Engine:
         return eligible
 
     def lookup(self, trail: Trail, now: float) -> Lookup:
-        return Lookup(self.store, trail, now, self.options.tag_weight)
+        return Lookup(self.store, self.cohorts, trail, now, self.options.tag_weight)
 
     def logits(self, table: Table) -> np.ndarray:
         return self.network.logits(*squashed(table)) if self.network else blend(table.signals)
@@ -224,6 +231,24 @@ class Engine:
         more = self._trending(k - len(rows), eligible)
         below = scores[-1] / 2 if len(rows) else 1
         return Ranked(np.append(rows, more.rows), np.append(scores, more.scores * below))
+
+    def _learned(
+        self, lookup: Lookup, luck: int, k: int, eligible: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        new = self._newcomers.sample(lookup.history.now, luck, eligible) if self.options.explore else NO_ROWS
+        rows = lookup.candidates(eligible, k, also=new)
+        unplayed = (self.store.trends.totals[rows, VIEWERS] == 0).nonzero()[0]
+        if len(unplayed) > 0.9 * len(rows):
+            # A ranker learns from what gets played, and knows little of a choice among videos that never were.
+            rows = np.union1d(rows, lookup.content_candidates(max(k, CANDIDATES), eligible))
+            return rows, _softmax(blend(lookup.table(rows).signals))
+        table = lookup.table(rows)
+        scores, fit = _softmax(self.logits(table)), table.signals[AT["content"]]
+        if self.network:
+            reorder_unplayed(scores, fit, unplayed)
+        if len(new):
+            expose(scores, fit, (rows[:, None] == new).nonzero()[0], luck)
+        return rows, scores
 
     def _trending(self, k: int, eligible: np.ndarray) -> Ranked:
         trends = self.store.trends
@@ -243,5 +268,5 @@ class Engine:
 
 
 def _softmax(logits: np.ndarray) -> np.ndarray:
-    """Relative to the best, which gets 1."""
-    return np.exp(np.maximum(logits - logits.max(initial=-np.inf), -60))
+    """Roots of chances, so that a boost of 2 or 3 moves a video some way. The best gets 1."""
+    return np.exp(np.maximum(logits - logits.max(initial=-np.inf), -120) / 2)

@@ -1,6 +1,7 @@
 """How videos look: one vector index for each space, and a viewer's profile in each."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -8,9 +9,17 @@ from ..content.vectors import VectorIndex
 from ..videos import Analysis, Video
 from .arrays import NO_ROWS, kernel
 from .history import HORIZONS, LIKING, RECENT, History
+from .neighbours import Neighbours
+from .ridge import FEWEST_VIDEOS, Ridge
+from .terms import Terms
 
-SIGNALS = {**{f"looks_{horizon}": 4.0 for horizon in HORIZONS}, "looks_gaussian": 2.0, "looks_known": 1.0}
-KNOWN = len(SIGNALS) - 1
+SIGNALS = {
+    **{f"looks_{horizon}": 4.0 for horizon in HORIZONS},
+    "looks_gaussian": 2.0,
+    "looks_ridge": 8.0,
+    "looks_known": 1.0,
+}
+_GAUSSIAN, _RIDGE, _KNOWN = range(len(HORIZONS), len(SIGNALS))
 
 Space = tuple[str | None, int]  # the encoder, or None for the platform's own vectors; and the width
 
@@ -21,10 +30,15 @@ class View(NamedTuple):
     index: VectorIndex
     means: np.ndarray  # [horizon, dimension]
     precision: np.ndarray  # of the Gaussian over what they liked, by dimension
+    ridge: Ridge | None
+    solution: np.ndarray  # the ridge's weights, or without one the mean of what they liked
+    tag_solution: np.ndarray
 
 
 class Looks:
-    def __init__(self) -> None:
+    def __init__(self, tags: Terms, pool: Neighbours) -> None:
+        self._tags, self._pool = tags, pool
+        self._ridges: WeakKeyDictionary[VectorIndex, Ridge] = WeakKeyDictionary()
         self.spaces: dict[Space, VectorIndex] = {}
         self._capacity = 0
 
@@ -48,24 +62,31 @@ class Looks:
             if space not in self.spaces:
                 self.spaces[space] = VectorIndex()
                 self.spaces[space].reserve(self._capacity)
-            self.spaces[space].put(row, np.frombuffer(raw, np.float32))
+            duration_s = analysis.duration_s if analysis and space[0] else None
+            self.spaces[space].put(row, np.frombuffer(raw, np.float32), duration_s)
 
     def views(self, history: History) -> list[View]:
-        return [
-            View(index, *_profile(index.vectors(), index.has, history.rows, history.weights))
-            for index in self._holding(history.rows)
-        ]
+        views = []
+        for index in self._holding(history.rows):
+            means, precision = _profile(index.vectors(), index.has, history.rows, history.weights)
+            # One video asks for its likes, and needs no regression.
+            ridge = self._ridge(index) if len(history.rows) > 1 else None
+            solutions = ridge.solve(history, means[LIKING]) if ridge else (means[LIKING], NO_ROWS)
+            views.append(View(index, means, precision, ridge, *solutions))
+        return views
 
     def candidates(self, views: list[View], n: int, eligible: np.ndarray) -> np.ndarray:
         found = [
-            view.index.nearest(view.means[RECENT] * 0.5 + view.means[LIKING], n, eligible)[0]
-            for view in views
+            view.index.nearest(0.2 * view.means[RECENT] + view.solution, n, eligible)[0] for view in views
         ]
         return np.concatenate([NO_ROWS, *found])
 
     def signals(self, views: list[View], rows: np.ndarray, out: np.ndarray) -> None:
-        for index, means, precision in views:
-            _signals(index.vectors(), index.has, means, precision, rows, out)
+        """Each row is scored in the first space that holds it."""
+        for index, means, precision, ridge, solution, tag_solution in views:
+            if ridge and self._tags.videos:
+                out[_RIDGE] += ridge.by_tags(rows, tag_solution) * (index.has[rows] > out[_KNOWN])
+            _signals(index.vectors(), index.has, means, precision, solution, rows, out)
 
     def cosines(self, sources: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """[row, source], and 0 where the two share no space."""
@@ -80,6 +101,19 @@ class Looks:
         for index in self._holding(rows):
             copies |= index.near_duplicates(rows)
         return copies
+
+    def settle(self) -> None:
+        for index in self.spaces.values():
+            index.settle()
+            self._ridge(index)
+
+    def _ridge(self, index: VectorIndex) -> Ridge | None:
+        if len(index) < FEWEST_VIDEOS:
+            return None
+        ridge = self._ridges.get(index)
+        if ridge is None or not ridge.fits(index, self._pool):
+            ridge = self._ridges[index] = Ridge(index, self._tags, self._pool)
+        return ridge
 
     def _holding(self, rows: np.ndarray) -> list[VectorIndex]:
         """The two spaces that hold most of these rows."""
@@ -119,18 +153,20 @@ def _profile(
 
 @kernel
 def _signals(
-    vectors: np.ndarray, has: np.ndarray, means: np.ndarray, precision: np.ndarray, rows: np.ndarray,
+    vectors: np.ndarray, has: np.ndarray, means: np.ndarray, precision: np.ndarray, solution: np.ndarray, rows: np.ndarray,
     out: np.ndarray,
 ) -> None:  # fmt: skip
     for i in range(len(rows)):
-        if has[rows[i]] and not out[KNOWN, i]:
+        if has[rows[i]] and not out[_KNOWN, i]:
             vector = vectors[rows[i]]
-            last = recent = long = liked = distance = np.float32(0)
+            last = recent = long = liked = distance = ridge = np.float32(0)
             for d in range(len(vector)):
                 last += means[0, d] * vector[d]
                 recent += means[1, d] * vector[d]
                 long += means[2, d] * vector[d]
                 liked += means[3, d] * vector[d]
+                ridge += solution[d] * vector[d]
                 distance += precision[d] * (vector[d] - means[LIKING, d]) ** 2
             out[0, i], out[1, i], out[2, i], out[3, i] = last, recent, long, liked
-            out[4, i], out[KNOWN, i] = 1 - distance, 1
+            out[_GAUSSIAN, i], out[_KNOWN, i] = 1 - distance, 1
+            out[_RIDGE, i] += ridge

@@ -32,12 +32,14 @@ class Neighbours:
         self._open = np.zeros(_OPEN + 1, np.int32)  # a stretch by a few bits of its viewer; last, the newest
         self._sightings = np.zeros((0, _SIGHTINGS), np.int32)
         self._sighted = np.zeros(0, np.int64)
+        self.plays = 0
         self._votes = np.zeros(STRETCHES, np.float32)
 
     def grow(self, capacity: int) -> None:
         self._sightings, self._sighted = grown(self._sightings, capacity), grown(self._sighted, capacity)
 
     def count(self, row: int, viewer: int, earlier: np.ndarray, facts: np.ndarray) -> None:
+        self.plays += 1
         _count(
             self.stretches, self.enjoyed, self.sizes, self._open, self._sightings, self._sighted,
             row, viewer % _OPEN, earlier, facts,
@@ -55,6 +57,13 @@ class Neighbours:
         size = self.sizes[stretch]
         if self.stretches[stretch, size - 1] == row + 1:
             self.enjoyed[stretch, size - 1] = True
+
+    def enjoyed_lately(self, n: int) -> list[np.ndarray]:
+        """The rows that were mostly watched, in each of the newest `n` stretches."""
+        newest = (self.newest - np.arange(min(n, np.count_nonzero(self.sizes)))) % STRETCHES
+        rows = self.stretches[newest].astype(np.int64) - 1
+        kept = self.enjoyed[newest] & (rows >= 0) & (np.arange(STRETCH) < self.sizes[newest, None])
+        return [held[wanted] for held, wanted in zip(rows, kept, strict=True)]
 
     def forget(self, rows: np.ndarray) -> None:
         gone = np.zeros(len(self._sighted) + 1, bool)
@@ -88,6 +97,7 @@ class Neighbours:
         return {
             "stretches": position[self.stretches[:used]],
             "enjoyed": self.enjoyed[:used].copy(),
+            "plays": np.array(self.plays),
             "sizes": self.sizes.copy(),
             "open": self._open.copy(),
             "sightings": self._sightings[rows],
@@ -98,7 +108,7 @@ class Neighbours:
         used = len(arrays["stretches"])
         self.stretches[:used] = np.append(0, rows + 1).astype(np.int32)[arrays["stretches"]]
         self.enjoyed[:used], self.sizes[:], self._open[:] = arrays["enjoyed"], arrays["sizes"], arrays["open"]
-        self._sighted[:] = 0
+        self._sighted[:], self.plays = 0, int(arrays["plays"])
         self._sightings[rows], self._sighted[rows] = arrays["sightings"], arrays["sighted"]
 
 

@@ -31,6 +31,14 @@ class Network:
         fits = weights.pop("format") == FORMAT and tuple(weights.pop("inputs")) == INPUTS
         return cls(weights) if fits else None
 
+    @classmethod
+    def blank(cls) -> "Network":
+        """Of one unit a layer, and indifferent to everything."""
+        signals, context = len(SIGNALS), len(INPUTS)
+        shapes = {"signal_range": (2, signals), "context_range": (2, context), "context": (1, context + 1)}
+        shapes |= {"gate": (2, 2), "first": (1, signals + 1), "second": (1, 2), "heads": (2, 2)}
+        return cls({name: np.zeros(shape, np.float32) for name, shape in shapes.items()})
+
     def encode(self) -> bytes:
         blob = io.BytesIO()
         np.savez(blob, allow_pickle=False, format=FORMAT, inputs=INPUTS, **self.weights)

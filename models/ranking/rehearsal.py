@@ -6,6 +6,8 @@ from ..cohorts.rehearsal import rehearse_cohorts
 from ..videos import Video
 from ..watches import Trail, Watch, pack_facts
 from .engine import Engine
+from .learner import Learner
+from .network import Network
 from .signals import CANDIDATES
 
 
@@ -15,7 +17,9 @@ def rehearse() -> None:
     for i, vector in enumerate(vectors):
         engine.put_video(Video(str(i), title=f"part {i % 7}", tags=(str(i % 5),), embedding=vector.tobytes()))
     trail = Trail(["0", "1"], 2 * pack_facts(0, 1, 4.5), 2)
-    engine.count([Watch(1, "2", 0.0, True, True, 0.0, 1.0, 0.0, 4.5, trail=trail)])
+    engine.network = Network.blank()
+    watches = [Watch(i, str(i), 1.0, True, True, 0.0, 1.0, 0.0, 4.5, trail=trail) for i in range(2, 8)]
+    Learner(engine).learn(watches)
     engine.explain(trail, engine.for_viewer(trail, now=0, k=20, diversity=0.5).rows, now=0)
     engine.duplicates(engine.trending(now=0, k=20).rows)
     rehearse_cohorts(engine, trail)

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..cohorts import cohorts
 from ..watches import Trail
 from . import cowatch, facts, history, looks, neighbours, tastes, trends
-from .arrays import best, distinct, kernel
+from .arrays import NO_ROWS, best, distinct, kernel
 from .history import HORIZONS, LIKING, RECENT, read_trail
 from .store import Store
 
@@ -17,20 +18,26 @@ _BLOCKS = {
     "cowatch": cowatch.SIGNALS,
     "neighbours": neighbours.SIGNALS,
     "tastes": tastes.SIGNALS,
+    "cohorts": cohorts.SIGNALS,
     "tags": {f"tags_{horizon}": 5.0 for horizon in HORIZONS},
     "words": {f"words_{horizon}": 30.0 for horizon in HORIZONS},
     "looks": looks.SIGNALS,
     "facts": facts.SIGNALS,
-    "joint": {"joint": 5.0},
+    "joint": {"joint": 5.0, "content": 5.0},
 }
 SIGNALS = {name: scale for block in _BLOCKS.values() for name, scale in block.items()}
 AT = {name: at for at, name in enumerate(SIGNALS)}
-_SPAN = {part: slice(AT[[*block][0]], AT[[*block][-1]] + 1) for part, block in _BLOCKS.items()}
+_SPAN = {
+    part: slice(min(map(AT.__getitem__, block)), max(map(AT.__getitem__, block)) + 1)
+    for part, block in _BLOCKS.items()
+}
 CONTEXT = (*history.CONTEXT, *trends.CONTEXT, *facts.CONTEXT)
 _TRENDS_CONTEXT = slice(len(history.CONTEXT), len(CONTEXT) - len(facts.CONTEXT))
 
 CANDIDATES = 300  # about as many as the sources give together
 _FROM_LEADERS = ((trends.HOTTEST, 70), (trends.RISING, 40), (trends.POPULAR, 30), (trends.LATEST, 15))
+_BY_RANK = (np.arange(600, dtype=np.float32) + 50) ** -0.5  # about how popularity falls among the hottest
+_WORD_WEIGHT = 0.2
 
 
 class Table(NamedTuple):
@@ -40,7 +47,10 @@ class Table(NamedTuple):
 
 
 class Lookup:
-    def __init__(self, store: Store, trail: Trail, now: float, tag_weight: float) -> None:
+    def __init__(
+        self, store: Store, groups: cohorts.Cohorts, trail: Trail, now: float, tag_weight: float
+    ) -> None:
+        self._cohorts = groups
         self._store, self._trail, self._tag_weight = store, trail, tag_weight
         self.history = read_trail(trail, store.slots, now)
         self._tags = store.tag_terms.profile(self.history) if store.tag_terms.videos else None
@@ -55,7 +65,12 @@ class Lookup:
     def _taste(self) -> np.ndarray:
         return self._store.tastes.viewer(self.history)
 
-    def candidates(self, eligible: np.ndarray) -> np.ndarray:
+    @cached_property
+    def _nearest_cohorts(self) -> np.ndarray:
+        return self._cohorts.nearest(self.history)
+
+    def candidates(self, eligible: np.ndarray, k: int = 0, also: np.ndarray = NO_ROWS) -> np.ndarray:
+        """About CANDIDATES rows, and for a list longer than those can fill, `k` more from the cheap sources."""
         store = self._store
         if np.count_nonzero(eligible) <= CANDIDATES:
             return np.flatnonzero(eligible)
@@ -68,14 +83,21 @@ class Lookup:
             store.cowatch.candidates(self.history, 130, eligible, store.scratch),
             best(voted, _support(voted, votes, eligible), 80),
             *(store.trends.leading(board, n, eligible) for board, n in _FROM_LEADERS),
-            *self._by_content(40, eligible),
+            self._cohorts.candidates(self._nearest_cohorts, 15, eligible),
+            *self._by_content(40, eligible, known),
+            also,
         ]
+        if k > CANDIDATES // 2:
+            found += [store.trends.leading(trends.HOTTEST, k, eligible), self.content_candidates(k, eligible)]
         if self._trail.videos:
             found.append(facts.numbered_nearby(self._trail.videos[-1], store.rows))
         return distinct(np.concatenate(found), eligible, store.place)
 
     def content_candidates(self, n: int, eligible: np.ndarray) -> np.ndarray:
-        return distinct(np.concatenate(self._by_content(n, eligible)), eligible, self._store.place)
+        if np.count_nonzero(eligible) <= 4 * n:
+            return np.flatnonzero(eligible)
+        known = self._store.trends.leading(trends.HOTTEST, len(_BY_RANK), eligible)
+        return distinct(np.concatenate(self._by_content(n, eligible, known)), eligible, self._store.place)
 
     def table(self, rows: np.ndarray) -> Table:
         """`rows` must be distinct."""
@@ -89,6 +111,7 @@ class Lookup:
         store.cowatch.signals(seen, store.place, signals[AT["begun_100000"]], signals[_SPAN["cowatch"]])
         _scatter(voted, votes, store.place, signals[_SPAN["neighbours"]])
         store.place[rows] = -1
+        self._cohorts.signals(self._nearest_cohorts, rows, signals[_SPAN["cohorts"]])
         store.tastes.signals(self._taste, rows, signals[_SPAN["tastes"]])
         store.facts.signals(
             seen, self._trail.language, rows, signals[_SPAN["facts"]], context[_TRENDS_CONTEXT.stop :]
@@ -97,10 +120,10 @@ class Lookup:
         return Table(rows, signals, context)
 
     def content(self, rows: np.ndarray) -> np.ndarray:
-        """How well each row fits the viewer by its tags, words and pictures alone."""
+        """How well each row fits the viewer by the joint similarity, and a little by its words."""
         signals = np.zeros((len(SIGNALS), len(rows)), np.float32)
         self._fill_content(rows, signals)
-        return content_fit(signals)
+        return signals[AT["joint"]] + _WORD_WEIGHT * signals[AT["words_liked"]]
 
     def _fill_content(self, rows: np.ndarray, signals: np.ndarray) -> None:
         store, weight = self._store, self._tag_weight
@@ -110,8 +133,13 @@ class Lookup:
             store.word_terms.match(self._words, rows, signals[_SPAN["words"]])
         store.looks.signals(self._views, rows, signals[_SPAN["looks"]])
         signals[AT["joint"]] = weight * signals[AT["tags_liked"]] + (1 - weight) * signals[AT["looks_liked"]]
+        content = signals[AT["content"]]
+        content[:] = signals[AT["joint"]]
+        if any(view.ridge for view in self._views):
+            content += 0.85 * signals[AT["looks_known"]] * (signals[AT["looks_ridge"]] - content)
+        content += _WORD_WEIGHT * signals[AT["words_liked"]]
 
-    def _by_content(self, n: int, eligible: np.ndarray) -> list[np.ndarray]:
+    def _by_content(self, n: int, eligible: np.ndarray, known: np.ndarray) -> list[np.ndarray]:
         store = self._store
         found = [store.looks.candidates(self._views, n, eligible)]
         for terms, profile in ((store.tag_terms, self._tags), (store.word_terms, self._words)):
@@ -119,18 +147,10 @@ class Lookup:
                 found.append(terms.candidates(profile, n // 2, eligible, store.scratch))
         if self._tags:
             # The closest matches are mostly obscure, so look among what others watch as well.
-            known = store.trends.leading(trends.HOTTEST, 600, eligible)
             fit = np.empty((len(HORIZONS), len(known)), np.float32)
             store.tag_terms.match(self._tags, known, fit)
             found.append(best(known, (fit[RECENT] + fit[LIKING]) * _BY_RANK[: len(known)], n))
         return found
-
-
-_BY_RANK = (np.arange(600, dtype=np.float32) + 50) ** -0.5
-
-
-def content_fit(signals: np.ndarray) -> np.ndarray:
-    return signals[AT["joint"]] + 0.2 * signals[AT["words_liked"]]
 
 
 @kernel

@@ -41,7 +41,7 @@ class Store:
         self.trends, self.cowatch, self.neighbours = Trends(), CoWatch(), Neighbours()
         self.tag_terms = Terms(_AUTOMATIC_TAG_WEIGHT, depth=100)
         self.word_terms = Terms(_DESCRIPTION_WEIGHT, depth=20)
-        self.looks, self.facts = Looks(), Facts()
+        self.looks, self.facts = Looks(self.tag_terms, self.neighbours), Facts()
         self.tastes = Tastes(self.tag_terms, self.neighbours)
         self._counts = {name: getattr(self, name) for name in ("trends", "cowatch", "neighbours", "tastes")}
         self.place = np.zeros(0, np.int16)  # scratch for lookups, -1 between them

@@ -6,7 +6,7 @@ import numpy as np
 
 from .arrays import Arrays, grown, kernel
 from .history import History
-from .neighbours import STRETCH, STRETCHES, Neighbours
+from .neighbours import STRETCHES, Neighbours
 from .terms import Terms
 
 SIGNALS = {"taste_recent": 1.0, "taste_long": 1.0}
@@ -50,6 +50,11 @@ class Tastes:
 
     def signals(self, viewer: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
         _signals(self._vectors, self._tags.terms, self._tags.sizes, viewer, rows, out)
+
+    def cosines(self, rows: np.ndarray) -> np.ndarray:
+        effects = self._vectors[_TAG_ROWS + rows, _EFFECT]
+        effects /= np.linalg.norm(effects, axis=1, keepdims=True) + 1e-9
+        return effects @ effects.T
 
     def dump(self, rows: np.ndarray) -> Arrays:
         held = np.append(np.arange(_TAG_ROWS), _TAG_ROWS + rows)

@@ -80,12 +80,24 @@ class Terms:
             rows, scores = np.append(rows, unindexed), np.append(scores, fit[RECENT] + fit[LIKING])
         return best(rows, scores, n)
 
-    def closest(self, sources: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each row, the source that is most like it, and their cosine."""
+    def cosines(self, sources: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """[row, source]"""
         self.settle()
-        return _closest(
+        return _cosines(
             self.terms, self.sizes, self._scales, self._frequency, self.videos, self._minor_weight,
             sources, rows, self._slot,
+        )  # fmt: skip
+
+    def commonest(self, n: int) -> np.ndarray:
+        held = np.flatnonzero(self._frequency)
+        return best(held, self._frequency[held], n)
+
+    def dense(self, rows: np.ndarray, columns: np.ndarray, width: int, length: float) -> np.ndarray:
+        """The rows' vectors, `length` long, cut down to the terms that `columns` numbers from 1."""
+        self.settle()
+        return _dense(
+            self.terms, self.sizes, self._scales, self._frequency, self.videos, self._minor_weight,
+            rows, columns, width, length,
         )  # fmt: skip
 
 
@@ -220,11 +232,11 @@ def _reach(
 
 
 @kernel
-def _closest(
+def _cosines(
     terms: np.ndarray, sizes: np.ndarray, scales: np.ndarray, frequency: np.ndarray, videos: int, minor: float,
     sources: np.ndarray, rows: np.ndarray, slot: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
-    closest, cosines = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.float32)
+) -> np.ndarray:  # fmt: skip
+    cosines = np.zeros((len(rows), len(sources)), np.float32)
     squares = np.empty(MAX_TERMS, np.float32)
     for i in range(len(rows)):
         row = rows[i]
@@ -232,13 +244,28 @@ def _closest(
             slot[terms[row, at]] = at + 1
             squares[at] = idf(videos, np.int64(frequency[terms[row, at]])) ** 2 * scales[row]
             squares[at] *= 1.0 if at < sizes[row, 1] else minor
-        for source in sources:
+        for j, source in enumerate(sources):
             cosine = 0.0
             for at in range(sizes[source, 0]):
                 if slot[terms[source, at]]:
                     cosine += squares[slot[terms[source, at]] - 1] * (1.0 if at < sizes[source, 1] else minor)
-            if cosine * scales[source] > cosines[i]:
-                closest[i], cosines[i] = source, cosine * scales[source]
+            cosines[i, j] = cosine * scales[source]
         for at in range(sizes[row, 0]):
             slot[terms[row, at]] = 0
-    return closest, cosines
+    return cosines
+
+
+@kernel
+def _dense(
+    terms: np.ndarray, sizes: np.ndarray, scales: np.ndarray, frequency: np.ndarray, videos: int, minor: float,
+    rows: np.ndarray, columns: np.ndarray, width: int, length: float,
+) -> np.ndarray:  # fmt: skip
+    dense, rarity = np.zeros((len(rows), width), np.float32), np.zeros(width, np.float32)
+    for i, row in enumerate(rows):
+        for at in range(sizes[row, 0]):
+            column = np.int64(columns[terms[row, at]]) - 1
+            if column >= 0:
+                if not rarity[column]:
+                    rarity[column] = length * idf(videos, np.int64(frequency[terms[row, at]]))
+                dense[i, column] = rarity[column] * scales[row] * (1.0 if at < sizes[row, 1] else minor)
+    return dense

@@ -163,7 +163,7 @@ def _count(
         at = places[row, board] - 1
         if at < 0:
             at = len(top) - 1
-            if top[at] >= 0 and decayed[top[at], column] >= value:
+            if value <= (decayed[top[at], column] if top[at] >= 0 else 0):
                 continue
             if top[at] >= 0:
                 places[top[at], board] = 0

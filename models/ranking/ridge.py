@@ -1,0 +1,82 @@
+"""A ridge regression for each viewer, from pictures and common tags to what they watch.
+
+All viewers regress over the same catalogue, so one decomposition serves them all and a lookup is two
+products. A viewer's mean is first drawn towards the audience's, most where viewers differ least.
+"""
+
+import weakref
+
+import numpy as np
+
+from ..content.space import spread
+from ..content.vectors import VectorIndex
+from .history import LIKING, History
+from .neighbours import Neighbours
+from .terms import BUCKETS, Terms
+
+FEWEST_VIDEOS = 300  # fewer say too little about how the dimensions vary together
+_TAGS, _TAG_WEIGHT = 48, 0.35
+_PENALTY = 1.5  # as a multiple of the mean variance
+_VIDEOS_READ, _STRETCHES_READ = 3000, 1500
+
+
+class Ridge:
+    def __init__(self, index: VectorIndex, tags: Terms, pool: Neighbours) -> None:
+        vectors, self._tags = index.vectors(), tags
+        self._fitted_to, self._videos, self._plays = weakref.ref(vectors), len(index), pool.plays
+        common = tags.commonest(_TAGS)
+        self._columns = np.zeros(BUCKETS, np.uint8)
+        self._columns[common] = np.arange(1, len(common) + 1)
+
+        def features(rows: np.ndarray) -> np.ndarray:
+            return np.hstack([vectors[rows], self._tag_features(rows)])
+
+        rows = np.flatnonzero(index.has)
+        catalogue = features(rows[spread(len(rows), _VIDEOS_READ)])
+        self._mean = catalogue.mean(0)
+        catalogue -= self._mean
+        variances, axes = np.linalg.eigh(catalogue.T @ catalogue / len(catalogue))
+        whiten = axes / np.sqrt(variances + _PENALTY * variances.mean() + 1e-9)
+
+        # Each starts with the catalogue itself, so that an empty pool gives the plain ridge.
+        means, singles, counts = [self._mean], [catalogue[:100] + self._mean], [np.inf]
+        for enjoyed in pool.enjoyed_lately(_STRETCHES_READ):
+            if len(rows := enjoyed[index.has[enjoyed]]):
+                held = features(rows)
+                means.append(held.mean(0))
+                singles.append(held[-2:].copy())
+                counts.append(len(rows))
+        viewers, plays = ((np.vstack(part) - self._mean) @ whiten for part in (means, singles))
+        audience = viewers.mean(0)
+        viewers, plays = viewers - audience, plays - audience
+        within = plays.T @ plays / len(plays)
+        between, turn = np.linalg.eigh(
+            viewers.T @ viewers / len(viewers) - within * np.mean(1 / np.array(counts))
+        )
+        noise = np.einsum("ij,ij->j", turn, within @ turn) + 1e-9
+        self._doubt = (1 / (np.maximum(between, 0) / noise + 0.002 + 3 / len(viewers))).astype(np.float32)
+        self._audience = (audience @ turn).astype(np.float32)
+        self._basis = np.ascontiguousarray(whiten @ turn, np.float32)
+
+    def fits(self, index: VectorIndex, pool: Neighbours) -> bool:
+        return (
+            self._fitted_to() is index.vectors()
+            and len(index) < 1.5 * self._videos
+            and abs(pool.plays - self._plays) < min(self._plays / 3 + 500, 2_000_000)
+        )
+
+    def solve(self, history: History, liked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Weights for the vector and for the tags, on about the scale of a mean cosine with `liked`."""
+        weights = history.weights[:, LIKING]
+        mine = np.concatenate([liked, weights @ self._tag_features(history.rows)]) - self._mean
+        plays = 1 / (weights @ weights + 1e-9)
+        trusted = self._audience + (mine @ self._basis - self._audience) * (plays / (plays + self._doubt))
+        solution = self._basis @ trusted
+        solution *= np.sqrt((mine @ mine) / (solution @ solution + 1e-12))
+        return solution[: len(liked)], solution[len(liked) :]
+
+    def by_tags(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return self._tag_features(rows) @ weights - self._mean[-_TAGS:] @ weights
+
+    def _tag_features(self, rows: np.ndarray) -> np.ndarray:
+        return self._tags.dense(rows, self._columns, _TAGS, _TAG_WEIGHT)
