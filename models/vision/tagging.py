@@ -32,6 +32,14 @@ class _Proof(NamedTuple):
     gap: np.ndarray  # between the mean scores with and without the tag
 
 
+class _Trial(NamedTuple):
+    columns: np.ndarray  # the tags that were tried; the other arrays follow these
+    predictor: TagPredictor
+    learned: np.ndarray  # whether the predictor won
+    useful: np.ndarray  # whether the winner beat chance
+    proof: _Proof  # the winner's
+
+
 class Tagger:
     """Gives the platform's own tags where they fit a video, and then built-in words.
 
@@ -45,8 +53,7 @@ class Tagger:
             raise EncoderError(
                 f"The encoder {encoder.name} knows no words, so it cannot rank tags. Use siglip."
             )
-        words = {tag_spelling(word): word for word in reversed(vocabulary or WORDS)} if self._reader else {}
-        self._words = list(words.values())[::-1]
+        self._words = _distinct(vocabulary or WORDS) if self._reader else []
         self._word_vectors = self._read(self._words)
         self._mean: np.ndarray | float = 0.0
         self._platform: _PlatformTags | None = None
@@ -54,26 +61,36 @@ class Tagger:
     @property
     def learned(self) -> list[str]:
         """The tags for which the predictor has taken over."""
-        platform = self._platform
-        return [platform.names[column] for column in platform.learned.nonzero()[0]] if platform else []
+        return self._platform.learned() if self._platform else []
 
-    def fit(self, embeddings: np.ndarray, features: np.ndarray, human_tags: Sequence[Sequence[str]]) -> None:
-        """Learn from the analysed catalogue, in which any share of the videos may be untagged."""
+    def fit(
+        self,
+        embeddings: np.ndarray,
+        features: np.ndarray,
+        human_tags: Sequence[Sequence[str]],
+        other_tags: Sequence[str] = (),
+    ) -> None:
+        """Learn from the analysed catalogue, in which any share of the videos may be untagged.
+
+        `other_tags` are those of videos that have no analysis, the most used first.
+        """
         count = len(embeddings)
         self._mean = embeddings.sum(0) * (_MOST_CENTRED / (count + _HALF_CENTRED_AT)) if count else 0.0
         self._platform = None
-        rows = np.flatnonzero([len(tags) for tags in human_tags])
-        if self._fixed or not len(rows):
+        if self._fixed:
             return
+        rows = np.flatnonzero([len(tags) for tags in human_tags])
         rows = rows[spread(len(rows), MOST_EXAMPLES)]
         names, given = tag_table([human_tags[row] for row in rows.tolist()], MOST_TAGS)
-        readable = np.array(
-            [bool(self._reader) and not _CODE.fullmatch(tag_spelling(name)) for name in names]
-        )
-        vectors = np.zeros((len(names), embeddings.shape[1]), np.float32)
-        if readable.any():
-            vectors[readable] = self._read([names[column] for column in readable.nonzero()[0]])
-        self._platform = _PlatformTags(names, vectors, self._mean, embeddings[rows], features[rows], given)
+        names = _distinct([*names, *filter(self._can_read, other_tags)])[:MOST_TAGS]
+        if not names:
+            return
+        width = self._word_vectors.shape[1] or embeddings.shape[1]
+        vectors = np.zeros((len(names), width), np.float32)
+        if readable := [column for column, name in enumerate(names) if self._can_read(name)]:
+            vectors[readable] = self._read([names[column] for column in readable])
+        self._platform = _PlatformTags(names, vectors, self._mean)
+        self._platform.judge(embeddings[rows], features[rows], given)
 
     def tag(self, embeddings: np.ndarray, features: np.ndarray, k: int = 5) -> list[list[str]]:
         """At most `k` tags for each video, best first."""
@@ -98,6 +115,9 @@ class Tagger:
             tags.append([*first, *(word for word in rest if word not in platform.spellings)][:k])
         return tags
 
+    def _can_read(self, tag: str) -> bool:
+        return self._reader is not None and not _CODE.fullmatch(tag_spelling(tag))
+
     def _read(self, words: Sequence[str]) -> np.ndarray:
         if not self._reader:
             return np.zeros((0, 0))
@@ -107,45 +127,46 @@ class Tagger:
 class _PlatformTags:
     """The tags that people gave, each scored by the source that does better on held-out videos."""
 
-    def __init__(
-        self,
-        names: list[str],
-        vectors: np.ndarray,
-        mean: np.ndarray | float,
-        embeddings: np.ndarray,
-        features: np.ndarray,
-        given: np.ndarray,
-    ) -> None:
+    def __init__(self, names: list[str], vectors: np.ndarray, mean: np.ndarray | float) -> None:
         self.names, self._vectors, self._mean = names, vectors, mean
+        self.spellings = set(map(tag_spelling, names))
         self._readable = vectors.any(1)
+        self._trial: _Trial | None = None
+
+    def judge(self, embeddings: np.ndarray, features: np.ndarray, given: np.ndarray) -> None:
+        """Try both sources on the tags that have enough examples. `given` covers the first of the names."""
         uses = given.sum(0)
+        columns = np.flatnonzero((uses >= FEWEST_EXAMPLES) & (uses < len(given)))
+        if not len(columns):
+            return
+        given, uses = given[:, columns], uses[columns]
         share = uses / len(given)
-        judged = (uses >= FEWEST_EXAMPLES) & (share < 1)
         # The fewer the examples, the further above chance luck alone can go.
         chance = share + 0.5 * (1 - share) / np.sqrt(uses)
-        proof = _prove((embeddings - mean) @ vectors.T, given)
-        worded = judged & self._readable & (proof.precision > chance)
-        self.learned = np.zeros(len(names), bool)
-        self._predictor = TagPredictor(embeddings, features, given) if judged.any() else None
-        if self._predictor:
-            rival = _prove(self._predictor.held_out, given)
-            self.learned = judged & (rival.precision > np.where(worded, proof.precision + 0.01, chance))
-            proof = _Proof(*np.where(self.learned, rival, proof))
-        self._proof, self._proven = proof, worded | self.learned
-        self.spellings = set(map(tag_spelling, names))
+        predictor = TagPredictor(embeddings, features, given)
+        zero_shot = _prove((embeddings - self._mean) @ self._vectors[columns].T, given)
+        held_out = _prove(predictor.held_out, given)
+        learned = held_out.precision > np.maximum(zero_shot.precision + 0.01, chance)
+        proof = _Proof(*np.where(learned, held_out, zero_shot))
+        self._trial = _Trial(columns, predictor, learned, proof.precision > chance, proof)
+
+    def learned(self) -> list[str]:
+        columns = self._trial.columns[self._trial.learned].tolist() if self._trial else []
+        return [self.names[column] for column in columns]
 
     def merits(self, embeddings: np.ndarray, features: np.ndarray, bar: np.ndarray) -> np.ndarray:
         """By video and tag, higher for a better one and minus infinity for one that does not fit.
 
         First come tags past their proven threshold, then those as apt as `bar`, then a near miss.
         """
-        scores = likeness = (embeddings - self._mean) @ self._vectors.T
-        proven = self._proven
-        if self._predictor:
-            scores = np.where(self.learned, self._predictor.scores(embeddings, features), likeness)
+        likeness = (embeddings - self._mean) @ self._vectors.T
+        margins, proven = np.full_like(likeness, -np.inf), np.zeros(likeness.shape, bool)
+        if self._trial:
+            columns, predictor, learned, useful, proof = self._trial
+            scores = np.where(learned, predictor.scores(embeddings, features), likeness[:, columns])
             # A proof says nothing about a video unlike all the tagged ones.
-            proven = proven & self._predictor.knows(embeddings)[:, None]
-        margins = np.where(proven, (scores - self._proof.threshold) / self._proof.gap, -np.inf)
+            proven[:, columns] = applies = useful & predictor.knows(embeddings)[:, None]
+            margins[:, columns] = np.where(applies, (scores - proof.threshold) / proof.gap, -np.inf)
         close = margins > -_CLOSE
         worded = self._readable & (likeness >= bar[:, None] - 1e-5) & (close | ~proven)
         nearest = close & (margins == margins.max(1, keepdims=True))
@@ -172,3 +193,10 @@ def _best(scores: np.ndarray, names: Sequence[str], k: int) -> list[list[str]]:
     return [
         [names[column] for column in map(int, columns[fit])] for columns, fit in zip(order, fits, strict=True)
     ]
+
+
+def _distinct(tags: Sequence[str]) -> list[str]:
+    first: dict[str, str] = {}
+    for tag in tags:
+        first.setdefault(tag_spelling(tag), tag)
+    return list(first.values())

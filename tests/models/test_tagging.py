@@ -90,6 +90,14 @@ def test_a_platform_tag_used_once_is_given_where_it_fits_and_nowhere_else():
     assert elsewhere[0] == "volcano" and len(elsewhere) == 5 and not {"Okapi", "Dog"} & set(elsewhere)
 
 
+@pytest.mark.parametrize("analysed", [0, 8])
+def test_tags_of_videos_without_a_file_join_the_vocabulary(analysed):
+    tagger, tables = Tagger(Reader()), (table[:analysed] for table in pictures(["dog", "cat"] * 4))
+    tagger.fit(*tables, ([["dog"], ["cat"]] * 4)[:analysed], other_tags=["17", "Okapi", "okapi"])
+    tags = tags_of(tagger, "okapi+17")
+    assert tags[0] == "Okapi" and not {"17", "okapi"} & set(tags)
+
+
 def test_codes_are_never_read_as_words():
     reader = Reader()
     codes = ["17", "3.5", "tag_17", "#", "3f2a9c1e-77aa-4b0c-9d2e-0a1b2c3d4e5f"]
