@@ -28,7 +28,7 @@ class Patience:
         if waited >= _EXPLAIN_AFTER_S and not self._explained:
             self._explained = True
             self._say(f"Still waiting. {why}")
-        time.sleep(min(max(waited / 4, 0.02), 2))
+        time.sleep(min(max(waited / 8, 0.02), 1))
 
 
 class Client:
@@ -66,7 +66,7 @@ class Client:
         while not (answer := self._call("GET", "/v1/status", params={"mark": mark}))["reached"]:
             mark = answer["mark"]
             patience.wait(
-                "Kafka has the rows, but lookups do not. Check that a processor and the learner run."
+                "Kafka has the rows, but lookups do not. Unless the learner is training, check the processors."
             )
 
     def post(self, path: str, records: Sequence[bytes]) -> list[tuple[int, str]]:

@@ -20,10 +20,7 @@ class Display:
     def __init__(self, refusals: Path | None) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # summaries quote the files
-        console = Console(stderr=True)
-        self._bars = Progress(
-            console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
-        )
+        self._bars = _new_bars()
         self._steps: dict[str, TaskID] = {}
         try:
             self._refusals = refusals and refusals.open("w", encoding="utf-8")
@@ -54,6 +51,7 @@ class Display:
                 print(json.dumps({"file": str(path), "place": place, "reason": reason}), file=self._refusals)
 
         tally = Tally(on_refusal=record)
+        self._bars = _new_bars()  # restarted, the old ones would draw over the last summary
         try:
             with self._bars:
                 yield tally
@@ -64,6 +62,11 @@ class Display:
             self.say("Interrupted. Run the same command to go on.")
             raise
         _print_summary(path, tally)
+
+
+def _new_bars() -> Progress:
+    console = Console(stderr=True)
+    return Progress(console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False)
 
 
 def _print_summary(path: Path, tally: Tally) -> None:
