@@ -9,7 +9,8 @@ from .feed import Feed
 from .filters import Clauses, Filter, clauses_of
 from .home import home
 from .index import CatalogIndex
-from .lookup import Lookup, UnknownVideo, read_cursor
+from .lookup import Lookup, UnknownVideo
+from .narrowing import read_cursor
 from .query import BadQuery, Home, Item, Page, Query, Row, make_query
 from .scenarios import BadScenario, Scenarios, Table
 from .viewers import ViewerProfile, viewer_profile

@@ -11,7 +11,7 @@ from ..languages import language_code
 from ..videos import Finite, Name
 
 MAX_VALUES = 1000
-MAX_ATTRIBUTES = 50
+MAX_TESTS = 64
 
 Value = Annotated[str, Meta(min_length=1, max_length=4096)] | bool | int | Finite
 Values = Annotated[list[Value], Meta(max_length=MAX_VALUES)]
@@ -56,7 +56,7 @@ class Filter(Struct, forbid_unknown_fields=True):
     duration_s: Range | UnsetType = UNSET
     age_days: Range | UnsetType = UNSET
     attributes: (
-        Annotated[dict[Name, Value | Values | AttributeTest], Meta(max_length=MAX_ATTRIBUTES)] | UnsetType
+        Annotated[dict[Name, Value | Values | AttributeTest], Meta(max_length=MAX_TESTS)] | UnsetType
     ) = UNSET
 
 

@@ -1,5 +1,6 @@
 """A viewer's plays as the lists need them: what to leave out, what to resume, and which episode is next."""
 
+import math
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -12,6 +13,7 @@ from .index import CatalogIndex
 from .scenarios import Scenario
 
 _DAY_S = 86400
+_COPIED_PLAYS = 10
 
 
 class History:
@@ -22,9 +24,9 @@ class History:
         self._index, self._scenario, self._viewer, self._user_id = index, scenario, viewer, user_id
         rows = index.engine.rows
         self.plays: dict[int, Play] = {
-            rows[play.video_id]: play for play in viewer.plays if play.video_id in rows
+            row: play for play in viewer.plays if (row := rows.get(play.video_id)) is not None
         }
-        self._shunned = set(index.rows_of_keys(viewer.shunned()))
+        self._shunned = set(index.rows_of_keys(viewer.shunned())) if viewer.horizon > -math.inf else set()
 
     def barred(self) -> set[int]:
         """The rows that no discovery list shows. A video that was only begun belongs to continue watching."""
@@ -36,6 +38,16 @@ class History:
         for owner_id in (self._user_id, *self._viewer.merged) if self._user_id else ():
             barred.update(self._index.holders("owner_id", owner_id).tolist())
         return barred
+
+    def not_to_copy(self) -> list[int]:
+        """The videos just finished or disliked, whose other uploads should not come next.
+
+        Only those with a file: a platform's own embedding may be too coarse to hide the best match on.
+        """
+        if self._scenario.rewatch:
+            return []
+        latest = islice(reversed(self.plays), _COPIED_PLAYS)
+        return [row for row in latest if self._index.videos[row].uri and self._behind(row)]
 
     def fading(self, now: float) -> dict[int, float]:
         """What to multiply a score by, for each row that was lately shown and not played."""

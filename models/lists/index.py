@@ -85,7 +85,7 @@ class CatalogIndex:
             selection.newest = rows[np.argsort(self.dates[rows], kind="stable")[::-1][: 2 * count]]
         return selection.newest
 
-    def holders(self, field: str, value: str | float) -> np.ndarray:
+    def holders(self, field: str, value: str) -> np.ndarray:
         """The rows with this value. Hold it no longer than the lookup."""
         if field == "topics":
             return np.concatenate([self._postings.rows(name, value) for name in ("tags", "visual_tags")])
@@ -168,7 +168,7 @@ class CatalogIndex:
     def _passing(self, clause: Clause, selection: Selection) -> np.ndarray:
         field, test, values, bound = clause
         if test == "any":
-            return self._marked(self.holders(field, value) for value in values)
+            return self._holding_any(field, values)
         if field == "age_days":
             rows, published = self._postings.numbers("published_at")
             older = selection.reached(published + bound * _DAY_S)
@@ -181,12 +181,20 @@ class CatalogIndex:
             passing = np.ones(self._size, bool)
         else:
             passing = self._marked([self._postings.rows(field, None)])
-        for value in values:
-            if test == "all":
-                passing &= self._marked([self.holders(field, value)])
-            else:
-                passing[self.holders(field, value)] = False
+        if test == "none":
+            return passing & ~self._holding_any(field, values)
+        for value in set(values):
+            passing &= self._holding_any(field, (value,))
+            if not passing.any():
+                break
         return passing
+
+    def _holding_any(self, field: str, values: tuple[str | float, ...]) -> np.ndarray:
+        groups = [self.holders(field, value) for value in set(values) if isinstance(value, str)]
+        if wanted := [value for value in values if not isinstance(value, str)]:
+            rows, numbers = self._postings.numbers(field)
+            groups.append(rows[np.isin(numbers, wanted)])
+        return self._marked(groups)
 
     def _marked(self, groups: Iterable[np.ndarray]) -> np.ndarray:
         mask = np.zeros(self._size, bool)

@@ -12,9 +12,10 @@ from ..ranking.engine import Why
 from ..viewer import Viewer
 from ..watches import Trail
 from .feed import KEY, MAX_FEED_VIDEOS, Feed
-from .filters import Clauses, any_of, clauses_of
+from .filters import Clauses
 from .history import History
-from .index import CatalogIndex, Selection, spelled_tag
+from .index import CatalogIndex, Selection
+from .narrowing import excluded_rows, feed_so_far, read_cursor
 from .picker import Pick, Picker, Source
 from .query import BadQuery, Item, Page, Query
 from .reasons import explained
@@ -27,13 +28,6 @@ _DAY_S = 86400
 
 class UnknownVideo(LookupError):
     pass
-
-
-def read_cursor(cursor: str) -> Feed:
-    try:
-        return Feed.decode(cursor)
-    except ValueError:
-        raise BadQuery("`cursor` is not one that a list gave: pass it on unchanged") from None
 
 
 class Lookup:
@@ -57,7 +51,9 @@ class Lookup:
         self.personal = bool(self.viewer.plays)
         self.now = now if query.now is None else _time(query.now)
         self.until = math.inf  # when an availability window or an age limit would change the answer
-        self._feed = feed = self._continued(feed or (read_cursor(query.cursor) if query.cursor else None))
+        if feed is None and query.cursor:
+            feed = read_cursor(query.cursor)
+        self._feed = feed = feed_so_far(index, query, feed)
         name = feed.scenario or DEFAULT
         if name not in scenarios:
             raise BadQuery(f"`scenario` is {name!r}, which is not one of {', '.join(scenarios.names())}")
@@ -76,7 +72,7 @@ class Lookup:
             self._offset = int(np.count_nonzero(keys >= 0))
             self._shown = index.rows_of_keys(keys[keys >= 0])
             self._gone.update(self._shown, index.rows_of_keys(~keys[keys < 0]))
-        self._excluded = set(index.rows_of(self._listed_ids(query.exclude))) - self._gone
+        self._excluded = excluded_rows(index, query) - self._gone
         self._gone |= self._excluded
 
     def recommendations(self) -> Page:
@@ -206,8 +202,9 @@ class Lookup:
         if not (self.picker.more if more is None else more) or self._offset + len(items) >= MAX_FEED_VIDEOS:
             return Page(items, None)
         left_out = [*self._excluded, *self.picker.duplicates]
-        shown = self.index.rows_of(item.video_id for item in items)
-        keys = np.concatenate([~self.index.keys[left_out], self.index.keys[shown]], dtype=KEY)
+        keys = self.index.keys[left_out + self.index.rows_of([item.video_id for item in items])].astype(KEY)
+        if left_out:
+            keys[: len(left_out)] ^= -1
         feed = self._feed
         return Page(items, Feed(1, feed.served + keys.tobytes(), feed.clauses, feed.scenario, feed.territory))
 
@@ -248,40 +245,6 @@ class Lookup:
         selection = self.index.select(clauses, self._feed.territory, self.now)
         self.until = min(self.until, selection.until)
         return selection
-
-    def _continued(self, earlier: Feed | None) -> Feed:
-        """A cursor keeps its first page's filters, so that leaving them out of a later call lifts none."""
-        query = self.query
-        clauses = clauses_of(query.filter)
-        if query.tag:
-            known = [len(self.index.holders("topics", spelled_tag(tag))) > 0 for tag in query.tag]
-            clauses += (any_of("topics", _split(query.tag, known)),)
-        if query.language:
-            clauses += (any_of("language", _split(query.language, [False] * len(query.language))),)
-        territory = query.territory and query.territory.upper()
-        if earlier is None:
-            return Feed(1, b"", clauses, query.scenario, territory)
-        for name, asked, kept in (
-            ("scenario", query.scenario, earlier.scenario or DEFAULT),
-            ("territory", territory, earlier.territory or ""),
-        ):
-            if asked is not None and asked != kept:
-                raise BadQuery(f"`cursor` belongs to a list with another `{name}`")
-        clauses = tuple(dict.fromkeys(earlier.clauses + clauses))
-        return Feed(1, earlier.served, clauses, earlier.scenario, earlier.territory)
-
-    def _listed_ids(self, ids: Iterable[str]) -> Iterable[str]:
-        rows = self.engine.rows
-        return [*ids, *(part.strip() for text in ids if text not in rows for part in text.split(","))]
-
-
-def _split(texts: list[str], whole: list[bool]) -> list[str]:
-    """Commas separate values, except in one that exists with its comma."""
-    return [
-        part
-        for text, known in zip(texts, whole, strict=True)
-        for part in ([text] if known else text.split(","))
-    ]
 
 
 def _time(value: str | float) -> float:

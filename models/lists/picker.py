@@ -101,6 +101,7 @@ class Picker:
     def _fill(self, source: Source, selection: Selection, k: int) -> list[Pick]:
         picks: list[Pick] = []
         caps, mask = self._scenario.caps, selection.mask
+        seen = self._history.not_to_copy() if self._anchor is None else []
         passed: set[int] = set()
         spent_series: set[str] = set()
         depth = k + _SPARE + min(len(self._fading), _BOOSTED_DEPTH)
@@ -109,7 +110,7 @@ class Picker:
         while True:
             excluded = self._barred | passed if passed else self._barred
             rows, scores, exhausted = self._ranked(source, selection, depth, _array(excluded), k)
-            earlier = self._shown[-_DUPLICATE_MEMORY:]
+            earlier = seen + self._shown[-_DUPLICATE_MEMORY:]
             copies = self._index.engine.duplicates(np.concatenate([earlier, rows]).astype(np.intp))[
                 len(earlier) :
             ]

@@ -42,10 +42,7 @@ class Postings:
                 if not self._texts[entry]:
                     del self._texts[entry]
 
-    def rows(self, field: str, value: str | float | None) -> np.ndarray:
-        if isinstance(value, float):
-            rows, numbers = self.numbers(field)
-            return rows[numbers == value]
+    def rows(self, field: str, value: str | None) -> np.ndarray:
         return np.frombuffer(self._texts.get((field, value), _NO_ROWS), np.int32)
 
     def numbers(self, field: str) -> tuple[np.ndarray, np.ndarray]:

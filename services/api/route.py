@@ -119,6 +119,9 @@ def route(
                 if rights:
                     caller = api.access.caller(_headers(request).get(b"authorization"))
                 ids = {name: _path_value(name, value) for name, value in request.scope["path_params"].items()}
+                if method == "DELETE" and request.scope["raw_path"].endswith(b"/"):
+                    # A client turns /v1/users/u1/history/.. into /v1/users/u1/, which must not erase u1.
+                    raise Refused(400, "The path ends in an empty id.")
                 if rights:
                     _admit(operation, caller, ids.get("user_id"))
                 call = Call(api, request, caller, _parameters(request.scope["query_string"], operation))

@@ -15,8 +15,6 @@ from ...streams.logs import configure_logging
 from ...streams.roles import together
 from ...streams.service import Backend
 from ...streams.settings import Settings
-from ..web import routes as web
-from ..web.uploads import remove_files_with_their_videos
 from .access import Access
 from .app import Api
 from .protocol import BoundedProtocol
@@ -59,7 +57,11 @@ def _listen(settings: Settings) -> socket.socket:
 
 
 async def _serve(settings: Settings, listener: socket.socket) -> None:
-    api = Api(settings, Backend(settings), web.ROUTES)
+    # Here, because the web app's routes import this package.
+    from ..web.routes import ROUTES
+    from ..web.uploads import remove_files_with_their_videos
+
+    api = Api(settings, Backend(settings), ROUTES)
     remove_files_with_their_videos(api)
     config = uvicorn.Config(
         api.asgi,

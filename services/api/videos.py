@@ -1,5 +1,7 @@
 """One video: its metadata, analysis and previews, changes to it, and its deletion."""
 
+import asyncio
+import contextlib
 from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import quote
 
@@ -12,12 +14,16 @@ from ...models.fields import Id
 from ...models.lists import Query, UnknownVideo
 from ...models.videos import Analysis, Upload, Video
 from ...models.vision.feature_names import FEATURE_NAMES
+from ...streams.errors import Unavailable
+from ...streams.service import Backend
 from .errors import Refused
 from .gate import Answer
 from .route import Call, route
 
 if TYPE_CHECKING:
     from .app import Api
+
+_CATCH_UP_S = 3
 
 
 class Accepted(Struct):
@@ -117,7 +123,15 @@ async def patch_video(call: Call, video_id: str) -> Accepted:
     fields = await call.json(dict[str, Any])
     if not fields:
         raise Refused(400, "The body names no field to change.")
-    await call.api.backend.patch_video(video_id, fields)
+    backend = call.api.backend
+    # Its upload may still be on the way. Only once that is ruled out is the id a mistake.
+    if (
+        video_id not in backend.catalog.facts
+        and await _caught_up(backend)
+        and video_id not in backend.catalog.facts
+    ):
+        raise UnknownVideo(video_id)
+    await backend.patch_video(video_id, fields)
     return Accepted()
 
 
@@ -187,6 +201,16 @@ def preview_urls(api: "Api", video: Video) -> list[str]:
     folder = f"/v1/videos/{quote(video.video_id, safe='')}/previews"
     signed = f"?signature={api.access.preview_signature(video.video_id)}" if api.access.keyed else ""
     return [f"{folder}/{index}{signed}" for index in range(count)]
+
+
+async def _caught_up(backend: Backend) -> bool:
+    with contextlib.suppress(TimeoutError, Unavailable):
+        async with asyncio.timeout(_CATCH_UP_S):
+            progress = await backend.status()
+            while not (progress := await backend.status(progress["mark"]))["reached"]:
+                await asyncio.sleep(0.05)
+            return True
+    return False
 
 
 def _preview_count(api: "Api", video: Video) -> int:

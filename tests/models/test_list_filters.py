@@ -79,6 +79,7 @@ def test_a_filter_passes_exactly_these(shelf, options, expected):
         ({"recommender": "best"}, "recommender"),
         ({"diversity": 2}, "diversity"),
         ({"filter": {"tag": "kids"}}, "tag"),
+        ({"tag": ["a"] * 600, "filter": {"tags": ["b"] * 600}}, "too large"),
         ({"filter": {"tags": None}}, "tags"),
         ({"filter": {"tags": {}}}, "tags"),
         ({"filter": {"tags": {"max": 3}}}, "max"),

@@ -135,6 +135,14 @@ def test_copies_of_a_video_appear_once_in_a_feed_and_may_head_its_similar_list()
     ]
 
 
+def test_another_upload_of_a_video_just_finished_is_not_recommended():
+    vectors = np.random.default_rng(0).normal(size=(30, 32))
+    videos = [{"video_id": n, "embedding": vectors[n % 30], "uri": f"/media/{n}.mp4"} for n in range(31)]
+    recommender = stocked(videos, [play("u1", 0)])
+    assert set(ids(recommender.recommend("u1", 50, NOW))) == set(map(str, range(1, 30)))
+    assert ids(recommender.similar(0, "u1", k=1)) == ["30"]
+
+
 def test_a_feed_follows_the_latest_plays_for_two_thousand_swipes_without_a_repeat():
     topics = ["cats", "cars", "cakes"]
     recommender = stocked({"video_id": f"{topics[n % 3]}-{n}", "tags": [topics[n % 3]]} for n in range(3000))

@@ -1,21 +1,29 @@
 """Keys and tokens."""
 
+import asyncio
 import json
 import re
+import socket
 import time
 
 import httpx
 import jwt
+import numpy as np
 import pytest
 from pydantic import SecretStr
 
+from nextreel.models.catalog import Analysed, Tagged
 from nextreel.models.lists import Feed
+from nextreel.models.videos import Analysis
 from nextreel.services.api.access import TOKEN_CALLS, Access, Grant
 from nextreel.services.api.errors import Refused
 from nextreel.services.api.server import listening_address
+from nextreel.streams.catalog_feed import CatalogFeed, version_now
 from nextreel.streams.errors import OperatorError
+from nextreel.streams.previews import PreviewStore
 from nextreel.streams.settings import Settings
 from tests.support.api import ADMIN_KEY, READ_KEY, WRITE_KEY, bearer, ids, path
+from tests.support.system import eventually
 
 OPEN = {"/healthz", "/readyz", "/metrics", "/openapi.json"}
 
@@ -171,3 +179,43 @@ def test_no_key_or_token_reaches_a_log_or_a_metric(shelf, anyone):
         anyone.get(f"/{secret}", headers=bearer(secret))
     told = shelf.system.roles["api"].log.read_text() + anyone.get("/metrics").text
     assert "Ready" in told and not any(secret in told for secret in (ADMIN_KEY, READ_KEY, WRITE_KEY, token))
+
+
+def test_a_header_that_never_ends_is_refused(keyed):
+    with socket.create_connection(("127.0.0.1", keyed.settings.port), timeout=60) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nX-Padding: " + b"x" * 100_000)
+        assert b"too long" in connection.recv(1000)
+
+
+async def publish_analysis(settings, video_id, jpegs):
+    """Does an analyzer's part, with made-up findings."""
+    features = np.arange(41, dtype=np.float32).tobytes()
+    analysis = Analysis("/private/film.mp4", "none", shots=3, previews_s=(1.0, 2.0), features=features)
+    await PreviewStore(settings).put(video_id, jpegs)
+    async with CatalogFeed(settings) as feed:
+        await feed.catch_up()
+        analysed = Analysed(video_id, version_now(), feed.catalog.upload_version(video_id), analysis)
+        await feed.publish([Tagged(video_id, version_now(), analysis.uri, ("sea",)), analysed])
+
+
+def test_previews_need_only_their_signed_url_and_go_when_the_video_is_hidden(shelf, anyone):
+    video_id, other = f"{shelf.tag}/film", shelf.stock(1)[0]
+    url = path("videos", video_id)
+    shelf.system.post("/v1/videos", {"video_id": video_id, "uri": "/private/film.mp4"})
+    assert eventually(lambda: shelf.client.get(url).json().get("analysis"))["state"] == "pending"
+    asyncio.run(publish_analysis(shelf.system.settings, video_id, [b"first", b"second"]))
+    shelf.system.wait_until_caught_up()
+
+    video = anyone.get(url, headers=token_for(shelf)).json()
+    assert (video["uri"], video["tags"], video["visual_tags"]) == (None, [], ["sea"])
+    assert (video["analysis"]["state"], video["analysis"]["shots"]) == ("done", 3)
+    assert list(video["analysis"]["features"].values()) == list(range(41))
+    preview = video["previews"][1]
+    picture = anyone.get(preview)
+    assert (picture.content, picture.headers["content-type"]) == (b"second", "image/jpeg")
+    unsigned, _, signature = preview.partition("?")
+    for forged in (unsigned, f"{unsigned}?signature=é", f"{path('videos', other)}/previews/0?{signature}"):
+        assert anyone.get(forged).status_code == 401
+
+    shelf.send("PATCH", url, {"hidden": True})
+    assert anyone.get(preview).status_code == 404 and shelf.system.get(url)["previews"] == []

@@ -11,7 +11,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from tests.support.api import ADMIN_KEY, Shelf, bearer
-from tests.support.system import System
+from tests.support.system import System, eventually
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 
@@ -36,7 +36,8 @@ def test_no_request_breaks_a_route_or_its_description(fuzzed):
         for mode in schemathesis.GenerationMode:
             if mode is schemathesis.GenerationMode.POSITIVE or operation.query or operation.body:
                 exercise(fuzzed, operation.as_strategy(generation_mode=mode))
-    fuzzed.wait_until_caught_up()
+    # Uploads that name a file wait for an analyzer, and none runs here.
+    eventually(lambda: (status := fuzzed.get("/v1/status"))["lag"] == status["analyses_pending"])
     assert "Traceback" not in fuzzed.logs()
 
 

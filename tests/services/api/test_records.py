@@ -124,6 +124,18 @@ def test_a_video_is_patched_hidden_and_deleted(shelf):
     assert shelf.client.get(url).status_code == shelf.client.get(f"{url}/similar").status_code == 404
 
 
+def test_a_patch_may_follow_its_upload_at_once_but_a_mistyped_id_is_refused(shelf):
+    url = path("videos", shelf.tag)
+    assert shelf.client.patch(url, json={"hidden": True}).status_code == 404
+    shelf.system.post("/v1/videos", {"video_id": shelf.tag})
+    shelf.send("PATCH", url, {"hidden": True})
+    assert shelf.system.get(url)["hidden"]
+
+
+def test_an_id_that_a_client_folds_away_erases_no_one(shelf):
+    assert shelf.client.delete(f"/v1/users/{shelf.user}/").status_code == 400
+
+
 def test_a_profile_weighs_rare_tags_above_common_ones(shelf):
     videos = shelf.stock(20)
     shelf.send("PATCH", path("videos", videos[0]), {"tags": [shelf.tag, f"{shelf.tag} rare"]})

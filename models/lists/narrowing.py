@@ -1,0 +1,58 @@
+"""A query's filters, exclusions and cursor, brought together."""
+
+from collections.abc import Collection, Container
+
+from .feed import Feed
+from .filters import MAX_TESTS, MAX_VALUES, Clauses, any_of, clauses_of
+from .index import CatalogIndex, spelled_tag
+from .query import BadQuery, Query
+from .scenarios import DEFAULT
+
+
+def read_cursor(cursor: str) -> Feed:
+    try:
+        return Feed.decode(cursor)
+    except ValueError:
+        raise BadQuery("`cursor` is not one that a list gave: pass it on unchanged") from None
+
+
+def feed_so_far(index: CatalogIndex, query: Query, earlier: Feed | None) -> Feed:
+    """A cursor keeps its first page's filters, so that leaving them out of a later call lifts none."""
+    clauses = _clauses(index, query)
+    territory = query.territory and query.territory.upper()
+    if earlier is None:
+        return Feed(1, b"", _bounded(clauses), query.scenario, territory)
+    for name, asked, kept in (
+        ("scenario", query.scenario, earlier.scenario or DEFAULT),
+        ("territory", territory, earlier.territory or ""),
+    ):
+        if asked is not None and asked != kept:
+            raise BadQuery(f"`cursor` belongs to a list with another `{name}`")
+    clauses = _bounded(tuple(dict.fromkeys(earlier.clauses + clauses)))
+    return Feed(1, earlier.served, clauses, earlier.scenario, earlier.territory)
+
+
+def excluded_rows(index: CatalogIndex, query: Query) -> set[int]:
+    return set(index.rows_of(_split(query.exclude, index.engine.rows))) if query.exclude else set()
+
+
+def _clauses(index: CatalogIndex, query: Query) -> Clauses:
+    clauses = clauses_of(query.filter)
+    if query.tag:
+        known = {tag for tag in query.tag if len(index.holders("topics", spelled_tag(tag)))}
+        clauses += (any_of("topics", _split(query.tag, known)),)
+    if query.language:
+        clauses += (any_of("language", _split(query.language, ())),)
+    return clauses
+
+
+def _split(texts: Collection[str], known: Container[str]) -> list[str]:
+    """Commas separate values, except in one that is known as it stands."""
+    parts = [part.strip() for text in texts if text not in known for part in text.split(",")]
+    return [text for text in texts if text in known] + parts
+
+
+def _bounded(clauses: Clauses) -> Clauses:
+    if len(clauses) > MAX_TESTS or sum(len(clause.values) for clause in clauses) > MAX_VALUES:
+        raise BadQuery(f"`filter` is too large: the limits are {MAX_TESTS} tests and {MAX_VALUES:,} values")
+    return clauses
