@@ -11,23 +11,34 @@ import csv
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import av
 import numpy as np
 import scenedetect
 
+from nextreel.models.vision.decoding import Reel
 from nextreel.models.vision.footage import Recipe, survey
-from nextreel.models.vision.shots import CutRule
+from nextreel.models.vision.pixels import Painter
+from nextreel.models.vision.shots import CutRule, find_shots
 
 TOLERANCE = 3
 
 
 def ours(rule: CutRule, film: Path) -> list[float]:
-    """All of the decoder's work: features, the encoder's frames and candidate previews too."""
+    with film.open("rb") as file, closing(Reel(file)) as reel:
+        first = next(frames := reel.frames())
+        shots = find_shots(chain([first], frames), Painter(first.picture, reel.pixel_aspect), rule)
+        return [shot.start_s for shot in shots][1:]
+
+
+def whole_survey(film: Path) -> list[float]:
+    """With the features, the encoder's frames and the candidate previews."""
     with film.open("rb") as file:
-        return list(survey(file, Recipe(4, cut_rule=rule)).cuts_s)
+        return list(survey(file, Recipe(4)).cuts_s)
 
 
 def theirs(detector: Callable[[], scenedetect.SceneDetector], film: Path) -> list[float]:
@@ -36,6 +47,7 @@ def theirs(detector: Callable[[], scenedetect.SceneDetector], film: Path) -> lis
 
 DETECTORS = {
     "nextreel": partial(ours, "adaptive"),
+    "nextreel, all but the model": whole_survey,
     "nextreel, the paper's rule": partial(ours, "histogram"),
     "PySceneDetect, content": partial(theirs, scenedetect.ContentDetector),
     "PySceneDetect, adaptive": partial(theirs, scenedetect.AdaptiveDetector),

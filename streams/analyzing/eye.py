@@ -12,6 +12,7 @@ import numpy as np
 from ...models.videos import Analysis
 from ...models.vision.analysis import describe, recipe_for
 from ...models.vision.encoders import Encoder, load_encoder
+from ...models.vision.feature_names import FEATURE_NAMES
 from ...models.vision.footage import Footage
 from ...models.vision.tagging import Tagger
 from ..settings import Settings
@@ -32,8 +33,8 @@ class Eye:
         self._tagger = Tagger(self._encoder)
         self.name = self._encoder.name
         self.recipe = recipe_for(self._encoder, settings.cut_rule)
-        # The first pass through a network is slow.
-        self._encoder.encode([np.zeros((self.recipe.clip_length, 128, 128, 3), np.uint8)])
+        blank = np.zeros((self.recipe.clip_length, 128, 128, 3), np.uint8)
+        self._width = self._encoder.encode([blank]).shape[1]  # this also takes the slow first pass
 
     @classmethod
     async def load(cls, settings: Settings) -> Self:
@@ -60,27 +61,27 @@ class Eye:
 
         def work() -> tuple[Analysis, list[bytes], tuple[str, ...]]:
             analysis, jpegs = describe(footage, self._encoder, uri, fingerprint)
-            return analysis, jpegs, tuple(self._tagger.tag(*_tables([analysis]))[0])
+            return analysis, jpegs, tuple(self._tagger.tag(*self._tables([analysis]))[0])
 
         return await _on(_encoding, work)
 
-    async def refit(self, analyses: Sequence[Analysis], given: Sequence[Sequence[str]]) -> list[list[str]]:
+    async def refit(
+        self, analyses: Sequence[Analysis], given: Sequence[Sequence[str]], other_tags: Sequence[str]
+    ) -> list[list[str]]:
         """Learn from people's tags, and tag all the analyses again."""
 
         def work() -> list[list[str]]:
-            tables, tagger = _tables(analyses), copy.copy(self._tagger)
-            tagger.fit(*tables, given)
+            tables, tagger = self._tables(analyses), copy.copy(self._tagger)
+            tagger.fit(*tables, given, other_tags)
             self._tagger = tagger
             return tagger.tag(*tables)
 
         return await _on(_fitting, work)
 
-
-def _tables(analyses: Sequence[Analysis]) -> tuple[np.ndarray, np.ndarray]:
-    def table(rows: list[bytes]) -> np.ndarray:
-        return np.frombuffer(bytearray().join(rows), np.float32).reshape(len(rows), -1)
-
-    return table([each.embedding for each in analyses]), table([each.features for each in analyses])
+    def _tables(self, analyses: Sequence[Analysis]) -> tuple[np.ndarray, np.ndarray]:
+        embeddings = np.frombuffer(bytearray().join(each.embedding for each in analyses), np.float32)
+        features = np.frombuffer(bytearray().join(each.features for each in analyses), np.float32)
+        return embeddings.reshape(-1, self._width), features.reshape(-1, len(FEATURE_NAMES))
 
 
 def _on(thread: ThreadPoolExecutor, work: Callable[[], T]) -> asyncio.Future[T]:

@@ -268,6 +268,24 @@ def test_earlier_videos_gain_the_tags_that_people_give_later_without_being_decod
         assert model.videos == 18
 
 
+def test_the_tags_of_videos_without_a_file_are_words_for_those_with_one(play, tmp_path, model):
+    frames = scene(3, 1)
+    write_video(tmp_path / "harbour.mp4", frames)
+
+    def encode_text(self, texts):
+        return self.glance([frames[0] if text == "fishing port" else 255 - frames[0] for text in texts])
+
+    model.encode_text = encode_text
+
+    @play
+    async def _(bench):
+        bench.start()
+        await bench.upload({"video_id": "harbour", "uri": str(tmp_path / "harbour.mp4")})
+        await bench.settled()
+        await bench.upload({"video_id": "no file", "tags": ["Fishing port"]})
+        await bench.until(lambda: bench.catalog.visual_tags("harbour")[0] == "Fishing port")
+
+
 def test_another_encoder_redoes_the_catalogue_while_the_old_analyses_serve(play, tmp_path, site):
     (tmp_path / "gone.mp4").write_bytes((tmp_path / "a.mp4").read_bytes())
 
