@@ -167,9 +167,7 @@ def main() -> None:
             theirs = rate(plain.pid, updates, min(total, PLAIN_EVENTS))
         finally:
             plain.kill()
-        print(
-            f"plain Faust agent: {theirs:,.0f} events a CPU-second; ours is {ours / theirs:.1f} times that"
-        )
+        print(f"plain Faust agent: {theirs:,.0f} events a CPU-second; ours is {ours / theirs:.1f} times that")
 
         stack.enter_context(Role("api", settings, log=folder / "log"))
         delays = freshness(settings, producer, heartbeats(args.viewers, 99, args.beats, time.time()), 5000)

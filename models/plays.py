@@ -110,6 +110,12 @@ class Play(Struct, array_like=True, gc=False, omit_defaults=True):
         spans = seen_spans(self.reports, self.settled, self._length_ms())
         self.settled = sorted(sorted(spans, key=lambda span: span[0] - span[1])[:_MAX_SPANS])
         self.reports = self.reports[-keep:]
+        # What led up to each session's first kept report is settled, so a repeat must not pair with it.
+        met = set()
+        for at, (time, session, position, _) in enumerate(self.reports):
+            if session not in met:
+                met.add(session)
+                self.reports[at] = (time, session, position, SEEK)
 
     def absorb(self, other: "Play") -> None:
         """Add what the same person did with this video under another id."""

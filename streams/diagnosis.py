@@ -7,6 +7,7 @@ from redis.asyncio import Redis
 
 from .catalog_feed import CatalogFeed
 from .errors import Unavailable
+from .formats import input_topics
 from .progress import Progress
 from .redis_client import redis_answering
 from .settings import Settings
@@ -37,9 +38,11 @@ async def diagnose(
 
 
 async def _of_kafka(settings: Settings, feed: CatalogFeed) -> AsyncIterator[str]:
-    for topic in await feed.cluster.describe(list(feed.topics)):
+    extra = [source.topic for source in input_topics(settings.inputs)]
+    for topic in await feed.cluster.describe([*feed.topics, *extra]):
         if topic["error_code"]:
-            yield f"The topic {topic['topic']} is missing or forbidden. Run `nextreel topics --create`."
+            remedy = "Check the setting `inputs`" if topic["topic"] in extra else "See `nextreel topics`"
+            yield f"The topic {topic['topic']} is missing or forbidden. {remedy}."
     if not await feed.cluster.members(group_id(settings)):
         yield "No processor is running, so events wait in Kafka. Start `nextreel run processor`."
 

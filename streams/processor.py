@@ -1,5 +1,6 @@
 """The processor role: a Faust worker that runs both stages."""
 
+import logging
 from functools import partial
 
 from ..models.fold import Fold
@@ -14,6 +15,8 @@ from .topics import group_id
 from .viewer_store import ViewerStore
 from .watchdog import Watchdog
 
+log = logging.getLogger(__name__)
+
 
 def run_processor(settings: Settings) -> None:
     run_role(settings, "processor", partial(_process, settings))
@@ -25,6 +28,11 @@ async def _process(settings: Settings, health: Health) -> None:
         shards = await feed.shards()
         fold = Fold(feed.catalog.facts, feed.catalog.erased, settings.rating_scale)
         intake = Intake(settings, feed, shards)
+        for topic in await feed.cluster.describe(intake.playback_topics):
+            if topic["error_code"]:
+                log.error(
+                    "The input topic %s is missing or forbidden. It is read once it exists.", topic["topic"]
+                )
         watchdog = Watchdog(settings, feed.cluster, health)
         app = BatchApp(settings, group_id(settings), watchdog.on_poll)
         folding = Folding(settings, feed, ViewerStore(settings, redis, shards, fold), fold, app.assigned)

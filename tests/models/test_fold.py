@@ -53,6 +53,18 @@ def test_a_long_history_is_bounded_and_a_second_import_changes_nothing():
     assert viewer.shunned(finished=False).tolist() == [id_key("v4")]
 
 
+def test_a_second_import_of_old_heartbeats_tells_nothing():
+    skipping = [
+        report("progress" if t % 20 else "seek", t, t // 20 * 40 + t % 20, video="v0")
+        for t in range(0, 280, 10)
+    ]
+    records = [*skipping, summary("v1", 1, 200_000)]
+    reference = Reference(VIDEOS).observe(records)
+    before, watches = visible(reference.viewer()), len(reference.watches)
+    assert len(reference.play("v0").reports) == 1
+    assert (visible(reference.observe(records).viewer()), len(reference.watches)) == (before, watches)
+
+
 def test_a_long_history_gives_the_same_in_any_order():
     records = [summary(f"v{n}", n % 5 / 4, n * 60) for n in range(300)]
     shuffled = random.Random(0).sample(records, len(records))
