@@ -1,9 +1,16 @@
 """Small array tools that the parts of the ranking share."""
 
+from typing import Any
+
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 
-kernel = numba.njit(cache=True, fastmath=True, error_model="numpy", no_cfunc_wrapper=True)
+_COMPILED: Any = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+kernel = numba.njit(cache=True, **_COMPILED)
+inlined = numba.njit(forceinline=True, no_cpython_wrapper=True, **_COMPILED)  # only kernels can call these
 
 NO_ROWS = np.zeros(0, np.int64)
 Arrays = dict[str, np.ndarray]
@@ -31,7 +38,26 @@ def section(prefix: str, arrays: Arrays) -> Arrays:
     return {name.partition(".")[2]: arrays[name] for name in arrays if name.startswith(f"{prefix}.")}
 
 
-@kernel
+@intrinsic
+def _prefetch(_: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.inttoptr(arguments[0], cgutils.voidptr_t), flag(0), flag(2), flag(1)])
+
+    return numba.void(numba.int64), emit
+
+
+@inlined
+def fetch(array: np.ndarray, row: int) -> None:
+    """Start loading a row into the cache. In a large catalogue, waiting for memory is most of a lookup."""
+    start = np.int64(array.ctypes.data) + row * array.strides[0]
+    for line in range(start & -64, start + array.strides[0], 64):
+        _prefetch(line)  # pyright: ignore[reportCallIssue]
+
+
+@inlined
 def rough_log(value: np.float32) -> np.float32:
     """To base 2, with straight lines between the powers of two: a float's own bits."""
     return np.float32(np.int32(np.float32(value).view(np.int32) - (127 << 23))) * np.float32(2**-23)

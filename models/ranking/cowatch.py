@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .arrays import Arrays, best, grown, kernel, rough_log
+from .arrays import Arrays, best, fetch, grown, inlined, kernel, rough_log
 from .history import HORIZONS, LIKING, LONG, RECENT, History
 
 RELATIONS = ("next", "after", "before", "together")
@@ -83,12 +83,12 @@ class CoWatch:
         _unpack(self._companions, self._weights, self._mass, rows, *packed)
 
 
-@kernel
+@inlined
 def _bucket(row: int, width: int) -> int:
     return ((row * 0x9E3779B1) >> 13) & (width - _WAYS)
 
 
-@kernel
+@inlined
 def _add(
     companions: np.ndarray, weights: np.ndarray, mass: np.ndarray, row: int, other: int,
     adjacent: int, after: int, before: int, together: int,
@@ -151,6 +151,7 @@ def _reach(
     n = 0
     for i in range(sources):
         source = seen[i]
+        fetch(companions, seen[min(i + 1, len(seen) - 1)])
         pull = (recency[i, RECENT] + recency[i, LONG]) / math.sqrt(mass[source] + 3)
         for way in range(companions.shape[1]):
             row = companions[source, way] - 1
@@ -179,6 +180,7 @@ def _signals(
     hits = np.empty(companions.shape[1] + 1, np.int32)
     for i in range(min(len(seen), _FAR)):
         source = seen[i]
+        fetch(companions, seen[min(i + 1, len(seen) - 1)])
         for horizon in range(4):
             pull[horizon] = recency[i, horizon] / (_ONE * (mass[source] + 3))
         pull[LIKING] = max(pull[LIKING], 0)

@@ -21,7 +21,7 @@ from .history import LIKING, read_trail, trail_of_one
 from .neighbours import LIKED_BY_NEIGHBOURS
 from .network import Network, squashed
 from .options import RankingOptions
-from .reasons import Why, reasons
+from .reasons import Why, links, standing
 from .signals import AT, CANDIDATES, SIGNALS, Lookup, Table
 from .store import Store
 from .terms import idf
@@ -32,7 +32,7 @@ __all__ = ["RECOMMENDERS", "Engine", "Ranked", "RankingOptions", "Why"]
 log = logging.getLogger(__name__)
 
 RECOMMENDERS = ("learned", "content", "collaborative", "cohort")
-_REASON_SOURCES = 20
+_REASON_SOURCES = 12
 
 
 class Ranked(NamedTuple):
@@ -171,12 +171,14 @@ class Engine:
         store, rows = self.store, np.array(rows, np.int64)
         if discover:
             return crossing_reasons(self, trail, rows, now, self.explain(trail, rows, now=now))
-        new = self._newcomers.among(rows, now)
         if like is not None:
-            return reasons(store, np.array([like], np.int64), rows, new, linked="together")
-        seen = read_trail(trail, store.slots, now)
-        sources = seen.rows[(seen.weights[:, LIKING] > 0) & store.live[seen.rows]][:_REASON_SOURCES]
-        return reasons(store, sources, rows, new, linked="watched")
+            whys = links(store, np.array([like], np.int64), rows, linked="together")
+        else:
+            whys = links(store, self._liked(trail, now), rows, linked="watched")
+        if None not in whys:
+            return whys  # pyright: ignore[reportReturnType]
+        general = standing(store, rows, self._newcomers.among(rows, now))
+        return [why or otherwise for why, otherwise in zip(whys, general, strict=True)]
 
     def duplicates(self, rows: np.ndarray) -> np.ndarray:
         return self.store.looks.duplicates(np.asarray(rows, np.int64))
@@ -232,6 +234,11 @@ class Engine:
         below = scores[-1] / 2 if len(rows) else 1
         return Ranked(np.append(rows, more.rows), np.append(scores, more.scores * below))
 
+    def _liked(self, trail: Trail, now: float) -> np.ndarray:
+        """The rows that a reason may name."""
+        seen = read_trail(trail, self.store.slots, now)
+        return seen.rows[(seen.weights[:, LIKING] > 0) & self.store.live[seen.rows]][:_REASON_SOURCES]
+
     def _learned(
         self, lookup: Lookup, luck: int, k: int, eligible: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -247,7 +254,7 @@ class Engine:
         if self.network:
             reorder_unplayed(scores, fit, unplayed)
         if len(new):
-            expose(scores, fit, (rows[:, None] == new).nonzero()[0], luck)
+            expose(scores, fit, (new[:, None] == rows).any(0).nonzero()[0], luck)
         return rows, scores
 
     def _trending(self, k: int, eligible: np.ndarray) -> Ranked:

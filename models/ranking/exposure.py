@@ -37,7 +37,9 @@ class Newcomers:
                 unplayed if np.count_nonzero(unplayed) <= _HANDFUL else False
             )
             self._key, self._rows = key, np.flatnonzero(new)
-        stride = -(-len(self._rows) // _TRIED) or 1
+        if not len(self._rows):
+            return NO_ROWS
+        stride = -(-len(self._rows) // _TRIED)
         rows = self._rows[luck % stride :: stride]
         return rows[eligible[rows] & (store.trends.totals[rows, VIEWERS] < _NEW_UNTIL_VIEWERS)]
 

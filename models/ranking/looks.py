@@ -7,7 +7,7 @@ import numpy as np
 
 from ..content.vectors import VectorIndex
 from ..videos import Analysis, Video
-from .arrays import NO_ROWS, kernel
+from .arrays import NO_ROWS, fetch, kernel
 from .history import HORIZONS, LIKING, RECENT, History
 from .neighbours import Neighbours
 from .ridge import FEWEST_VIDEOS, Ridge
@@ -117,6 +117,8 @@ class Looks:
 
     def _holding(self, rows: np.ndarray) -> list[VectorIndex]:
         """The two spaces that hold most of these rows."""
+        if len(self.spaces) <= 1:
+            return [index for index in self.spaces.values() if np.count_nonzero(index.has[rows])]
         held = [(np.count_nonzero(index.has[rows]), len(index), index) for index in self.spaces.values()]
         return [index for count, _, index in sorted(held, key=lambda h: h[:2], reverse=True)[:2] if count]
 
@@ -130,6 +132,7 @@ def _profile(
     totals = np.full(4, 1e-9, np.float32)
     liked = 0
     for i in range(len(seen)):
+        fetch(vectors, seen[min(i + 3, len(seen) - 1)])
         if has[seen[i]]:
             vector = vectors[seen[i]]
             for horizon in range(4):
@@ -157,6 +160,7 @@ def _signals(
     out: np.ndarray,
 ) -> None:  # fmt: skip
     for i in range(len(rows)):
+        fetch(vectors, rows[min(i + 3, len(rows) - 1)])
         if has[rows[i]] and not out[_KNOWN, i]:
             vector = vectors[rows[i]]
             last = recent = long = liked = distance = ridge = np.float32(0)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .arrays import Arrays, grown, kernel
+from .arrays import Arrays, fetch, grown, kernel
 from .history import LIKING, LONG, RECENT, History
 
 SIGNALS = {
@@ -172,6 +172,8 @@ def _vote(
     sums = np.zeros((len(rows), 4), np.float32)
     n = 0
     totals = np.full(4, 1e-12, np.float32)
+    for stretch in found:
+        fetch(stretches, stretch)
     for stretch in found:
         size = sizes[stretch]
         recent = long = liking = np.float32(0)

@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..fields import tag_spelling
+from .arrays import kernel
 from .store import Store
 from .trends import HOTTEST
 
-_SHARE_WATCHING_BOTH, _TAG_COSINE, _LOOK_COSINE, _WORD_COSINE = 0.03, 0.02, 0.15, 0.2
+# For co-watching, tags, words and looks: the least evidence that is worth a mention, and its weight.
+_LEAST = (0.03, 0.02, 0.2, 0.15)
+_WORTH = (3.0, 0.5, 0.5, 1.0)
 _TRENDING = 100
 
 
@@ -20,40 +23,52 @@ class Why(NamedTuple):
     language: str | None = None
 
 
-def reasons(
-    store: Store, sources: np.ndarray, rows: np.ndarray, new: np.ndarray, *, linked: str
-) -> list[Why]:
-    """`sources` are live videos that a reason may name; `linked` is the kind that co-watching gets."""
-    places = store.trends.places[rows, HOTTEST].tolist()
-    whys = [
-        Why("trending" if 0 < place <= _TRENDING else "new" if is_new else "other")
-        for place, is_new in zip(places, new.tolist(), strict=True)
-    ]
+def links(store: Store, sources: np.ndarray, rows: np.ndarray, *, linked: str) -> list[Why | None]:
+    """What ties each row most strongly to one of the sources. `linked` is the kind that co-watching gets."""
+    whys: list[Why | None] = [None] * len(rows)
     if not len(sources):
         return whys
-    # For each kind and each pair of a row and a source: the evidence, or 0 if it is too weak to mention.
-    kinds, evidence = [linked], [_worth(store.cowatch.shares(sources, rows), _SHARE_WATCHING_BOTH, 3)]
-    for kind, part, present, least, weight in (
-        ("tags", store.tag_terms, store.tag_terms.videos, _TAG_COSINE, 0.5),
-        ("watched", store.word_terms, store.word_terms.videos, _WORD_COSINE, 0.5),
-        ("looks", store.looks, store.looks.spaces, _LOOK_COSINE, 1),
+    evidence = np.zeros((len(_LEAST), len(rows), len(sources)), np.float32)
+    evidence[0] = store.cowatch.shares(sources, rows)
+    if store.tag_terms.videos:
+        evidence[1] = store.tag_terms.cosines(sources, rows)
+    if store.word_terms.videos:
+        evidence[2] = store.word_terms.cosines(sources, rows)
+    if store.looks.spaces:
+        evidence[3] = store.looks.cosines(sources, rows)
+    kinds = linked, "tags", "watched", "looks"
+    for at, (row, (kind, source)) in enumerate(
+        zip(rows.tolist(), _strongest(evidence, sources).tolist(), strict=True)
     ):
-        if present:
-            kinds.append(kind)
-            evidence.append(_worth(part.cosines(sources, rows), least, weight))
-    table = np.concatenate(evidence, 1)
-    for at, column in enumerate(table.argmax(1).tolist()):
-        kind, source = kinds[column // len(sources)], sources[column % len(sources)]
-        if table[at, column] and (video := store.videos[source]):
-            if kind != "tags":
-                whys[at] = Why(kind, video.video_id)
-            elif shared := _shared(store.tags[rows[at]], store.tags[source]):  # hashes may collide
-                whys[at] = Why(kind, video.video_id, shared)
+        if kind >= 0 and (video := store.videos[source]):
+            if kinds[kind] != "tags":
+                whys[at] = Why(kinds[kind], video.video_id)
+            elif shared := _shared(store.tags[row], store.tags[source]):  # hashes may collide
+                whys[at] = Why("tags", video.video_id, shared)
     return whys
 
 
-def _worth(evidence: np.ndarray, least: float, weight: float) -> np.ndarray:
-    return evidence * (evidence >= least) * weight
+def standing(store: Store, rows: np.ndarray, new: np.ndarray) -> list[Why]:
+    """What holds of each row whoever the viewer is."""
+    places = store.trends.places[rows, HOTTEST].tolist()
+    return [
+        Why("trending" if 0 < place <= _TRENDING else "new" if is_new else "other")
+        for place, is_new in zip(places, new.tolist(), strict=True)
+    ]
+
+
+@kernel
+def _strongest(evidence: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """For each row, the kind of evidence and its source, or -1."""
+    chosen = np.full((evidence.shape[1], 2), -1)
+    for i in range(evidence.shape[1]):
+        strongest = 0.0
+        for kind in range(len(evidence)):
+            for j in range(len(sources)):
+                amount = evidence[kind, i, j]
+                if amount >= _LEAST[kind] and amount * _WORTH[kind] > strongest:
+                    strongest, chosen[i, 0], chosen[i, 1] = amount * _WORTH[kind], kind, sources[j]
+    return chosen
 
 
 def _shared(tags: Sequence[str], others: Sequence[str]) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """One viewer's lookup: candidates from every source, and the table of their signals."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from ..cohorts import cohorts
 from ..watches import Trail
 from . import cowatch, facts, history, looks, neighbours, tastes, trends
 from .arrays import NO_ROWS, best, distinct, kernel
-from .history import HORIZONS, LIKING, RECENT, read_trail
+from .history import HORIZONS, read_trail
 from .store import Store
 
 # Each signal's name, and the scale at which the network begins to take its logarithm.
@@ -35,8 +34,9 @@ CONTEXT = (*history.CONTEXT, *trends.CONTEXT, *facts.CONTEXT)
 _TRENDS_CONTEXT = slice(len(history.CONTEXT), len(CONTEXT) - len(facts.CONTEXT))
 
 CANDIDATES = 300  # about as many as the sources give together
-_FROM_LEADERS = ((trends.HOTTEST, 70), (trends.RISING, 40), (trends.POPULAR, 30), (trends.LATEST, 15))
-_BY_RANK = (np.arange(600, dtype=np.float32) + 50) ** -0.5  # about how popularity falls among the hottest
+# Each source gives a number of units. In a large catalogue the sources overlap less, so a unit is smaller.
+_UNIT, _UNIT_WHEN_LARGE, _LARGE = 10, 5, 30_000
+_FROM_LEADERS = ((trends.HOTTEST, 7), (trends.RISING, 4), (trends.POPULAR, 3), (trends.LATEST, 1))
 _WORD_WEIGHT = 0.2
 
 
@@ -50,44 +50,31 @@ class Lookup:
     def __init__(
         self, store: Store, groups: cohorts.Cohorts, trail: Trail, now: float, tag_weight: float
     ) -> None:
-        self._cohorts = groups
-        self._store, self._trail, self._tag_weight = store, trail, tag_weight
-        self.history = read_trail(trail, store.slots, now)
-        self._tags = store.tag_terms.profile(self.history) if store.tag_terms.videos else None
-        self._words = store.word_terms.profile(self.history) if store.word_terms.videos else None
-        self._views = store.looks.views(self.history)
-
-    @cached_property
-    def votes(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._store.neighbours.vote(self.history, self._store.place)
-
-    @cached_property
-    def _taste(self) -> np.ndarray:
-        return self._store.tastes.viewer(self.history)
-
-    @cached_property
-    def _nearest_cohorts(self) -> np.ndarray:
-        return self._cohorts.nearest(self.history)
+        self._store, self._cohorts, self._trail, self._tag_weight = store, groups, trail, tag_weight
+        seen = self.history = read_trail(trail, store.slots, now)
+        self._tags = store.tag_terms.profile(seen) if store.tag_terms.videos else None
+        self._words = store.word_terms.profile(seen) if store.word_terms.videos else None
+        self._views = store.looks.views(seen)
+        self.votes = store.neighbours.vote(seen, store.place)
+        self._taste, self._nearest_cohorts = store.tastes.viewer(seen), groups.nearest(seen)
 
     def candidates(self, eligible: np.ndarray, k: int = 0, also: np.ndarray = NO_ROWS) -> np.ndarray:
-        """About CANDIDATES rows, and for a list longer than those can fill, `k` more from the cheap sources."""
+        """About CANDIDATES rows, and for a list longer than those can fill, `k` more from cheap sources."""
         store = self._store
         if np.count_nonzero(eligible) <= CANDIDATES:
             return np.flatnonzero(eligible)
+        n = _UNIT if len(store.rows) <= _LARGE else _UNIT_WHEN_LARGE
         voted, votes = self.votes
-        known = store.trends.leading(trends.HOTTEST, len(_BY_RANK), eligible)
-        fit = np.empty((len(tastes.SIGNALS), len(known)), np.float32)
-        store.tastes.signals(self._taste, known, fit)
         found = [
-            best(known, np.exp(np.minimum(fit[0] + fit[1], 30)) * _BY_RANK[: len(known)], 70),
-            store.cowatch.candidates(self.history, 130, eligible, store.scratch),
-            best(voted, _support(voted, votes, eligible), 80),
-            *(store.trends.leading(board, n, eligible) for board, n in _FROM_LEADERS),
-            self._cohorts.candidates(self._nearest_cohorts, 15, eligible),
-            *self._by_content(40, eligible, known),
+            store.cowatch.candidates(self.history, 13 * n, eligible, store.scratch),
+            best(voted, _support(voted, votes, eligible), 8 * n),
+            store.tastes.favoured(self._taste, store.trends.leading(trends.POPULAR, 70 * n, eligible), 9 * n),
+            *(store.trends.leading(board, units * n, eligible) for board, units in _FROM_LEADERS),
+            self._cohorts.candidates(self._nearest_cohorts, n, eligible),
+            *self._by_content(4 * n, eligible),
             also,
         ]
-        if k > CANDIDATES // 2:
+        if k > 15 * n:
             found += [store.trends.leading(trends.HOTTEST, k, eligible), self.content_candidates(k, eligible)]
         if self._trail.videos:
             found.append(facts.numbered_nearby(self._trail.videos[-1], store.rows))
@@ -96,8 +83,7 @@ class Lookup:
     def content_candidates(self, n: int, eligible: np.ndarray) -> np.ndarray:
         if np.count_nonzero(eligible) <= 4 * n:
             return np.flatnonzero(eligible)
-        known = self._store.trends.leading(trends.HOTTEST, len(_BY_RANK), eligible)
-        return distinct(np.concatenate(self._by_content(n, eligible, known)), eligible, self._store.place)
+        return distinct(np.concatenate(self._by_content(n, eligible)), eligible, self._store.place)
 
     def table(self, rows: np.ndarray) -> Table:
         """`rows` must be distinct."""
@@ -139,17 +125,12 @@ class Lookup:
             content += 0.85 * signals[AT["looks_known"]] * (signals[AT["looks_ridge"]] - content)
         content += _WORD_WEIGHT * signals[AT["words_liked"]]
 
-    def _by_content(self, n: int, eligible: np.ndarray, known: np.ndarray) -> list[np.ndarray]:
+    def _by_content(self, n: int, eligible: np.ndarray) -> list[np.ndarray]:
         store = self._store
         found = [store.looks.candidates(self._views, n, eligible)]
         for terms, profile in ((store.tag_terms, self._tags), (store.word_terms, self._words)):
             if profile:
                 found.append(terms.candidates(profile, n // 2, eligible, store.scratch))
-        if self._tags:
-            # The closest matches are mostly obscure, so look among what others watch as well.
-            fit = np.empty((len(HORIZONS), len(known)), np.float32)
-            store.tag_terms.match(self._tags, known, fit)
-            found.append(best(known, (fit[RECENT] + fit[LIKING]) * _BY_RANK[: len(known)], n))
         return found
 
 

@@ -19,7 +19,7 @@ from .neighbours import Neighbours
 from .tastes import Tastes
 from .terms import Terms
 from .trends import PLAYS, Trends
-from .words import term, words
+from .words import MAX_WORDS, term, words
 
 FORMAT = 1
 MAX_UNKNOWN_VIDEOS = 50_000
@@ -40,7 +40,7 @@ class Store:
         self.arrived = np.zeros(0)  # by the stream's clock; -inf for a video that was there before any play
         self.trends, self.cowatch, self.neighbours = Trends(), CoWatch(), Neighbours()
         self.tag_terms = Terms(_AUTOMATIC_TAG_WEIGHT, depth=100)
-        self.word_terms = Terms(_DESCRIPTION_WEIGHT, depth=20)
+        self.word_terms = Terms(_DESCRIPTION_WEIGHT, depth=12, width=MAX_WORDS)
         self.looks, self.facts = Looks(self.tag_terms, self.neighbours), Facts()
         self.tastes = Tastes(self.tag_terms, self.neighbours)
         self._counts = {name: getattr(self, name) for name in ("trends", "cowatch", "neighbours", "tastes")}

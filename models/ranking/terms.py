@@ -5,22 +5,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .arrays import best, grown, kernel
-from .history import LIKING, RECENT, History
+from .arrays import best, fetch, grown, kernel
+from .history import HORIZONS, LIKING, RECENT, History
 
 BUCKETS = 1 << 19  # terms are hashed, so that no vocabulary grows
 MAX_TERMS = 32
 _UNINDEXED = 256  # changed videos that are scanned on each lookup, before the index is built anew
-_POSTINGS_READ, _TERMS_FOLLOWED = 6000, 12
+_POSTINGS_A_CANDIDATE, _TERMS_FOLLOWED = 50, 8
 
 Profile = tuple[np.ndarray, np.ndarray]  # terms, and the weight of each at every horizon
 
 
 class Terms:
-    def __init__(self, minor_weight: float, depth: int) -> None:
+    def __init__(self, minor_weight: float, depth: int, width: int = MAX_TERMS) -> None:
         """A video's minor terms weigh `minor_weight`; a profile looks back `depth` plays."""
         self._minor_weight, self._depth = minor_weight, depth
-        self.terms = np.zeros((0, MAX_TERMS), np.int32)
+        self.terms = np.zeros((0, width), np.int32)
         self.sizes = np.zeros((0, 2), np.int8)  # how many terms, and how many of them are major
         self._scales = np.zeros(0, np.float32)  # 1 / the length of the row's vector
         self._frequency = np.zeros(BUCKETS, np.int32)
@@ -38,7 +38,7 @@ class Terms:
     def put(self, row: int, major: Sequence[int] = (), minor: Sequence[int] = ()) -> None:
         if not (major or minor or self.sizes[row, 0]):
             return
-        terms = np.array([*dict.fromkeys((*major, *minor))][:MAX_TERMS], np.int32)
+        terms = np.array([*dict.fromkeys((*major, *minor))][: self.terms.shape[1]], np.int32)
         self.videos += _put(self.terms, self.sizes, self._frequency, row, terms, len(set(major)))
         self._changed[row] = None
         self._unindexed = None
@@ -66,16 +66,12 @@ class Terms:
         _match(self.terms, self.sizes, self._scales, self._minor_weight, *profile, rows, self._slot, out)
 
     def candidates(self, profile: Profile, n: int, eligible: np.ndarray, scratch: np.ndarray) -> np.ndarray:
-        terms, weights = profile
-        pull = weights[:, RECENT] + weights[:, LIKING]
-        strongest = (-pull).argsort()[:_TERMS_FOLLOWED]
-        rows, scores = _reach(
-            self._starts, self._postings, self._scales, terms, pull, strongest, eligible, scratch
-        )
+        budget = n * _POSTINGS_A_CANDIDATE
+        rows, scores = _reach(self._starts, self._postings, self._scales, *profile, budget, eligible, scratch)
         unindexed = self.settle()
         if len(unindexed):
             unindexed = unindexed[eligible[unindexed]]
-            fit = np.empty((weights.shape[1], len(unindexed)), np.float32)
+            fit = np.empty((len(HORIZONS), len(unindexed)), np.float32)
             self.match(profile, unindexed, fit)
             rows, scores = np.append(rows, unindexed), np.append(scores, fit[RECENT] + fit[LIKING])
         return best(rows, scores, n)
@@ -160,6 +156,7 @@ def _profile(
 ) -> Profile:  # fmt: skip
     total = 0
     for row in seen:
+        fetch(terms, row)
         total += sizes[row, 0]
     held, weights = np.empty(total, np.int32), np.zeros((total, 4), np.float32)
     n = 0
@@ -187,32 +184,43 @@ def _match(
     terms: np.ndarray, sizes: np.ndarray, scales: np.ndarray, minor: float, held: np.ndarray,
     weights: np.ndarray, rows: np.ndarray, slot: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
+    padded = np.zeros((len(held) + 1, 4), np.float32)
     for i in range(len(held)):
         slot[held[i]] = i + 1
+        for horizon in range(4):
+            padded[i + 1, horizon] = weights[i, horizon]
     for i in range(len(rows)):
         row = rows[i]
+        fetch(terms, rows[min(i + 8, len(rows) - 1)])
         last = recent = long = liked = np.float32(0)
         for at in range(sizes[row, 0]):
-            found = slot[terms[row, at]]
-            if found:
-                scale = np.float32(scales[row] * (1.0 if at < sizes[row, 1] else minor))
-                last += scale * weights[found - 1, 0]
-                recent += scale * weights[found - 1, 1]
-                long += scale * weights[found - 1, 2]
-                liked += scale * weights[found - 1, 3]
-        out[0, i], out[1, i], out[2, i], out[3, i] = last, recent, long, liked
+            # With no branch on whether the term is found, the reads of `slot` overlap.
+            found = slot[np.uint32(terms[row, at])]
+            weight = np.float32(1.0 if at < sizes[row, 1] else minor)
+            last += weight * padded[found, 0]
+            recent += weight * padded[found, 1]
+            long += weight * padded[found, 2]
+            liked += weight * padded[found, 3]
+        scale = scales[row]
+        out[0, i], out[1, i], out[2, i], out[3, i] = scale * last, scale * recent, scale * long, scale * liked
     for term in held:
         slot[term] = 0
 
 
 @kernel
 def _reach(
-    starts: np.ndarray, postings: np.ndarray, scales: np.ndarray, held: np.ndarray, pull: np.ndarray,
-    strongest: np.ndarray, eligible: np.ndarray, scratch: np.ndarray,
+    starts: np.ndarray, postings: np.ndarray, scales: np.ndarray, held: np.ndarray, weights: np.ndarray,
+    budget: int, eligible: np.ndarray, scratch: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
-    rows = np.empty(_POSTINGS_READ + 1, np.int64)
-    n, budget = 0, _POSTINGS_READ
-    for i in strongest:
+    pull = np.empty(len(held), np.float32)
+    for i in range(len(held)):
+        # A term that one video has can only lead back to that video.
+        pull[i] = (weights[i, RECENT] + weights[i, LIKING]) * (starts[held[i] + 1] - starts[held[i]] > 1)
+    rows, n = np.empty(budget + 1, np.int64), 0
+    for _ in range(min(_TERMS_FOLLOWED, len(held))):
+        i = 0
+        for other in range(len(held)):
+            i = other if pull[other] > pull[i] else i
         if pull[i] < 1e-12:
             break
         stop = budget - budget // 3
@@ -225,6 +233,7 @@ def _reach(
                 rows[n] = row
                 n += scratch[row] == 0
                 scratch[row] += pull[i]
+        pull[i] = 0
     scores = np.empty(n, np.float32)
     for i in range(n):
         scores[i], scratch[rows[i]] = scratch[rows[i]] * scales[rows[i]], 0

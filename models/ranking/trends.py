@@ -6,7 +6,7 @@ import numpy as np
 
 from ..ratings import DISLIKED, LIKED
 from ..watches import MOSTLY_WATCHED, Watch
-from .arrays import Arrays, grown, kernel, prefixed, section
+from .arrays import Arrays, fetch, grown, kernel, prefixed, section
 from .clock import StreamClock
 from .history import LONG, RECENT, History, period_of
 
@@ -20,7 +20,7 @@ _RATES = np.array([1 / half_life for half_life in (*_HALF_LIVES, *_HALF_LIVES[1:
 PLAYS, VIEWERS, MOSTLY, WATCHED, LIKES, DISLIKES, FIRST_TIME, LAST_TIME, LAST_TICK, PERIODS = range(10)
 _TOTALS = PERIODS + 8
 
-_LED_COLUMNS = (HEAT, 1, 3, 0)
+_LED_COLUMNS = (HEAT, 1, 2, 0)
 HOTTEST, RISING, POPULAR, LATEST = range(len(_LED_COLUMNS))
 _LEADERS = 1024
 
@@ -208,14 +208,20 @@ def _signals(
     last = totals[seen[0] if len(seen) else -1]
     last_fame = math.log(np.float32(1 + last[VIEWERS]))
     last_watched = (last[WATCHED] + 4 * usual_watched) / (last[VIEWERS] + 4)
+    per_sum = np.empty(len(sums))
+    for column in range(len(sums)):
+        per_sum[column] = 1 / (sums[column] + 1e-200)
     part, week = PERIODS + period % 4, PERIODS + period // 4 * 4
     part_share = (overall[part] + overall[part + 4] + 1) / everyone
     week_share = (overall[week] + overall[week + 1] + overall[week + 2] + overall[week + 3] + 1) / everyone
     for i in range(len(rows)):
+        ahead = rows[min(i + 8, len(rows) - 1)]
+        fetch(totals, ahead)
+        fetch(decayed, ahead)
         tally = totals[rows[i]]
         viewers = tally[VIEWERS]
         for column in range(len(sums)):
-            out[column, i] = decayed[rows[i], column] / (sums[column] + 1e-200)
+            out[column, i] = decayed[rows[i], column] * per_sum[column]
         out[8, i] = viewers
         out[9, i] = (tally[MOSTLY] + 4 * usual_mostly) / (viewers + 4)
         out[10, i] = (tally[WATCHED] + 4 * usual_watched) / (viewers + 4)

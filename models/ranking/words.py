@@ -5,8 +5,9 @@ from zlib import crc32
 
 import regex
 
-from .terms import BUCKETS, MAX_TERMS
+from .terms import BUCKETS
 
+MAX_WORDS = 24
 _CHARACTERS_READ = 400
 # Scripts that put no spaces between words are read as overlapping pairs of characters.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
@@ -28,7 +29,8 @@ def words(text: str | None) -> list[int]:
     else:
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()))
         found = [piece.encode() for run in _RUN.findall(text) for piece in _pieces(*run)]
-    return [crc32(word) % BUCKETS for word in [*dict.fromkeys(found)][:MAX_TERMS]]
+    # In every language the longer words are the rarer, and say more.
+    return [crc32(word) % BUCKETS for word in sorted(dict.fromkeys(found), key=len, reverse=True)[:MAX_WORDS]]
 
 
 def _pieces(unspaced: str, word: str) -> list[str]:
