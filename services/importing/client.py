@@ -66,7 +66,7 @@ class Client:
         while not (answer := self._call("GET", "/v1/status", params={"mark": mark}))["reached"]:
             mark = answer["mark"]
             patience.wait(
-                "Kafka has the rows, but lookups do not. Unless the learner is training, check the processors."
+                "Lookups lack rows that Kafka has. Unless the learner is training, check the processors."
             )
 
     def post(self, path: str, records: Sequence[bytes]) -> list[tuple[int, str]]:
