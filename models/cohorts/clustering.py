@@ -53,7 +53,7 @@ def _mixture(points: np.ndarray) -> tuple[np.ndarray, list[Trial]]:
     points = points.astype(np.float64)
     few = points[:_MODELLED]
     mixtures = [
-        GaussianMixture(k, covariance_type="spherical", reg_covar=0.01, max_iter=30, random_state=0).fit(few)
+        GaussianMixture(k, covariance_type="spherical", reg_covar=0.02, max_iter=30, random_state=0).fit(few)
         for k in _counts(points)
     ]
     return min(mixtures, key=lambda mixture: mixture.bic(few)).predict(points), []

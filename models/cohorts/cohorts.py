@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 SIGNALS = {"own_cohort": 100.0, "other_cohort": 100.0}
 
 _LANDMARKS = 512
-_FURTHER = 0.05  # what a cohort's likes weigh, beside those of the next nearer one
+_FURTHER = 0.03  # what a cohort's likes weigh, beside those of the next nearer one
 
 
 class Cohorts:
@@ -27,6 +27,7 @@ class Cohorts:
         self.model: CohortModel | None = None
         self.placer: Placer | None = None
         self._shares = np.zeros((0, 0), np.float32)  # [cohort, entry]
+        self._homes = NO_ROWS  # by entry: the cohort whose taste the video is nearest to
         self._favourites: list[np.ndarray] = []  # each cohort's entries, best first
 
     def install(self, blob: bytes) -> None:
@@ -40,6 +41,7 @@ class Cohorts:
         if model:
             sizes = np.array([cohort.size for cohort in model.cohorts], np.float32)
             self._shares = np.ascontiguousarray((model.fans / sizes).T)
+            self._homes = model.homes()
             self._favourites = [(-s).argsort(kind="stable")[: np.count_nonzero(s)] for s in self._shares]
 
     def update(self, row: int) -> None:
@@ -78,6 +80,7 @@ class Cohorts:
             excess = self._shares[cohort, entries] - own[entries]
             excess *= _FURTHER**further / excess.max(initial=1e-9)
             scores[entries] = np.maximum(scores[entries], excess)
+        scores[self._homes == order[0]] *= _FURTHER**2  # no discovery, whoever else liked it
         found = np.flatnonzero((scores > 0) & (rows >= 0) & eligible[rows])
         return rows[found], scores[found]
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..ranking.arrays import best
 from ..ranking.history import read_trail
 from ..ranking.reasons import Why
 from ..watches import Trail
@@ -14,14 +13,23 @@ from ..watches import Trail
 if TYPE_CHECKING:
     from ..ranking.engine import Engine
 
-_TRENDS_READ = 100
+_TRENDS_READ, _WEIGHED = 100, 200
+_LEAST_APPEAL = 0.1  # beside the best, so that the viewer's habits cannot decide alone
 
 
 def discoveries(engine: "Engine", trail: Trail, now: float, k: int, eligible: np.ndarray) -> np.ndarray:
     """The best `k` rows. Other cohorts and other languages take turns. Spoils `eligible`."""
-    sources = [_first(rows, scores, k) for _, rows, scores in _liked_elsewhere(engine, trail, now, eligible)]
-    by_language = _in_turns(sources[1:])
-    found = _in_turns([sources[0], by_language])[:k]
+    liked = _liked_elsewhere(engine, trail, now, eligible)
+    depth = max(k, _WEIGHED // len(liked))
+    shortlists = [(rows[top], scores[top]) for _, rows, scores in liked for top in [_top(scores, depth)]]
+    # Among what others liked, the ranker finds what this viewer is least likely to mind.
+    appeal = engine.score(trail, np.concatenate([rows for rows, _ in shortlists]), now=now)
+    appeals = np.split(appeal, np.cumsum([len(rows) for rows, _ in shortlists])[:-1])
+    by_cohort, *by_language = (
+        rows[_top(scores * (appeal + _LEAST_APPEAL * appeal.max(initial=0)), k)].tolist()
+        for (rows, scores), appeal in zip(shortlists, appeals, strict=True)
+    )
+    found = _in_turns([by_cohort, _in_turns(by_language)])[:k]
     if len(found) < k:
         eligible[found] = False
         found += _unfamiliar(engine, trail, now, k - len(found), eligible)
@@ -70,12 +78,11 @@ def _unfamiliar(engine: "Engine", trail: Trail, now: float, k: int, eligible: np
     rows = engine.trending(now=now, k=k + _TRENDS_READ, allowed=eligible).rows
     fit = np.maximum(engine.lookup(trail, now).content(rows), 0)
     strangeness = 1.01 - fit / fit.max(initial=1e-9)
-    return _first(rows, strangeness**2 / (20 + np.arange(len(rows))), k)
+    return rows[_top(strangeness**2 / (20 + np.arange(len(rows))), k)].tolist()
 
 
-def _first(rows: np.ndarray, scores: np.ndarray, k: int) -> list[int]:
-    top = np.sort(best(np.arange(len(rows)), scores, max(k, 1)))
-    return rows[top[(-scores[top]).argsort(kind="stable")]][:k].tolist()
+def _top(scores: np.ndarray, k: int) -> np.ndarray:
+    return (-scores).argsort(kind="stable")[:k]
 
 
 def _in_turns(lists: Iterable[list[int]]) -> list[int]:

@@ -23,6 +23,7 @@ _VIDEOS, _TAGS, _AXES = 4096, 512, 16
 _ID_BYTES = 200_000  # of all the ids together, so that long ones cannot make the model large
 _MAPPED = 400
 _TOP_TAGS = 5
+_LEAST_VARIANCE = 0.02  # viewers who differ less have one taste
 
 
 class _Space(NamedTuple):
@@ -96,7 +97,9 @@ def _fit_space(store: Store, histories: list[History]) -> _Space | None:
     by_id, by_tag, by_look = np.split(axes, [len(kept), len(kept) + len(terms)])
     tags = by_tag * tag_rarity[:, None]
     videos = identity @ by_id + tagged @ tags + looks @ by_look
-    centre = _units(liking @ videos).mean(0)
+    centre = _units(liking @ videos)[liking.sum(1) > 0].mean(0)
+    if 1 - centre @ centre < _LEAST_VARIANCE:
+        return None
     tastes = Tastes(
         ids[kept].tolist(), videos[kept].astype(np.float16), terms, tags.astype(np.float16), centre
     )
@@ -106,7 +109,7 @@ def _fit_space(store: Store, histories: list[History]) -> _Space | None:
 def _leading_axes(profiles: Any) -> np.ndarray:
     """[feature, axis]. An axis counts as far as it stands above the first one left out, taken for noise."""
     count = min(_AXES, max(round(profiles.shape[0] ** 0.5), 4), *profiles.shape)
-    _, strengths, axes = randomized_svd(profiles, count + 1, n_iter=3, random_state=0)
+    _, strengths, axes = randomized_svd(profiles, count + 1, n_iter=3, random_state=0)  # pyright: ignore[reportArgumentType]
     noise = strengths[count] if len(strengths) > count else 0
     return axes[:count].T * (1.02 - (noise / np.maximum(strengths[:count], 1e-6)) ** 2)
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 SAMPLE = 4096  # viewers
 _FORMAT = 1
 _KEY_BITS = 0xFFFF  # enough to tell the sample apart, and too few to name anyone
-_SOONEST, _LATEST, _GROWTH = 20, 40_000, 0.4  # plays between two fits
+_SOONEST, _LATEST, _GROWTH = 20, 40_000, 0.2  # plays between two fits
 
 
 class CohortLearner:

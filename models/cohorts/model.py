@@ -43,6 +43,12 @@ class CohortModel(Struct):
     centroids: np.ndarray  # [cohort, axis], of unit length
     fans: np.ndarray  # [video, cohort]: how many of the cohort liked it, if at least FEWEST_FANS
 
+    def homes(self) -> np.ndarray:
+        """For each video, the cohort of someone who had watched only that."""
+        videos = self.tastes.videos.astype(np.float32)
+        points = videos - np.linalg.norm(videos, axis=1, keepdims=True) * self.tastes.centre
+        return (points @ self.centroids.T).argmax(1)
+
     def encode(self) -> bytes:
         return bytes([FORMAT]) + msgspec.msgpack.encode(self, enc_hook=_packed)
 

@@ -42,24 +42,24 @@ class TagRanking:
 
 
 class TopicModel:
-    """Latent Dirichlet allocation over tags and words. A video scores by how near its topics are."""
+    """Latent Dirichlet allocation over tags and words. A video scores by its topics' cosine."""
 
     def __init__(self, tags: Bags, text: Bags) -> None:
         terms: Any = sparse.hstack([tags.table, text.table], "csr")
         described = np.flatnonzero(terms.sum(1))
-        model = LatentDirichletAllocation(min(_TOPICS, terms.shape[1]), max_iter=10, random_state=0)
+        model = LatentDirichletAllocation(_TOPICS, max_iter=10, random_state=0)
         model.fit(terms[np.random.default_rng(0).permutation(described)[:_TAUGHT]])
         self._topics = np.zeros((terms.shape[0], len(model.components_)))
         self._topics[described] = model.transform(terms[described])
-        self._roots = np.sqrt(self._topics)
+        self._directions = np.asarray(normalize(self._topics))
         self._tags_by_topic = np.asarray(normalize(model.components_, "l1"))[:, : len(tags.names)]
 
     def tag_preference(self, favourites: np.ndarray) -> np.ndarray:
         return self._topics[favourites].mean(0) @ self._tags_by_topic
 
     def scores(self, favourites: np.ndarray) -> np.ndarray:
-        # The Bhattacharyya coefficient, rounded so that videos with the same terms tie.
-        return (self._roots @ np.sqrt(self._topics[favourites].mean(0))).round(4)
+        # Rounded, so that videos with the same terms tie.
+        return (self._directions @ self._topics[favourites].mean(0)).round(4)
 
 
 def content_baselines(videos: Sequence[Video], tags: Bags) -> dict[str, Baseline]:

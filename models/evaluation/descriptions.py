@@ -49,8 +49,8 @@ def likeness(log: Log, tags: Bags, start: int) -> Likeness:
     if (tags.table.sum(1) > 0)[log.video].mean() >= 0.5:
         basis, vectors = "tags", _narrowed(TfidfTransformer().fit_transform(tags.table))
     elif embedded[log.video].mean() >= 0.5:
-        raw = b"".join(log.videos[at].embedding or b"" for at in np.flatnonzero(embedded))
-        given = normalize(np.frombuffer(raw, np.float32).reshape(embedded.sum(), -1))
+        raw = b"".join(log.videos[at].embedding or b"" for at in np.flatnonzero(embedded).tolist())
+        given = np.asarray(normalize(np.frombuffer(raw, np.float32).reshape(embedded.sum(), -1)))
         narrow = _narrowed(given - given.mean(0))
         basis, vectors = "embeddings", np.zeros((len(widths), narrow.shape[1]))
         vectors[embedded] = narrow

@@ -11,8 +11,8 @@ from ..plays import Play
 from ..videos import Video
 from ..watches import MOSTLY_WATCHED
 
-TESTED_SHARES = (0.2, 0.5, 1.0)  # of the log's end: the first that holds enough queries
-_ENOUGH_QUERIES = (50, 1, 1)
+# A share of the log's end, and how many queries it must hold. The first that does is tested.
+_TESTED = {0.2: 50, 0.5: 1, 1.0: 1}
 
 
 class NothingToMeasure(ValueError):
@@ -108,16 +108,16 @@ def choose_queries(log: Log, most: int) -> Queries:
     In a log that never says how much was watched, every play is wanted.
     """
     wanted = log.enjoyed if log.enjoyed.any() else np.ones(len(log.viewer), bool)
-    begun = log.begun
-    for share, enough in zip(TESTED_SHARES, _ENOUGH_QUERIES, strict=True):
-        start = int((1 - share) * len(log.times))
-        asked = np.flatnonzero(wanted & (log.position >= start))
-        moments: dict[tuple[int, float], int] = {}
-        for play in np.random.RandomState(0).permutation(asked).tolist():
-            moments.setdefault((log.viewer[play], begun[play]), play)
-        if len(moments) >= enough:
-            break
-    return Queries(np.sort([*moments.values()][:most]), wanted, share, start)
+    choices = (_queries(log, wanted, share) for share in _TESTED)
+    queries = next(choice for choice in choices if len(choice.plays) >= _TESTED[choice.share])
+    return queries._replace(plays=np.sort(queries.plays[:most]))
+
+
+def _queries(log: Log, wanted: np.ndarray, share: float) -> Queries:
+    start = int((1 - share) * len(log.times))
+    drawn = np.random.RandomState(0).permutation(np.flatnonzero(wanted & (log.position >= start)))
+    firsts = np.unique(np.stack([log.viewer[drawn], log.begun[drawn]]), return_index=True, axis=1)[1]
+    return Queries(drawn[np.sort(firsts)], wanted, share, start)
 
 
 class Past:

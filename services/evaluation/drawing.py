@@ -5,7 +5,6 @@ import warnings
 from html import escape
 from typing import Any
 
-from matplotlib import cycler  # pyright: ignore[reportPrivateImportUsage]
 from matplotlib.figure import Figure
 
 ACCENT, MUTED, _INK = "#2457d6", "#bcc4d0", "#2b3340"
@@ -20,7 +19,7 @@ STYLE: Any = {
     "svg.hashsalt": "nextreel",
     "font.size": 9,
     "text.color": _INK,
-    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
     "axes.labelcolor": _INK,
     "axes.edgecolor": MUTED,
     "axes.spines.top": False,

@@ -1,7 +1,5 @@
 """The cold-start experiment's figures, for the terminal and for the report."""
 
-import io
-import warnings
 from html import escape
 from typing import Any
 
@@ -11,6 +9,7 @@ from rich.table import Table
 
 from ...models.cold_start import NEIGHBOURS, RANKED
 from ...models.vision.tag_predictor import FOLDS
+from .drawing import STYLE, label_text, svg
 
 TITLE = "Videos with no plays: pictures against people's tags"
 _METHOD = f"""In each of {FOLDS} rounds, some videos lose all their ratings. A hidden rating is predicted as
@@ -20,8 +19,6 @@ their likeness to what the viewer liked. With no description, the prediction is 
 order is by lot."""
 _MEASURES = {"mae": "MAE", "rmse": "RMSE", "coverage": "Coverage", "ndcg": f"NDCG@{RANKED}"}
 _HEADINGS = ["Description", *_MEASURES.values()]
-# Words stay text, so the browser's fonts draw any script, and a dollar sign begins no formula.
-_STYLE: Any = {"svg.fonttype": "none", "text.parse_math": False, "font.size": 9}
 
 
 def pictures_table(result: dict[str, Any]) -> Table:
@@ -35,7 +32,7 @@ def pictures_html(result: dict[str, Any]) -> str:
     """A section that needs no script, style sheet or other file."""
     head = "".join(f"<th>{heading}</th>" for heading in _HEADINGS)
     body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in _rows(result))
-    with rc_context(_STYLE):
+    with rc_context(STYLE):
         parts = [
             f"<h2>{escape(TITLE)}</h2>",
             f"<p>{_scope(result)} {_METHOD} People gave a video "
@@ -90,7 +87,7 @@ def _curves(rows: list[dict[str, Any]]) -> str:
     figure.legend(
         *figure.axes[2].get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False
     )
-    return _svg(figure, "The table's figures, by the number of tags on a video")
+    return svg(figure, "The table's figures, by the number of tags on a video")
 
 
 def _map(tags: list[dict[str, Any]]) -> str:
@@ -99,17 +96,7 @@ def _map(tags: list[dict[str, Any]]) -> str:
     sizes = [15 + 150 * tag["videos"] / tags[0]["videos"] for tag in tags]
     axes.scatter([tag["x"] for tag in tags], [tag["y"] for tag in tags], sizes, alpha=0.4, linewidths=0)
     for tag in tags:
-        name = "".join(filter(str.isprintable, tag["tag"]))[:30]
+        name = label_text(tag["tag"], 30)
         axes.annotate(name, (tag["x"], tag["y"]), xytext=(0, 5), textcoords="offset points", ha="center")
     axes.set(xticks=[], yticks=[])
-    return _svg(figure, "A map of the tags")
-
-
-def _svg(figure: Figure, label: str) -> str:
-    drawing = io.StringIO()
-    with warnings.catch_warnings(
-        action="ignore", category=UserWarning
-    ):  # of glyphs that only the browser has
-        figure.savefig(drawing, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-    attributes = f'role="img" aria-label="{escape(label)}" style="max-width:100%;height:auto"'
-    return f"<svg {attributes}{drawing.getvalue().partition('<svg')[2]}"
+    return svg(figure, "A map of the tags")

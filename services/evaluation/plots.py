@@ -44,7 +44,7 @@ def precision_recall(curves: Result) -> str:
         marked = curve[9::10]
         against.errorbar(
             *(_values(marked, metric) for metric in ("recall", "precision")),
-            _margins(marked, "precision"),
+            yerr=_margins(marked, "precision"),
             fmt="o",
             markersize=3,
             elinewidth=0.7,
@@ -115,7 +115,7 @@ def tag_preference(preference: Result) -> str:
     figure, (bars, cloud) = _panels(3.3, 2)
     _bars(bars, preference["predictors"], "pearson", TAG_PREDICTORS)
     bars.set(title="Predicted against real preference", xlabel="Pearson's r, the mean over viewers")
-    cloud.scatter(*np.array(preference["points"]).T, 12, ACCENT, alpha=0.3, linewidths=0)
+    cloud.scatter(*np.array(preference["points"]).T, s=12, color=ACCENT, alpha=0.3, linewidths=0)
     cloud.axline((0, 0), slope=1, color=MUTED, linestyle="--")
     cloud.set(
         title="One dot for a viewer and a tag",
@@ -134,8 +134,8 @@ def viewer_map(viewers: Result) -> str:
         label = f"Cohort {number + 1} ({cohort['size'] / total:.0%})" + (f": {tags}" if tags else "")
         axes.scatter(
             *points[points[:, 2] == number, :2].T,
-            16 if len(points) > 300 else 40,
-            COLOURS[number % len(COLOURS)],
+            s=16 if len(points) > 300 else 40,
+            color=COLOURS[number % len(COLOURS)],
             marker=_MARKERS[number % len(_MARKERS)],
             label=label,
             alpha=0.75,

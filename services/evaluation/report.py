@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from html import escape
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from matplotlib import rc_context
@@ -80,7 +80,7 @@ def report_html(result: Result, source: str) -> str:
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>nextreel on {escape(source)}</title>"
-        f"<style>{(files(__package__) / 'report.css').read_text()}</style></head>"
+        f"<style>{Path(__file__).with_name('report.css').read_text()}</style></head>"
         f"<body>{_header(result, source)}<nav>{links}</nav><main>"
         + (f'<ul class="remarks">{notes}</ul>' if notes else "")
         + "\n".join(sections)

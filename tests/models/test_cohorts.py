@@ -109,7 +109,7 @@ def test_a_restarted_learner_publishes_what_an_uninterrupted_one_does():
     steady, restarted = (learner.CohortLearner(engine_with(videos)) for _ in range(2))
     published = [at for at in range(300) if steady.learn(watches[at : at + 1])]
     restarted.restore(steady.dump())
-    assert 3 <= len(published) <= 8
+    assert 5 <= len(published) <= 12
     assert restarted.learn(watches[300:]) == steady.learn(watches[300:]) != []
 
 
@@ -133,9 +133,39 @@ def test_the_sample_and_the_model_stay_bounded(monkeypatch):
 def test_viewers_who_are_all_alike_make_no_cohorts(method):
     recommender = Recommender(options=RankingOptions(cohorts=method))
     recommender.add_videos([{"video_id": name, "tags": ["news"]} for name in "abcd"])
-    recommender.observe(play(viewer, name, at=NOW + ord(name)) for name in "abc" for viewer in range(40))
+    recommender.observe(play(viewer, name, at=NOW + ord(name)) for viewer in range(40) for name in "abc")
     assert recommender.engine.cohorts.model is None
     assert [item.video_id for item in recommender.discover(0, now=NOW)] == ["d"]
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_any_small_platform_gets_full_lists(seed):
+    rng = np.random.default_rng(seed)
+    count, width = int(rng.choice([2, 3, 6, 40])), int(rng.choice([1, 2, 300]))
+    options = RankingOptions(cohorts=["kmeans", "dbscan", "mixture"][seed % 3])
+    recommender, tagged, embedded = Recommender(options=options), *rng.choice([0, 0.3, 1], 2)
+    recommender.add_videos(
+        {
+            "video_id": number,
+            "tags": rng.choice(["a", "A", "b", "c"], 2).tolist() if rng.random() < tagged else None,
+            "embedding": rng.normal(size=width) if rng.random() < embedded else None,
+        }
+        for number in range(count)
+    )
+    viewers, shares = int(rng.choice([7, 30])), [[0], [1], [0, 0.3, 1]][seed // 3 % 3]
+    recommender.observe(
+        play(int(rng.integers(viewers)), int(rng.integers(count + 2)), float(rng.choice(shares)), NOW + at,
+             disliked=bool(rng.random() < 0.2), audio_language=str(rng.choice(["fr", "it", "off"])))
+        for at in range(90)
+    )  # fmt: skip
+    engine = recommender.engine
+    for trail in (Trail(), *(viewer.trail() for viewer in recommender.audience.viewers.values())):
+        for ranked in (
+            engine.discover(trail, now=NOW, k=5),
+            engine.for_viewer(trail, now=NOW, k=5, recommender="cohort", serendipity=0.5),
+        ):
+            assert len(set(ranked.rows.tolist())) == len(ranked.scores) == min(5, count)
+            assert len(engine.explain(trail, ranked.rows, now=NOW, discover=True)) == min(5, count)
 
 
 def test_a_language_reason_is_given_only_for_what_two_of_its_viewers_still_like():
