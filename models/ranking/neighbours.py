@@ -117,8 +117,6 @@ def _count(
     stretches: np.ndarray, enjoyed: np.ndarray, sizes: np.ndarray, opened: np.ndarray, sightings: np.ndarray,
     sighted: np.ndarray, row: int, key: int, earlier: np.ndarray, facts: np.ndarray,
 ) -> None:  # fmt: skip
-    if not len(earlier):
-        return  # one video alone tells no one anything
     stretch, start = opened[key], len(earlier)
     continued = False
     for at in range(max(sizes[stretch] - 4, 0), sizes[stretch]):

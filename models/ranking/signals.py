@@ -6,7 +6,7 @@ import numpy as np
 
 from ..cohorts import cohorts
 from ..watches import Trail
-from . import cowatch, facts, history, looks, neighbours, tastes, trends
+from . import audiences, cowatch, facts, history, looks, neighbours, tastes, trends
 from .arrays import NO_ROWS, best, distinct, kernel
 from .history import HORIZONS, read_trail
 from .store import Store
@@ -17,6 +17,7 @@ _BLOCKS = {
     "cowatch": cowatch.SIGNALS,
     "neighbours": neighbours.SIGNALS,
     "tastes": tastes.SIGNALS,
+    "audiences": audiences.SIGNALS,
     "cohorts": cohorts.SIGNALS,
     "tags": {f"tags_{horizon}": 5.0 for horizon in HORIZONS},
     "words": {f"words_{horizon}": 30.0 for horizon in HORIZONS},
@@ -26,7 +27,7 @@ _BLOCKS = {
 }
 SIGNALS = {name: scale for block in _BLOCKS.values() for name, scale in block.items()}
 AT = {name: at for at, name in enumerate(SIGNALS)}
-_SPAN = {
+SPAN = {
     part: slice(min(map(AT.__getitem__, block)), max(map(AT.__getitem__, block)) + 1)
     for part, block in _BLOCKS.items()
 }
@@ -92,15 +93,16 @@ class Lookup:
         context = np.zeros(len(CONTEXT), np.float32)
         context[: _TRENDS_CONTEXT.start] = seen.context
         voted, votes = self.votes
-        store.trends.signals(seen, rows, signals[_SPAN["trends"]], context[_TRENDS_CONTEXT])
+        store.trends.signals(seen, rows, signals[SPAN["trends"]], context[_TRENDS_CONTEXT])
         store.place[rows] = np.arange(len(rows))
-        store.cowatch.signals(seen, store.place, signals[AT["begun_100000"]], signals[_SPAN["cowatch"]])
-        _scatter(voted, votes, store.place, signals[_SPAN["neighbours"]])
+        store.cowatch.signals(seen, store.place, signals[AT["begun_100000"]], signals[SPAN["cowatch"]])
+        _scatter(voted, votes, store.place, signals[SPAN["neighbours"]])
         store.place[rows] = -1
-        self._cohorts.signals(self._nearest_cohorts, rows, signals[_SPAN["cohorts"]])
-        store.tastes.signals(self._taste, rows, signals[_SPAN["tastes"]])
+        self._cohorts.signals(self._nearest_cohorts, rows, signals[SPAN["cohorts"]])
+        store.audiences.signals(seen, rows, signals[SPAN["audiences"]])
+        store.tastes.signals(self._taste, rows, signals[SPAN["tastes"]])
         store.facts.signals(
-            seen, self._trail.language, rows, signals[_SPAN["facts"]], context[_TRENDS_CONTEXT.stop :]
+            seen, self._trail.language, rows, signals[SPAN["facts"]], context[_TRENDS_CONTEXT.stop :]
         )
         self._fill_content(rows, signals)
         return Table(rows, signals, context)
@@ -114,10 +116,10 @@ class Lookup:
     def _fill_content(self, rows: np.ndarray, signals: np.ndarray) -> None:
         store, weight = self._store, self._tag_weight
         if self._tags:
-            store.tag_terms.match(self._tags, rows, signals[_SPAN["tags"]])
+            store.tag_terms.match(self._tags, rows, signals[SPAN["tags"]])
         if self._words:
-            store.word_terms.match(self._words, rows, signals[_SPAN["words"]])
-        store.looks.signals(self._views, rows, signals[_SPAN["looks"]])
+            store.word_terms.match(self._words, rows, signals[SPAN["words"]])
+        store.looks.signals(self._views, rows, signals[SPAN["looks"]])
         signals[AT["joint"]] = weight * signals[AT["tags_liked"]] + (1 - weight) * signals[AT["looks_liked"]]
         content = signals[AT["content"]]
         content[:] = signals[AT["joint"]]

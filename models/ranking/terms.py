@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .arrays import best, fetch, grown, kernel
+from .arrays import best, fetch, grown, inlined, kernel
 from .history import HORIZONS, LIKING, RECENT, History
 
 BUCKETS = 1 << 19  # terms are hashed, so that no vocabulary grows
@@ -13,7 +13,9 @@ MAX_TERMS = 32
 _UNINDEXED = 256  # changed videos that are scanned on each lookup, before the index is built anew
 _POSTINGS_A_CANDIDATE, _TERMS_FOLLOWED = 50, 8
 
-Profile = tuple[np.ndarray, np.ndarray]  # terms, and the weight of each at every horizon
+Profile = tuple[
+    np.ndarray, np.ndarray, np.ndarray
+]  # terms, their weights by horizon, and a hash table of them
 
 
 class Terms:
@@ -24,7 +26,6 @@ class Terms:
         self.sizes = np.zeros((0, 2), np.int8)  # how many terms, and how many of them are major
         self._scales = np.zeros(0, np.float32)  # 1 / the length of the row's vector
         self._frequency = np.zeros(BUCKETS, np.int32)
-        self._slot = np.zeros(BUCKETS, np.uint16)  # scratch: where the profile in use has a term, from 1
         self._starts, self._postings = np.zeros(BUCKETS + 1, np.int32), np.zeros(0, np.int32)
         self._changed: dict[int, None] = {}
         self._unindexed: np.ndarray | None = np.zeros(0, np.int64)
@@ -58,16 +59,18 @@ class Terms:
         self.settle()
         return _profile(
             self.terms, self.sizes, self._scales, self._frequency, self.videos, self._minor_weight,
-            history.rows[: self._depth], history.weights, self._slot,
+            history.rows[: self._depth], history.weights,
         )  # fmt: skip
 
     def match(self, profile: Profile, rows: np.ndarray, out: np.ndarray) -> None:
         """Each row's mean cosine with the viewer's videos, at every horizon."""
-        _match(self.terms, self.sizes, self._scales, self._minor_weight, *profile, rows, self._slot, out)
+        _match(self.terms, self.sizes, self._scales, self._minor_weight, *profile, rows, out)
 
     def candidates(self, profile: Profile, n: int, eligible: np.ndarray, scratch: np.ndarray) -> np.ndarray:
         budget = n * _POSTINGS_A_CANDIDATE
-        rows, scores = _reach(self._starts, self._postings, self._scales, *profile, budget, eligible, scratch)
+        rows, scores = _reach(
+            self._starts, self._postings, self._scales, *profile[:2], budget, eligible, scratch
+        )
         unindexed = self.settle()
         if len(unindexed):
             unindexed = unindexed[eligible[unindexed]]
@@ -81,7 +84,7 @@ class Terms:
         self.settle()
         return _cosines(
             self.terms, self.sizes, self._scales, self._frequency, self.videos, self._minor_weight,
-            sources, rows, self._slot,
+            sources, rows,
         )  # fmt: skip
 
     def commonest(self, n: int) -> np.ndarray:
@@ -101,6 +104,23 @@ class Terms:
 def idf(videos: int, frequency: int) -> float:
     # Smoothed, so that a tag on every video of a tiny catalogue still weighs something.
     return math.log((videos + 1) / (frequency + 0.5))
+
+
+@inlined
+def _table(terms: int) -> np.ndarray:
+    """An empty hash table for positions in a list of terms, from 1. It is small enough to stay in the cache."""
+    size = 256
+    while size < 16 * terms and size < 1 << 14:
+        size *= 2
+    return np.zeros(size, np.uint16)
+
+
+@inlined
+def _cell(table: np.ndarray, held: np.ndarray, term: int) -> int:
+    cell = term & (len(table) - 1)
+    while table[cell] and held[table[cell] - 1] != term:
+        cell = (cell + 1) & (len(table) - 1)
+    return cell
 
 
 @kernel
@@ -152,59 +172,52 @@ def _measure(
 @kernel
 def _profile(
     terms: np.ndarray, sizes: np.ndarray, scales: np.ndarray, frequency: np.ndarray, videos: int, minor: float,
-    seen: np.ndarray, recency: np.ndarray, slot: np.ndarray,
+    seen: np.ndarray, recency: np.ndarray,
 ) -> Profile:  # fmt: skip
     total = 0
     for row in seen:
         fetch(terms, row)
         total += sizes[row, 0]
     held, weights = np.empty(total, np.int32), np.zeros((total, 4), np.float32)
-    n = 0
-    for i in range(len(seen)):
-        row = seen[i]
+    table, n = _table(total), 0
+    for i, row in enumerate(seen):
         for at in range(sizes[row, 0]):
-            term = terms[row, at]
-            if not slot[term]:
-                held[n] = term
+            cell = _cell(table, held, terms[row, at])
+            if not table[cell]:
+                held[n] = terms[row, at]
+                fetch(frequency, held[n])
                 n += 1
-                slot[term] = n
+                table[cell] = n
             scale = np.float32(scales[row] * (1.0 if at < sizes[row, 1] else minor))
             for horizon in range(4):
-                weights[slot[term] - 1, horizon] += scale * recency[i, horizon]
+                weights[table[cell] - 1, horizon] += scale * recency[i, horizon]
     for i in range(n):
-        slot[held[i]] = 0
         square = np.float32(idf(videos, np.int64(frequency[held[i]])) ** 2)  # the candidate's IDF as well
         for horizon in range(4):
             weights[i, horizon] *= square
-    return held[:n], weights[:n]
+    return held[:n], weights[:n], table
 
 
 @kernel
 def _match(
     terms: np.ndarray, sizes: np.ndarray, scales: np.ndarray, minor: float, held: np.ndarray,
-    weights: np.ndarray, rows: np.ndarray, slot: np.ndarray, out: np.ndarray,
+    weights: np.ndarray, table: np.ndarray, rows: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
-    padded = np.zeros((len(held) + 1, 4), np.float32)
-    for i in range(len(held)):
-        slot[held[i]] = i + 1
-        for horizon in range(4):
-            padded[i + 1, horizon] = weights[i, horizon]
-    for i in range(len(rows)):
-        row = rows[i]
-        fetch(terms, rows[min(i + 8, len(rows) - 1)])
+    for row in rows:
+        fetch(terms, row)
+        fetch(sizes, row)
+        fetch(scales, row)
+    for i, row in enumerate(rows):
         last = recent = long = liked = np.float32(0)
         for at in range(sizes[row, 0]):
-            # With no branch on whether the term is found, the reads of `slot` overlap.
-            found = slot[np.uint32(terms[row, at])]
-            weight = np.float32(1.0 if at < sizes[row, 1] else minor)
-            last += weight * padded[found, 0]
-            recent += weight * padded[found, 1]
-            long += weight * padded[found, 2]
-            liked += weight * padded[found, 3]
-        scale = scales[row]
-        out[0, i], out[1, i], out[2, i], out[3, i] = scale * last, scale * recent, scale * long, scale * liked
-    for term in held:
-        slot[term] = 0
+            found = table[_cell(table, held, terms[row, at])]
+            if found:
+                scale = np.float32(scales[row] * (1.0 if at < sizes[row, 1] else minor))
+                last += scale * weights[found - 1, 0]
+                recent += scale * weights[found - 1, 1]
+                long += scale * weights[found - 1, 2]
+                liked += scale * weights[found - 1, 3]
+        out[0, i], out[1, i], out[2, i], out[3, i] = last, recent, long, liked
 
 
 @kernel
@@ -243,24 +256,29 @@ def _reach(
 @kernel
 def _cosines(
     terms: np.ndarray, sizes: np.ndarray, scales: np.ndarray, frequency: np.ndarray, videos: int, minor: float,
-    sources: np.ndarray, rows: np.ndarray, slot: np.ndarray,
+    sources: np.ndarray, rows: np.ndarray,
 ) -> np.ndarray:  # fmt: skip
     cosines = np.zeros((len(rows), len(sources)), np.float32)
-    squares = np.empty(MAX_TERMS, np.float32)
-    for i in range(len(rows)):
-        row = rows[i]
+    held = np.empty(len(sources) * terms.shape[1], np.int32)
+    # The sources that hold one term are chained, through `earlier`, from the term's cell.
+    owners, earlier = np.empty(len(held), np.int32), np.empty(len(held), np.int32)
+    weights, table, n = np.empty(len(held), np.float32), _table(len(held)), 0
+    for j, source in enumerate(sources):
+        for at in range(sizes[source, 0]):
+            cell = _cell(table, held, terms[source, at])
+            held[n], owners[n], earlier[n] = terms[source, at], j, table[cell]
+            weights[n] = scales[source] * (1.0 if at < sizes[source, 1] else minor)
+            n += 1
+            table[cell] = n
+    for i, row in enumerate(rows):
         for at in range(sizes[row, 0]):
-            slot[terms[row, at]] = at + 1
-            squares[at] = idf(videos, np.int64(frequency[terms[row, at]])) ** 2 * scales[row]
-            squares[at] *= 1.0 if at < sizes[row, 1] else minor
-        for j, source in enumerate(sources):
-            cosine = 0.0
-            for at in range(sizes[source, 0]):
-                if slot[terms[source, at]]:
-                    cosine += squares[slot[terms[source, at]] - 1] * (1.0 if at < sizes[source, 1] else minor)
-            cosines[i, j] = cosine * scales[source]
-        for at in range(sizes[row, 0]):
-            slot[terms[row, at]] = 0
+            found = np.int32(table[_cell(table, held, terms[row, at])])
+            if found:
+                weight = idf(videos, np.int64(frequency[terms[row, at]])) ** 2 * scales[row]
+                weight *= 1.0 if at < sizes[row, 1] else minor
+                while found:
+                    cosines[i, owners[found - 1]] += weight * weights[found - 1]
+                    found = earlier[found - 1]
     return cosines
 
 
