@@ -26,9 +26,6 @@ def serve(settings: Settings) -> None:
     """Probes are answered from the start, and everything else once the replica has caught up."""
     configure_logging("api", settings)
     with _listen(settings) as listener:
-        # uvicorn sends the signal again after its own shutdown, which would cut the backend's short.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: None)
         uvloop.run(_serve(settings, listener))
 
 
@@ -75,7 +72,11 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
         timeout_keep_alive=75,  # longer than load balancers keep an idle connection
         timeout_graceful_shutdown=10,
     )
-    await together(uvicorn.Server(config).serve([listener]), _keep_up(api))
+    server = uvicorn.Server(config)
+    # uvicorn raises the signal again after its shutdown. By default that would cut the backend's stop short.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, server.handle_exit)
+    await together(server.serve([listener]), _keep_up(api))
 
 
 async def _keep_up(api: Api) -> None:

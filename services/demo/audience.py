@@ -11,7 +11,8 @@ FEATURED = [f"simulated-{name}" for name in ("ada", "bruno", "chloe", "dev", "em
 CROWD = [f"simulated-{number:03}" for number in range(1, 301)]
 HEARTBEAT_S = 2
 
-_PAST_S = 3 * 86400
+_LANGUAGES = ["en", "fr", "es", "de"]
+_PAST_S = 6 * 3600
 _UNKNOWN_DURATION_S, _LONGEST_STAY_S = 10, 60
 
 
@@ -22,15 +23,16 @@ class Choice(NamedTuple):
 
 
 class Person:
-    def __init__(self, user_id: str, number: int, subjects: Subjects) -> None:
+    def __init__(self, user_id: str, number: int, subjects: Subjects, language: str | None = None) -> None:
         self.user_id = user_id
         self._random = random.Random(user_id)
         names = list(subjects)
-        self._interest = {name: 0.02 for name in names}
-        self._interest[self._random.choice(names)] = 0.2
+        self._interest = {name: 0.015 for name in names}
+        second = number + self._random.choice([-1, 1, 1, 2])
+        self._interest[names[second % len(names)]] = self._random.uniform(0.1, 0.7)
         self._interest[names[number % len(names)]] = 1.0
         self._subjects = subjects
-        self._language = self._random.choices(["en", "fr", "es", "de"], [5, 2, 1, 1])[0]
+        self._language = language or self._random.choices(_LANGUAGES, [5, 2, 1, 1])[0]
         self._seen: set[str] = set()
         self._latest: Record = {}
 
@@ -95,20 +97,27 @@ def crowd(subjects: Subjects) -> list[Person]:
 
 
 def past(people: list[Person], subjects: Subjects, now: float) -> list[Record]:
-    """The last days' plays, in time order. Each featured viewer has a few, and one left half way."""
+    """The last hours' plays, in time order. Featured viewers come first, with a little of two subjects."""
     chance, plays = random.Random(0), []
     videos = sum(map(len, subjects.values()))
     for person in people:
         start = now - chance.uniform(3600, _PAST_S)
         count = min(chance.randint(6, 14), max(videos // 3, 1))
         plays += [person.summary(person.choose(), start + 120 * step) for step in range(count)]
+    shelves = list(subjects.values())
     for number, user_id in enumerate(FEATURED):
-        person, count = Person(user_id, number, subjects), min(5, max(videos // 3, 1))
-        for step in range(count):
-            choice = person.choose()
-            choice = choice._replace(watched=0.4, liked=False) if step == count - 2 else choice
-            plays.append(person.summary(choice, now - 120 * (count - step)))
+        person = Person(user_id, number, subjects, _LANGUAGES[number % len(_LANGUAGES)])
+        for step in range(count := min(5, max(videos // 3, 1))):
+            shelf = shelves[(number + step % 2) % len(shelves)]
+            choice = Choice(shelf[(2 + step) % len(shelf)], 0.4 if step == 2 else 1.0, step == 3)
+            plays.append(person.summary(choice, now - _PAST_S - 120 * (count - step)))
     return sorted(plays, key=lambda play: play["timestamp"])
+
+
+def mistakes(video_id: str) -> list[Record]:
+    """From a faulty player, so that the console has dead letters to show."""
+    report = {"user_id": "simulated-faulty-player", "video_id": video_id}
+    return [report | {"type": "progress", "position_s": -4}, report | {"watched": 1, "timestamp": "teatime"}]
 
 
 def live(people: list[Person], at_once: int, now: float) -> Iterator[list[Record]]:

@@ -63,9 +63,9 @@ def run_demo(settings: Settings, videos: Path | None) -> NoReturn:
             _fill(client, subjects, people)
             print(system.describe(), flush=True)
             _say(
-                f"Open {system.url} in a browser. The viewers are simulated. The namespace is "
-                f"{settings.namespace}.\nPreviews and automatic tags appear as the videos are analysed; "
-                "the first run downloads the picture model for that."
+                f"\nOpen {system.url} in a browser. The viewers are simulated, and the topics' names start "
+                f"with `{settings.namespace}.`\nPreviews and automatic tags appear as the videos are "
+                "analysed; the first run downloads the picture model for that."
             )
             _keep_watching(client, subjects, people)
 
@@ -95,8 +95,11 @@ def _fill(client: Client, subjects: Subjects, people: list[audience.Person]) -> 
     mixed = itertools.chain.from_iterable(itertools.zip_longest(*subjects.values()))
     _send(client, "/v1/videos", [video for video in mixed if video])
     plays = audience.past(people, subjects, time.time())
-    if client.viewer(audience.FEATURED[-1]) is None:  # whose plays come last
+    if client.viewer(plays[-1]["user_id"]) is None:  # or an earlier run has sent them
         _send(client, "/v1/events", plays)
+        # Bad records become dead letters only in a list with a good one. A repeat changes nothing.
+        records = [plays[-1], *audience.mistakes(plays[-1]["video_id"])]
+        client.post("/v1/events", [msgspec.json.encode(record) for record in records])
 
 
 def _send(client: Client, path: str, records: list[Record]) -> None:

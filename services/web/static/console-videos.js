@@ -3,7 +3,7 @@
 import { call, poll, unlessMissing, withCards } from "./api.js";
 import { cardList } from "./cards.js";
 import { chips, h, nothing, panel, table, whenChanged } from "./dom.js";
-import { capital, clock, counted, encoded, figure, languageName, titleOf } from "./words.js";
+import { capital, clock, counted, encoded, figure, languageName, titleOf, whole } from "./words.js";
 
 const SUMMARIES = { median: "Median", q1: "First quartile", q3: "Third quartile", std: "Deviation" };
 const STATES = { none: "No file", pending: "Waiting for analysis", failed: "Analysis failed", done: "Analysed" };
@@ -53,7 +53,7 @@ function features(values) {
 function facts(video) {
   const known = {
     Id: video.video_id,
-    Plays: counted(video.plays, "play"),
+    Plays: whole(video.plays),
     Language: languageName(video.language),
     Series: video.series_id && `${video.series_id}${video.episode == null ? "" : `, episode ${video.episode}`}`,
     Hidden: video.hidden && "Yes",

@@ -5,9 +5,10 @@ import { picture } from "./cards.js";
 import { h, meter, nothing, panel, table, whenChanged } from "./dom.js";
 import { tastePanel } from "./taste.js";
 import { choose, nameplate, viewerTile } from "./viewer.js";
-import { capital, encoded, figure, moment, percent, titleOf } from "./words.js";
+import { encoded, figure, moment, percent, titleOf } from "./words.js";
 
-const STRONGEST = 3;
+const STRONGEST = 4;
+const KINDS = { cowatch: "co-watching", neighbours: "similar viewers", tastes: "taste", words: "title words", facts: "metadata", joint: "tags and looks" };
 
 export function viewersPage(signal) {
   const people = h("div", { class: "people" }, nothing("Loading…"));
@@ -43,36 +44,31 @@ function historyTable(plays) {
   return table("Plays", ["Video", "Watched", "Rating", "When"], rows);
 }
 
-/** For each item, its signals: the value, and how far that stands above the list's mean, in deviations. */
-function standings(signals, count) {
-  const columns = Object.entries(signals).map(([name, values]) => {
-    const mean = values.reduce((sum, value) => sum + value, 0) / count;
-    const deviation = Math.hypot(...values.map((value) => value - mean)) / Math.sqrt(count);
-    const [low, high] = [Math.min(0, ...values), Math.max(...values)];
-    const label = capital(name.replaceAll("_", " "));
-    return values.map((value) => ({ label, value, lead: deviation > 1e-9 ? (value - mean) / deviation : 0, share: (value - low) / (high - low || 1) }));
-  });
-  return Array.from({ length: count }, (_, at) => columns.map((column) => column[at]));
+function pushes(influences = {}) {
+  const strongest = Object.entries(influences).filter(([, push]) => Math.abs(push) >= 0.05);
+  strongest.sort((one, other) => Math.abs(other[1]) - Math.abs(one[1]));
+  const chip = ([kind, push]) =>
+    h("span", { class: push > 0 ? "up" : "down" }, `${KINDS[kind] ?? kind} ${push > 0 ? "+" : "−"}${Math.abs(push).toFixed(1)}`);
+  return h("span", { class: "pushes" }, strongest.slice(0, STRONGEST).map(chip));
 }
 
-function ranking(items) {
+function signalList(signals, at) {
+  const entry = ([name, values]) => {
+    const [low, high] = [Math.min(0, ...values), Math.max(...values)];
+    const value = h("dd", { class: "measured" }, meter((values[at] - low) / (high - low || 1)), figure(values[at]));
+    return h("div", {}, h("dt", {}, name.replaceAll("_", " ")), value);
+  };
+  return h("dl", { class: "figures" }, Object.entries(signals).map(entry));
+}
+
+function ranking({ items, signals, influences }) {
   if (!items.length) return nothing("There is nothing to recommend to this viewer.");
   const entry = (item) => {
-    const strongest = item.signals.filter((each) => each.lead > 0).sort((one, other) => other.lead - one.lead).slice(0, STRONGEST);
-    return h(
-      "details",
-      {},
-      h(
-        "summary",
-        {},
-        pictured(item.video),
-        h("span", {}, item.reason, strongest.length && h("span", { class: "note" }, `Stands out in: ${strongest.map((each) => each.label.toLowerCase()).join(", ")}`)),
-        h("span", { class: "measured" }, meter(item.score / items[0].score), figure(item.score)),
-      ),
-      h("dl", { class: "figures" }, item.signals.map(({ label, value, share }) => h("div", {}, h("dt", {}, label), h("dd", { class: "measured" }, meter(share), figure(value))))),
-    );
+    const why = h("span", {}, item.reason, pushes(influences[item.video_id]));
+    const score = h("span", { class: "measured" }, meter(item.score / items[0].score), figure(item.score));
+    return h("li", {}, h("details", {}, h("summary", {}, pictured(item.video), why, score), signalList(signals, item.at)));
   };
-  return h("ol", { class: "ranking" }, items.map((item) => h("li", {}, entry(item))));
+  return h("ol", { class: "ranking" }, items.map(entry));
 }
 
 export function viewerPage(signal, userId) {
@@ -85,9 +81,12 @@ export function viewerPage(signal, userId) {
     taste.update(profile);
     showHistory(plays.map((play) => ({ ...play, video: videos.get(play.video_id) })));
     const { items, signals } = await call(encoded`/v1/users/${userId}/signals?k=10`);
-    const standing = standings(signals, items.length);
-    const ranked = await withCards(items.map((item, at) => ({ ...item, signals: standing[at] })));
-    if (!list.querySelector("details[open], summary:focus")) showList(ranked); // not while someone reads it
+    const [ranked, { videos: influences }] = await Promise.all([
+      withCards(items.map((item, at) => ({ ...item, at }))),
+      call(encoded`/v1/users/${userId}/influences`, { video_ids: items.map((item) => item.video_id) }),
+    ]);
+    const beingRead = list.querySelector("details[open], summary:focus");
+    if (!beingRead) showList({ items: ranked, signals, influences });
   });
   const watchAs = () => {
     location.hash = "#/";
@@ -95,7 +94,7 @@ export function viewerPage(signal, userId) {
   };
   return [
     h("div", { class: "headline" }, h("h2", { class: "who" }, nameplate(userId)), h("button", { onclick: watchAs }, "Watch as this viewer")),
-    panel("Why each video ranks where it does", "Open one for all the signals that the ranker weighs. Bars compare it with the rest of this list.", list),
+    panel("Why each video ranks where it does", "The kinds of signal that lift or lower it most, beside the rest of this list. Open one for every signal.", list),
     h("div", { class: "pair wide-first" }, panel("History", null, history), taste.element),
   ];
 }

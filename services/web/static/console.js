@@ -21,7 +21,7 @@ function rankerTile({ learner, ranker }) {
   const serving = (ranker.learned ? "learned ranker" : "fixed blend") + (ranker.frozen ? ", frozen" : "");
   if (!learner) return tile("Hit rate", "–", "the learner does not report", "bad");
   if (learner.hit_rate == null) return tile("Hit rate", "–", `${serving}; too few plays yet`);
-  return tile("Hit rate", percent(learner.hit_rate), `against ${percent(learner.trending_hit_rate)} for trending · ${serving}`);
+  return tile("Hit rate in the top ten", percent(learner.hit_rate), `against ${percent(learner.trending_hit_rate)} for trending · ${serving}`);
 }
 
 function tiles({ status, rate }) {
@@ -56,15 +56,22 @@ function statusLine(signal) {
   return line;
 }
 
+function problems(signal) {
+  const list = h("ul", { class: "problems", "aria-label": "Problems" });
+  const show = whenChanged(list, (texts) => texts.map((text) => h("li", {}, text)));
+  poll(signal, 10, async () => show(await call("/v1/problems")));
+  return list;
+}
+
 function letterTable(letters) {
   if (!letters.length) return nothing("No record has been refused.");
   const rows = letters.map((letter) => [
-    letter.timestamp ? moment(letter.timestamp) : "–",
     h("span", { class: "fault" }, letter.reason),
+    letter.timestamp ? moment(letter.timestamp) : "–",
     letter.offset == null ? letter.topic : `${letter.topic} ${letter.partition}:${letter.offset}`,
     h("code", { class: "record" }, letter.record ?? (letter.record_base64 ? `base64 ${letter.record_base64}` : "(empty)"), letter.truncated && "…"),
   ]);
-  return table(counted(letters.length, "dead letter"), ["When", "Reason", "From", "Record"], rows);
+  return table(counted(letters.length, "dead letter"), ["Reason", "When", "From", "Record"], rows);
 }
 
 function live(signal, seconds, path, draw) {
@@ -93,6 +100,7 @@ export function consolePage(signal, section = "", id = "") {
     { class: "console" },
     h("div", { class: "headline" }, h("h1", {}, "Console"), h("nav", { "aria-label": "Console" }, tabs)),
     statusLine(signal),
+    problems(signal),
     page(signal, id),
   );
 }

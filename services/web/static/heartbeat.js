@@ -22,7 +22,8 @@ export function trackPlayback(video, { url = "", token, userId, videoId, fields,
   const on = (target, name, handle) => target.addEventListener(name, handle, { signal: listening.signal });
   let waiting = [];
   let session = null;
-  let playhead = 0; // where playback was before any seek
+  // Where playback last stood. By the time an event is handled, the element may have moved on.
+  let playhead = video.currentTime;
   let reportedAt = 0;
   let retry;
 
@@ -69,7 +70,6 @@ export function trackPlayback(video, { url = "", token, userId, videoId, fields,
   function begin() {
     if (session) return;
     session = crypto.getRandomValues(new Uint32Array(2)).join("-");
-    playhead = video.currentTime;
     report("start", playhead);
   }
 
@@ -84,10 +84,9 @@ export function trackPlayback(video, { url = "", token, userId, videoId, fields,
     if (Date.now() - reportedAt >= everyS * 1000) report("progress", playhead);
   });
   on(video, "seeking", () => {
-    if (!session) return;
-    record("progress", playhead); // the stretch since the last heartbeat was watched too
+    if (session) record("progress", playhead); // the stretch since the last heartbeat was watched too
     playhead = video.currentTime;
-    report("seek", playhead);
+    if (session) report("seek", playhead);
   });
   on(video, "pause", () => {
     if (!session || video.ended || video.seeking) return;
@@ -98,6 +97,7 @@ export function trackPlayback(video, { url = "", token, userId, videoId, fields,
     if (session) report("end", video.currentTime);
     session = null;
   });
+  on(video, "emptied", () => ([session, playhead] = [null, 0])); // a new source
   on(window, "pagehide", leave);
   if (!video.paused && video.readyState >= video.HAVE_FUTURE_DATA) begin();
 

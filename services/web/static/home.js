@@ -7,7 +7,8 @@ import { tastePanel } from "./taste.js";
 import { viewer } from "./viewer.js";
 import { clock, encoded, languageName, titleOf, viewerName } from "./words.js";
 
-const ROW_LENGTH = 6;
+const ROW_LENGTH = 5;
+const STRANGERS_ROW_LENGTH = 12; // they get only two rows
 const RESHUFFLE_MS = 20_000;
 
 function hero(userId) {
@@ -60,7 +61,7 @@ export function homePage(signal) {
     const history = JSON.stringify(profile?.history);
     const stale = Date.now() - madeAt > RESHUFFLE_MS && !page.querySelector("a:hover, a:focus");
     if (!home?.rows.length || home.degraded || history !== madeFor || stale) {
-      home = await call(encoded`/v1/users/${userId}/home?k=${ROW_LENGTH}`);
+      home = await call(encoded`/v1/users/${userId}/home?k=${profile ? ROW_LENGTH : STRANGERS_ROW_LENGTH}`);
       [madeFor, madeAt] = [history, Date.now()];
     }
     const items = await withCards(home.rows.flatMap((row) => row.items.map((item) => ({ ...item, row, list: home.id }))));

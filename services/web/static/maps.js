@@ -56,10 +56,12 @@ export function cohortMap({ cohorts, viewers }) {
   const median = (values) => values.sort((one, other) => one - other)[values.length >> 1];
   const numbers = cohorts.map((_, at) => {
     const own = points.filter((point) => point.cohort === at);
-    return own.length && svg("text", { class: "number", x: median(own.map(({ x }) => x)), y: median(own.map(({ y }) => y)) + 6 }, `${at + 1}`);
+    const [x, y] = ["x", "y"].map((axis) => median(own.map((point) => point[axis])));
+    // Beside its cohort, whose dots may be so close that it would hide them.
+    return own.length && svg("text", { class: "number", x: x + (x < WIDTH / 2 ? -24 : 24), y: y + 6 }, `${at + 1}`);
   });
   const legend = cohorts.map(({ size, tags }, at) =>
-    h("li", {}, h("b", { vars: { "--colour": colour(at) } }, `${at + 1}`), h("span", {}, tags.slice(0, 3).join(", ") || "no tags", h("span", { class: "note" }, ` ${size}`))),
+    h("li", {}, h("b", { vars: { "--colour": colour(at) } }, `${at + 1}`), h("span", {}, tags.slice(0, 3).join(", ") || "no tags", h("span", { class: "note" }, ` · ${counted(size, "viewer")}`))),
   );
   return [chart(`Map of ${counted(viewers.length, "viewer")} in ${cohorts.length} cohorts`, dots, numbers), h("ol", { class: "legend" }, legend)];
 }

@@ -45,6 +45,7 @@ export function playerPage(signal, videoId, listId) {
   const [taste, next, alike, reports] = [tastePanel(6), cardList("stack"), cardList("shelf"), h("ol", { class: "reports" })];
   const describe = whenChanged(details, about);
   const noNext = nothing("Nothing else to recommend yet.");
+  noNext.hidden = true;
   const alikeRow = h("section", { class: "row", "aria-label": "More like this", hidden: true }, h("h2", {}, "More like this"), alike.element);
   const nextPanel = panel("Up next", null, next.element, noNext);
   nextPanel.classList.add("live");

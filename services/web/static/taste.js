@@ -17,6 +17,7 @@ function bar([tag]) {
 export function tastePanel(most) {
   const [list, summary] = [h("ol", { class: "taste" }), h("p", { class: "note" })];
   const blank = nothing("No tags yet. Play something, and they appear here.");
+  blank.hidden = true;
   const showBars = liveList(list, ([tag]) => tag, bar);
   const element = panel("Tag profile", null, summary, list, blank);
   element.classList.add("live");

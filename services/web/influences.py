@@ -1,0 +1,52 @@
+"""Which kinds of signal put each video of a list where it is."""
+
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from ...models.lists import Query
+from ...models.ranking import signals
+from ...models.ranking.engine import Engine
+from ...models.watches import Trail
+from ..api.route import Call, route
+from .cards import Wanted
+
+
+class Influences(Struct):
+    videos: Annotated[
+        dict[str, dict[str, float]],
+        Meta(description="By video and kind of signal: what it adds to the logit, beside the others given."),
+    ]
+
+
+@route("POST", "/v1/users/{user_id:str}/influences", "admin", body=Wanted, answer=Influences)
+async def get_influences(call: Call, user_id: str) -> Influences:
+    """What each kind of signal does to the order of these videos for this viewer. Empty for a stranger."""
+    video_ids, engine = (await call.json(Wanted)).video_ids, call.api.backend.engine
+    lookup = call.api.lists.lookup(Query(user_id), await call.api.backend.viewers.get(user_id))
+    rows = sorted(set(lookup.index.rows_of(map(str, video_ids))))
+    if not (rows and lookup.personal):
+        return Influences({})
+    found = influences(engine, lookup.trail, np.array(rows, np.int64), lookup.now)
+    return Influences(
+        {
+            lookup.index.video(row).video_id: {kind: float(values[at]) for kind, values in found.items()}
+            for at, row in enumerate(rows)
+        }
+    )
+
+
+def influences(engine: Engine, trail: Trail, rows: np.ndarray, now: float) -> dict[str, np.ndarray]:
+    """What each row loses, beside the others, when all are made alike in one kind of signal."""
+    table = engine.lookup(trail, now).table(rows)
+    logits, found = engine.logits(table), {}
+    for kind, span in signals.SPAN.items():
+        flattened = table.signals.copy()
+        flattened[span] = flattened[span].mean(axis=1, keepdims=True)
+        loss = logits - engine.logits(table._replace(signals=flattened))
+        found[kind] = loss - loss.mean()
+    return found
+
+
+ROUTES = [get_influences]
