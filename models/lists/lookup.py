@@ -11,6 +11,7 @@ from ..fields import BadRecord, parse_time
 from ..ranking.engine import Why
 from ..viewer import Viewer
 from ..watches import Trail
+from .devotion import mostly_of, only_topics
 from .feed import KEY, MAX_FEED_VIDEOS, Feed
 from .filters import Clauses
 from .history import History
@@ -133,9 +134,12 @@ class Lookup:
         query, scenario = self.query, self.scenario
         recommender = query.recommender or scenario.recommender
         serendipity = scenario.serendipity if query.serendipity is None else query.serendipity
+        diversity = scenario.diversity if query.diversity is None else query.diversity
+        as_usual = recommender == "learned" and not serendipity and not diversity
+        topics = only_topics(self.index, self.history) if as_usual else None
 
         def source(count: int, among: Selection, excluded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            return self.engine.for_viewer(
+            rows, scores = self.engine.for_viewer(
                 self.trail,
                 now=self.now,
                 k=count,
@@ -143,8 +147,9 @@ class Lookup:
                 excluded=excluded,
                 recommender=recommender,
                 serendipity=serendipity,
-                diversity=scenario.diversity if query.diversity is None else query.diversity,
+                diversity=diversity,
             )
+            return mostly_of(self.index, topics, rows) if topics else rows, scores
 
         picks = self._pick(source, k, within is None, within)
         return self._items(picks, self.trail, discover=recommender == "cohort" or serendipity > 0)

@@ -98,7 +98,9 @@ class KeptLists:
             kept.watches_position >= self._watches_floor and 0 <= now - kept.made_at < _WHILE_COUNTS_MOVE_S
         )
         unchanged = kept.viewer_version == found.version and kept.catalog_position == backend.feed.position
-        return kept.made if counts_hold and unchanged and now < kept.until else None
+        # A viewer's lists expire together in Redis, so one may be there for longer than its own time.
+        current = now < min(kept.until, kept.made_at + KEPT_S)
+        return kept.made if counts_hold and unchanged and current else None
 
     def keep(self, name: str, found: Found, made: Made, until: float) -> None:
         """Call it in the same turn of the loop that made the list. It does not wait for Redis."""

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from nextreel.services.local.roles import environment_for, nextreel_command
-from tests.support.api import metric
-from tests.support.system import System
+from tests.support.api import find_json, metric
+from tests.support.system import System, eventually
 
 DOCS = Path(__file__).parents[3] / "docs"
 
@@ -83,7 +83,7 @@ def test_the_python_example():
 
 
 def test_the_manual_names_every_route(keyless):
-    manual = (DOCS / "api.md").read_text() + (DOCS / "lists.md").read_text()
+    manual = "".join((DOCS / page).read_text() for page in ("api.md", "lists.md", "web.md"))
     for url in keyless.get("/openapi.json")["paths"]:
         last_word = [part for part in url.split("/") if not part.startswith("{")][-1]
         assert re.search(f"[/`]{last_word}", manual), url
@@ -109,6 +109,17 @@ def test_with_no_key_no_other_sites_page_reads_or_writes(keyless, headers, statu
     keyless.client.post("/v1/events", json=event, headers=headers)
     assert read.status_code == status and "access-control-allow-origin" not in read.headers
     assert metric(keyless, "nextreel_http_records") - before == (status == 200)
+
+
+def test_a_stop_is_clean_and_loses_nothing_that_was_served(keyless):
+    api = keyless.roles["api"]
+    list_id = keyless.get("/v1/trending")["id"]
+    api.child.ask_to_stop()
+    assert eventually(lambda: api.child.exit_status is not None) and api.child.exit_status == 0
+    api.kill()
+    api.start()
+    assert find_json(keyless.settings, "served", list_id.encode())["list"] == "trending"
+    assert "Traceback" not in api.log.read_text()
 
 
 def test_a_busy_port_or_a_wrong_scenario_is_named(keyless):

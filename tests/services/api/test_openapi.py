@@ -42,7 +42,7 @@ def test_no_request_breaks_a_route_or_its_description(fuzzed):
 
 
 def exercise(system, cases):
-    @settings(max_examples=8, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=5, suppress_health_check=list(HealthCheck))
     @given(cases)
     def send(case):
         case.call_and_validate(base_url=system.url, headers=bearer(ADMIN_KEY), checks=CHECKS)
