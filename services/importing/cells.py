@@ -18,9 +18,10 @@ NULLS = frozenset({"", "NULL", "\\N"})
 # How other programs do. In an id or a title, these may be meant.
 BLANKS = NULLS | {"null", "None", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "-"}
 
-_FLAGS: dict[str, bool] = dict.fromkeys(
-    ("1", "1.0", "1,0", "true", "t", "yes", "y", "x"), True
-) | dict.fromkeys(("0", "0.0", "0,0", "false", "f", "no", "n"), False)
+_FLAGS: dict[str, bool] = {
+    **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y", "x"), True),
+    **dict.fromkeys(("0", "0.0", "0,0", "false", "f", "no", "n"), False),
+}
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:[.,\s][0-9]+){0,4}")  # not a code such as 007
 
