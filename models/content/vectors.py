@@ -74,9 +74,12 @@ class VectorIndex:
         return layout.vectors if layout else np.zeros((len(self.has), 1), np.float32)
 
     def nearest(
-        self, query: np.ndarray, k: int, allowed: np.ndarray | None = None
+        self, query: np.ndarray, k: int, allowed: np.ndarray | None = None, rough: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The `k` allowed rows nearest to a mixture of `vectors()`, best first, and their cosines."""
+        """The `k` allowed rows nearest to a mixture of `vectors()`, best first, and their cosines.
+
+        A `rough` search of a large catalogue is quicker and misses more, which suits candidates for a ranker.
+        """
         layout = self._current()
         eligible, count = self.has, self._count
         if allowed is not None:
@@ -89,11 +92,11 @@ class VectorIndex:
             raise ValueError(f"the query's shape is {query.shape}, and the width is {layout.space.width}")
         query = query.astype(np.float32)
         query /= math.sqrt(query @ query) or 1
-        size = k + max(k // 2, 50)
+        size = k + (8 if rough else max(k // 2, 50))
         if (cells := layout.cells) and count > max(_SCORED_DIRECTLY, 4 * size):
             bits = self._bits if allowed is None else np.packbits(eligible, bitorder="little")
             # Under a strict mask the neighbours lie further out.
-            probes = round(cells.probes * math.sqrt(self._count / count))
+            probes = round(cells.probes * math.sqrt(self._count / count) / (4 if rough else 1))
             while True:
                 rows = cells.shortlist(query, size, probes, bits)
                 if len(rows) >= (k + size) // 2:

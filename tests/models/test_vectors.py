@@ -36,11 +36,11 @@ def cosines(index, rows):
     return index.vectors()[rows] @ index.vectors()[rows].T
 
 
-def recall(index, allowed=None):
+def recall(index, allowed=None, rough=False):
     rows = (index.has if allowed is None else index.has & allowed).nonzero()[0]
     hits = []
     for query in index.vectors()[index.has][:50]:
-        found, _ = index.nearest(query, 10, allowed)
+        found, _ = index.nearest(query, 10, allowed, rough)
         assert len(set(found)) == min(10, len(rows)) and np.isin(found, rows).all()
         hits.append(np.isin(rows[np.argsort(-index.vectors()[rows] @ query)[:10]], found).mean())
     return np.mean(hits)
@@ -80,19 +80,30 @@ def test_the_common_offset_is_taken_away():
     assert abs(np.median(similar)) < 0.1 < 0.3 < similar[0, 40]
 
 
-@pytest.mark.parametrize(("count", "distance"), [(1, 0), (2, 0), (9, 0.03), (500, 0)])
+@pytest.mark.parametrize(("count", "distance"), [(1, 0), (2, 0), (9, 0.02), (500, 0)])
 def test_a_catalogue_of_copies_is_all_alike(count, distance):
     index = filled(copies(simulated(1)[0], count, distance))
     assert cosines(index, np.arange(count)).min() > 0.85
     assert index.near_duplicates(np.arange(count)).tolist() == [False] + [True] * (count - 1)
 
 
-@pytest.mark.parametrize(("width", "distance"), [(8, 1e-4), (64, 5e-4), (768, 0.02), (4096, 0.02)])
+@pytest.mark.parametrize(("width", "distance"), [(8, 1e-4), (64, 5e-4), (768, 0.03), (4096, 0.03)])
 def test_only_the_later_copy_is_a_duplicate(width, distance):
     given = simulated(100, width)
     index = filled([*given, *copies(given[7], 1, distance)])
     assert index.near_duplicates(np.arange(101)).nonzero()[0].tolist() == [100]
     assert index.near_duplicates(np.array([500, 100, 501, 3, 7])).nonzero()[0].tolist() == [4]
+
+
+@pytest.mark.parametrize(
+    ("distance", "durations", "joined"),
+    [(0.06, (8, 8.04), True), (0.06, (8, None), False), (0, (8, None), True), (0, (600, 610), False)],
+)
+def test_durations_tell_poor_copies_from_look_alikes(distance, durations, joined):
+    index = VectorIndex()
+    for row, vector in enumerate(copies(simulated(1)[0], 2, distance)):
+        index.put(row, vector, durations[row])
+    assert index.near_duplicates(np.arange(2)).tolist() == [False, joined]
 
 
 def test_vectors_that_are_all_alike_are_not_all_duplicates():
@@ -179,7 +190,7 @@ def test_a_large_catalogue_finds_neighbours_under_any_mask(width):
     rows = np.arange(len(index.has))
     assert recall(index) > 0.9
     for allowed in rows % 3 == 0, rows % 40 < 8, rows % 40 == 1, rows < 4:
-        assert recall(index, allowed) > 0.9
+        assert recall(index, allowed) > 0.9 and recall(index, allowed, rough=True) > 0.5
 
 
 def test_a_large_catalogue_of_one_vector_still_answers(early_cells):
