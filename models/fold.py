@@ -11,8 +11,8 @@ from .events import ABSORB, DISMISS, ERASE, FORGET, IMPRESSION, MERGE, OPINION, 
 from .fields import id_digest, id_key
 from .plays import Play
 from .profile import stepped
-from .ratings import SCALES, Scale, rate
-from .viewer import MAX_PLAYS, Viewer
+from .ratings import QUICK_SKIP, SCALES, Scale, rate
+from .viewer import MAX_PLAYS, NEVER, Viewer
 from .watches import FINISHED, MOSTLY_WATCHED, Watch
 
 MAX_HOPS = 8  # ids that were merged in a circle end up at one of them
@@ -21,8 +21,8 @@ _MAX_IMPRESSIONS = 6
 _MAX_MERGED = 1000
 _MAX_FORGOTTEN = 1000
 # A heartbeat is news only when it passes one of these percentages.
-_TURNING_POINTS = (10, 25, round(100 * MOSTLY_WATCHED), 75, round(100 * FINISHED))
-_NEXT_TURN = [next((turn for turn in _TURNING_POINTS if turn > told), math.inf) for told in range(101)]
+_TURNING_POINTS = [round(100 * share) for share in (QUICK_SKIP, MOSTLY_WATCHED, FINISHED)]
+_NEXT_TURN = [next((turn for turn in _TURNING_POINTS if turn > told), math.inf) for told in range(100)]
 
 
 class Fold:
@@ -52,7 +52,7 @@ class Fold:
     def apply(self, viewer: Viewer, event: Event) -> None:
         kind = event.kind
         viewer.version += 1
-        if event.linked_id is not None or kind >= ERASE or viewer.erased_until != -math.inf:
+        if kind >= ERASE or viewer.erased_until is not NEVER:
             if kind != ERASE and (event.received or event.time) <= viewer.erased_until:
                 if kind == ABSORB and event.linked_id:  # a merge that the erasure overtook
                     self.forwards.append(_erasure_of(event.linked_id, event.user_id, viewer.erased_until))
@@ -100,7 +100,8 @@ class Fold:
         play.stamp = facts.stamp ^ self._salt
         if facts.duration_s and facts.duration_s != play.duration_s:
             play.duration_s = facts.duration_s
-            play.measure()
+            if play.reports or play.settled:
+                play.measure()
         play.rate(self._scale)
 
     def _play(self, viewer: Viewer, event: Event) -> None:
@@ -131,7 +132,7 @@ class Fold:
             or first
             or credit
             or play.opinion != was_opinion
-            or percent >= _NEXT_TURN[min(told, 100)]
+            or (told < 100 and percent >= _NEXT_TURN[told])
             or (percent != told and (percent < told or play.summary != was_summary))
         ):
             passed_half = told < 100 * MOSTLY_WATCHED <= percent
@@ -161,7 +162,8 @@ class Fold:
         plays = viewer.plays
         if was_at is not None:
             del plays[was_at]
-        at = bisect_right(plays, _order(play), key=_order)
+        newest = not plays or play.latest > plays[-1].latest
+        at = len(plays) if newest else bisect_right(plays, _order(play), key=_order)
         plays.insert(at, play)
         if was_at == at == len(plays) - 1:
             return at

@@ -83,12 +83,12 @@ class Play(Struct, array_like=True, gc=False, omit_defaults=True):
             self.watched = max(self.watched, event.watched)
 
         if event.position_s is not None:
-            position = round(event.position_s * 1000)
+            position = int(event.position_s * 1000 + 0.5)
         elif kind in (SUMMARY, PAUSE):
             return begun
         else:
             position = THE_END if kind == END else 0
-        self._report((round(time * 1000), session, position, SEEK if kind == SUMMARY else kind))
+        self._report((int(time * 1000 + 0.5), session, position, SEEK if kind == SUMMARY else kind))
         return begun
 
     def rate(self, scale: Scale) -> None:
@@ -135,7 +135,7 @@ class Play(Struct, array_like=True, gc=False, omit_defaults=True):
         self.measure()
 
     def _length_ms(self) -> int:
-        return max(round(self.duration_s * 1000), 1) if self.duration_s else THE_END
+        return (int(self.duration_s * 1000 + 0.5) or 1) if self.duration_s else THE_END
 
     def _begins(self, event: Event, session: int) -> bool:
         time = event.time
@@ -154,6 +154,8 @@ class Play(Struct, array_like=True, gc=False, omit_defaults=True):
 
     def _report(self, report: Report) -> None:
         reports = self.reports
+        if not reports and report[3] != END:
+            return reports.append(report)  # alone, it covers nothing
         if reports and is_steady(reports[-1], report):
             start, end, length_ms = reports[-1][2], report[2], self._length_ms()
             extend(reports, report)
@@ -161,7 +163,8 @@ class Play(Struct, array_like=True, gc=False, omit_defaults=True):
                 # The usual heartbeat: it only adds new ground.
                 self.covered_ms += end - start
                 self.furthest_ms = end
-                self.watched = max(self.summary, self.covered_ms / length_ms)
+                if (share := self.covered_ms / length_ms) > self.watched:
+                    self.watched = share
                 return
         else:
             self.reports = with_report(reports, report)

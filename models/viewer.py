@@ -15,10 +15,11 @@ from .profile import Profile, one_spelling, stepped
 from .watches import FINISHED, Trail, pack_facts
 
 MAX_PLAYS = 100
+NEVER = -math.inf
 
 _FORMAT = 1
 HEADER_BYTES = 4  # the format, then the size of the newest play's slot
-_SLOT_STEP = 16
+_ROOM_TO_GROW = 64  # bytes, for a play that is reported by heartbeats
 _FINISHED_BIT, _DISLIKED_BIT = 1, 2
 
 
@@ -65,7 +66,7 @@ class Viewer:
         # The rest is not stored.
         self.version = 0
         self.newest_tags: tuple[str, ...] = ()
-        self.erased_until = -math.inf
+        self.erased_until = NEVER
         self.profile_stale = False
         self.past_changed = False
         self.emptied = False  # erased or merged away, so their kept lists must go too
@@ -141,7 +142,7 @@ class Viewer:
     def encode(self) -> bytes:
         """A header, the newest play in a slot with a little room to grow, then the rest."""
         newest = _sized(self.plays[-1]) if self.plays else b""
-        self._slot = -(-len(newest) // _SLOT_STEP) * _SLOT_STEP
+        self._slot = len(newest) + (_ROOM_TO_GROW if self.plays and self.plays[-1].reports else 0)
         self.past_changed = False
         past = _Past(self.user_id, self.plays[:-1], self.profile, self.length)
         if self._older or self.impressions or self.merged or self.account or self.forgotten:

@@ -90,7 +90,7 @@ def test_a_heartbeat_rewrites_only_the_newest_play():
 def test_watches_tell_turning_points_with_the_trail_before_them():
     reference = Reference(VIDEOS).observe([summary("v0", 1, 0), *heartbeats(0, 600, at=10, video="v1")])
     watches = reference.watches[1:]
-    assert [watch.watched for watch in watches] == [0, 0.1, 0.25, 0.5, 0.75, 0.9]
+    assert [watch.watched for watch in watches] == [0, 0.1, 0.5, 0.9]
     assert [watch.was_watched for watch in watches[1:]] == [watch.watched for watch in watches[:-1]]
     assert [watch.trail.videos for watch in watches if watch.trail] == [["v0"], ["v0"]]
 
