@@ -31,7 +31,7 @@ def conda_programs(*specs: str) -> Path:
         await rattler.install(records, prefix, show_progress=False)
 
     name = "+".join(re.sub(r"[^\w.]+", "-", spec).strip("-.") for spec in specs)
-    return _installed(name, lambda prefix: asyncio.run(install(prefix))) / "bin"
+    return installed(name, lambda prefix: asyncio.run(install(prefix))) / "bin"
 
 
 def redis_program() -> Path:
@@ -46,7 +46,7 @@ def kafka_class_path() -> str:
         for artifact in jgo.resolve(KAFKA_ARTIFACTS):
             shutil.copy(artifact.resolve(), folder)
 
-    return str(_installed(f"kafka-{KAFKA_VERSION}", install) / "*")
+    return str(installed(f"kafka-{KAFKA_VERSION}", install) / "*")
 
 
 @functools.cache
@@ -58,7 +58,7 @@ def java_program() -> Path:
     return conda_programs("openjdk=21").parent / "lib/jvm/bin/java"
 
 
-def _installed(name: str, install: Callable[[Path], None]) -> Path:
+def installed(name: str, install: Callable[[Path], None]) -> Path:
     # Filled in place and marked afterwards, because a conda environment cannot be moved.
     folder = platformdirs.user_cache_path("nextreel") / "programs" / name
     complete = folder / ".complete"
