@@ -64,7 +64,9 @@ def main() -> None:
     for now, asker, wanted, _ in (plays[at] for at in queries):
         while plays[fed][0] < now:
             time, viewer, lesson, watched = plays[fed]
-            recommender.observe({"user_id": viewer, "video_id": ids[lesson], "timestamp": time, "watched": watched})
+            recommender.observe(
+                {"user_id": viewer, "video_id": ids[lesson], "timestamp": time, "watched": watched}
+            )
             for reach, counts in rules.items():
                 before = history[viewer][: -reach - 1 : -1]
                 counts[before, lesson] += 1 / np.arange(1, len(before) + 1)
@@ -81,7 +83,9 @@ def main() -> None:
                 scores[seen] = -1
                 gains[reach, window].append(gain((-scores).argsort()[:10].tolist(), wanted))
     ours, peer = np.mean(gains.pop("ours")), max(map(np.mean, gains.values()))
-    print(f"{len(plays):,} plays. NDCG@10 {ours:.4f}; the best sequential rules {peer:.4f}; {ours / peer:.2f} times")
+    print(
+        f"{len(plays):,} plays. NDCG@10 {ours:.4f}; sequential rules {peer:.4f}; {ours / peer:.2f} times"
+    )
 
 
 if __name__ == "__main__":

@@ -91,14 +91,18 @@ def main() -> None:
     assert engine.network, "no ranker was trained"
 
     now, allowed = START + args.plays + 6000, np.ones(len(engine.videos), bool)
-    asked = [(trails[at], np.array([engine.rows[v] for v in trails[at].videos])) for at in random.permutation(2000)]
+    asked = [
+        (trails[at], np.array([engine.rows[v] for v in trails[at].videos])) for at in random.permutation(2000)
+    ]
 
     def look_up(trail: Trail, seen: np.ndarray) -> None:
         ranked = engine.for_viewer(trail, now=now, k=20, allowed=allowed, excluded=seen)
         engine.explain(trail, ranked.rows[:10], now=now)
 
     costs = [timed(lambda query=query: look_up(*query)) * 1e6 for query in asked]
-    print("A lookup with ten reasons: median {:.0f} µs, 99% {:.0f} µs".format(*np.percentile(costs, [50, 99])))
+    print(
+        "A lookup with ten reasons: median {:.0f} µs, 99% {:.0f} µs".format(*np.percentile(costs, [50, 99]))
+    )
     print(f"A list of 2,000: {timed(lambda: engine.for_viewer(asked[0][0], now=now, k=2000)) * 1e3:.1f} ms")
     if args.profile:
         with cProfile.Profile(time.thread_time) as profile:

@@ -19,6 +19,8 @@ class StreamClock:
         self.start = self.now = -math.inf
         self.horizon = -math.inf  # what is older than this is history, not traffic
         self._mark = -math.inf
+        self.pace = 0.0  # seconds between plays, at the busier of the last two marks
+        self._last_pace = 0.0
         self._ahead: dict[int, float] = {}
         self._steps = 0
 
@@ -34,7 +36,8 @@ class StreamClock:
         if self._steps % _MARK_EVERY == 0:
             # The horizon trails by thousands of plays, so that a sparse log may be out of order by weeks.
             self.horizon = (self._mark if self._steps else self.now) - _DAY
-            self._mark = self.now
+            pace = (self.now - self._mark) / _MARK_EVERY if self._steps else 0.0
+            self.pace, self._last_pace, self._mark = min(pace, self._last_pace), pace, self.now
             if self._steps:
                 ahead.clear()  # wrong dates must not gather until they outvote the right ones
             else:
@@ -44,12 +47,23 @@ class StreamClock:
     def dump(self) -> Arrays:
         return {
             "times": np.array(
-                [self.start, self.now, self.horizon, self._mark, self._steps, *self._ahead.values()]
+                [
+                    self.start,
+                    self.now,
+                    self.horizon,
+                    self._mark,
+                    self.pace,
+                    self._last_pace,
+                    self._steps,
+                    *self._ahead.values(),
+                ]
             ),
             "viewers": np.array(list(self._ahead), np.int64),
         }
 
     def restore(self, arrays: Arrays) -> None:
-        self.start, self.now, self.horizon, self._mark, steps, *ahead = arrays["times"].tolist()
+        self.start, self.now, self.horizon, self._mark, self.pace, self._last_pace, steps, *ahead = arrays[
+            "times"
+        ].tolist()
         self._steps = int(steps)
         self._ahead = dict(zip(arrays["viewers"].tolist(), ahead, strict=True))

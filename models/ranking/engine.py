@@ -246,7 +246,7 @@ class Engine:
         rows = lookup.candidates(eligible, k, also=new)
         unplayed = (self.store.trends.totals[rows, VIEWERS] == 0).nonzero()[0]
         if len(unplayed) > 0.9 * len(rows):
-            # A ranker learns from what gets played, and knows little of a choice among videos that never were.
+            # A ranker learns from plays, and knows little of a choice among videos that have none.
             rows = np.union1d(rows, lookup.content_candidates(max(k, CANDIDATES), eligible))
             return rows, _softmax(blend(lookup.table(rows).signals))
         table = lookup.table(rows)

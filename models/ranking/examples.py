@@ -29,7 +29,8 @@ class Examples:
         }
 
     def add(
-        self, signals: np.ndarray, context: np.ndarray, logits: np.ndarray, played: int, settled_at: float, weight: float
+        self, signals: np.ndarray, context: np.ndarray, logits: np.ndarray, played: int,
+        settled_at: float, weight: float,
     ) -> int:  # fmt: skip
         columns, at = self._columns, self.added % CAPACITY
         chosen = _sample(logits, played, self._random.random(len(logits)), columns["offsets"][at])

@@ -49,7 +49,7 @@ def expose(scores: np.ndarray, fit: np.ndarray, new: np.ndarray, luck: int) -> N
     fitting = new[fit[new] > max(_GOOD_FIT * fit.max(initial=0), 0)]
     if len(fitting) and len(scores) > PLACE + 1:
         tenth, ninth = np.partition(scores, (-PLACE - 1, -PLACE))[-PLACE - 1 : -PLACE + 1]
-        if scores[fitting].max() < tenth:
+        if scores[fitting].max() <= tenth:
             odds = np.cumsum(fit[fitting] ** 2)
             chosen = fitting[odds.searchsorted(odds[-1] * (luck >> 16) / 65536)]
             scores[chosen] = np.nextafter(tenth, np.inf) if tenth == ninth else (tenth + ninth) / 2

@@ -29,7 +29,7 @@ CONTEXT = ("duration_recent", "duration_liked", "age_recent", "id_step", "patien
 
 
 def numbered(video_id: str) -> tuple[str, str]:
-    """An id's stem and the number that ends it. Platforms that count their ids up number a course in order."""
+    """An id's stem and the number that ends it. Ids that count up tend to follow a course's order."""
     stem = video_id.rstrip("0123456789")
     digits = video_id[len(stem) :]
     return (stem, digits) if len(digits) <= 12 else (video_id, "")
@@ -87,7 +87,7 @@ class Facts:
 
 def numbered_nearby(video_id: str, rows: Mapping[str, int]) -> np.ndarray:
     stem, digits = numbered(video_id)
-    steps = (1, 2, 3, 4, 5, -1, -2) if digits else ()
+    steps = (1, 2, 3, -1) if digits else ()
     width = len(digits) if digits.startswith("0") else 0
     nearby = [rows.get(stem + str(int(digits) + step).zfill(width)) for step in steps]
     return np.array([row for row in nearby if row is not None], np.int64)
@@ -105,8 +105,8 @@ def _mean(facts: np.ndarray, column: int, seen: np.ndarray, weights: np.ndarray,
 
 @kernel
 def _signals(
-    facts: np.ndarray, seen: np.ndarray, weights: np.ndarray, watched: np.ndarray, today: float, spoken: int, rows: np.ndarray,
-    out: np.ndarray, context: np.ndarray,
+    facts: np.ndarray, seen: np.ndarray, weights: np.ndarray, watched: np.ndarray, today: float,
+    spoken: int, rows: np.ndarray, out: np.ndarray, context: np.ndarray,
 ) -> None:  # fmt: skip
     mine = np.empty((8, len(rows)))
     for i in range(len(rows)):

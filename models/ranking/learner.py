@@ -117,7 +117,7 @@ class Learner:
 
 
 def _loss(logits: np.ndarray, examples: Arrays) -> float:
-    """Log loss, mostly of the plays that were mostly watched. Only order matters, so the best scale counts."""
+    """Log loss, chiefly of the mostly watched plays. Only order matters, so the best scale counts."""
     weights = examples["weight"] * np.where(examples["enjoyed"], 1, 0.05)
     margins = (logits - logits[:, :1]).astype(np.float64)
     return min(

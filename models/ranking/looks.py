@@ -156,8 +156,8 @@ def _profile(
 
 @kernel
 def _signals(
-    vectors: np.ndarray, has: np.ndarray, means: np.ndarray, precision: np.ndarray, solution: np.ndarray, rows: np.ndarray,
-    out: np.ndarray,
+    vectors: np.ndarray, has: np.ndarray, means: np.ndarray, precision: np.ndarray, solution: np.ndarray,
+    rows: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
     for i in range(len(rows)):
         fetch(vectors, rows[min(i + 3, len(rows) - 1)])

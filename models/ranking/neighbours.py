@@ -7,19 +7,19 @@ import numpy as np
 from .arrays import Arrays, fetch, grown, kernel
 from .history import LIKING, LONG, RECENT, History
 
-SIGNALS = {
-    "neighbours_next": 300.0,
-    "neighbours_near": 300.0,
-    "neighbours_alike": 300.0,
-    "neighbours_liked": 300.0,
-}
+SIGNALS = {f"neighbours_{kind}": 300.0 for kind in ("next", "near", "alike", "liked")}
+SIGNALS |= {"neighbours_path": 3000.0, "neighbours_fresh": 3000.0}
+_VOTES = len(SIGNALS)
 LIKED_BY_NEIGHBOURS = 3
 
 STRETCHES, STRETCH = 1 << 15, 64
 _OVERLAP = 16  # a new stretch begins with this many of the viewer's earlier plays
-_OPEN = 1 << 18
+_OPEN = _LOGGED = 1 << 18
 _SIGHTINGS = 64  # where each video was last seen in the pool
 _SOURCES, _NEIGHBOURS = 12, 64
+_FRESH_FOR = 6000  # plays
+_CLOSELY = 1 / (1 + np.arange(STRETCH + 1, dtype=np.float32))
+_NEARLY = 4 / (4 + np.arange(STRETCH + 1, dtype=np.float32))
 
 
 class Neighbours:
@@ -33,34 +33,30 @@ class Neighbours:
         self._sightings = np.zeros((0, _SIGHTINGS), np.int32)
         self._sighted = np.zeros(0, np.int64)
         self.plays = 0
+        self.log = np.zeros(_LOGGED, np.int32)  # the cell of each of the latest plays, by their number
+        self._extended = np.zeros(STRETCHES, np.int64)  # the number of each stretch's latest play
         self._votes = np.zeros(STRETCHES, np.float32)
 
     def grow(self, capacity: int) -> None:
         self._sightings, self._sighted = grown(self._sightings, capacity), grown(self._sighted, capacity)
 
     def count(self, row: int, viewer: int, earlier: np.ndarray, facts: np.ndarray) -> None:
-        self.plays += 1
-        _count(
+        cell = _count(
             self.stretches, self.enjoyed, self.sizes, self._open, self._sightings, self._sighted,
             row, viewer % _OPEN, earlier, facts,
         )  # fmt: skip
-
-    @property
-    def newest(self) -> int:
-        return self._open.item(-1)
-
-    def stretch_of(self, viewer: int) -> int:
-        return self._open.item(viewer % _OPEN)
+        self.log[self.plays % _LOGGED], self._extended[cell // STRETCH] = cell, self.plays
+        self.plays += 1
 
     def count_enjoyed(self, row: int, viewer: int) -> None:
-        stretch = self.stretch_of(viewer)
+        stretch = self._open[viewer % _OPEN]
         size = self.sizes[stretch]
         if self.stretches[stretch, size - 1] == row + 1:
             self.enjoyed[stretch, size - 1] = True
 
     def enjoyed_lately(self, n: int) -> list[np.ndarray]:
         """The rows that were mostly watched, in each of the newest `n` stretches."""
-        newest = (self.newest - np.arange(min(n, np.count_nonzero(self.sizes)))) % STRETCHES
+        newest = (self._open[-1] - np.arange(min(n, np.count_nonzero(self.sizes)))) % STRETCHES
         rows = self.stretches[newest].astype(np.int64) - 1
         kept = self.enjoyed[newest] & (rows >= 0) & (np.arange(STRETCH) < self.sizes[newest, None])
         return [held[wanted] for held, wanted in zip(rows, kept, strict=True)]
@@ -80,15 +76,9 @@ class Neighbours:
         if len(found) > _NEIGHBOURS:
             found = found[votes.argpartition(-_NEIGHBOURS)[-_NEIGHBOURS:]]
         return _vote(
-            self.stretches,
-            self.enjoyed,
-            self.sizes,
-            self._sighted,
-            found,
-            history.rows,
-            history.weights,
-            place,
-        )
+            self.stretches, self.enjoyed, self.sizes, self._sighted, self._extended, self.plays, found,
+            history.rows, history.weights, place,
+        )  # fmt: skip
 
     def dump(self, rows: np.ndarray) -> Arrays:
         position = np.zeros(len(self._sighted) + 1, np.int32)
@@ -98,6 +88,8 @@ class Neighbours:
             "stretches": position[self.stretches[:used]],
             "enjoyed": self.enjoyed[:used].copy(),
             "plays": np.array(self.plays),
+            "log": self.log[: self.plays].copy(),
+            "extended": self._extended.copy(),
             "sizes": self.sizes.copy(),
             "open": self._open.copy(),
             "sightings": self._sightings[rows],
@@ -108,6 +100,7 @@ class Neighbours:
         used = len(arrays["stretches"])
         self.stretches[:used] = np.append(0, rows + 1).astype(np.int32)[arrays["stretches"]]
         self.enjoyed[:used], self.sizes[:], self._open[:] = arrays["enjoyed"], arrays["sizes"], arrays["open"]
+        self.log[: len(arrays["log"])], self._extended[:] = arrays["log"], arrays["extended"]
         self._sighted[:], self.plays = 0, int(arrays["plays"])
         self._sightings[rows], self._sighted[rows] = arrays["sightings"], arrays["sighted"]
 
@@ -116,7 +109,7 @@ class Neighbours:
 def _count(
     stretches: np.ndarray, enjoyed: np.ndarray, sizes: np.ndarray, opened: np.ndarray, sightings: np.ndarray,
     sighted: np.ndarray, row: int, key: int, earlier: np.ndarray, facts: np.ndarray,
-) -> None:  # fmt: skip
+) -> int:  # fmt: skip
     stretch, start = opened[key], len(earlier)
     continued = False
     for at in range(max(sizes[stretch] - 4, 0), sizes[stretch]):
@@ -133,6 +126,7 @@ def _count(
             sightings[video, sighted[video] % _SIGHTINGS] = stretch * STRETCH + size
             sighted[video] += 1
             sizes[stretch] += 1
+    return stretch * STRETCH + sizes[stretch] - 1
 
 
 @kernel
@@ -158,58 +152,68 @@ def _sharing(
 
 @kernel
 def _vote(
-    stretches: np.ndarray, enjoyed: np.ndarray, sizes: np.ndarray, sighted: np.ndarray, found: np.ndarray,
-    seen: np.ndarray, recency: np.ndarray, place: np.ndarray,
+    stretches: np.ndarray, enjoyed: np.ndarray, sizes: np.ndarray, sighted: np.ndarray, extended: np.ndarray,
+    plays: int, found: np.ndarray, seen: np.ndarray, recency: np.ndarray, place: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
     """`place` marks the viewer's own videos from -2 down, and the rows voted for from 0 up."""
+    for stretch in found:
+        fetch(stretches, stretch)
     rarity = np.empty(len(seen), np.float32)
     for i in range(len(seen)):
         place[seen[i]] = -2 - i
         rarity[i] = 1 / math.log(4 + sighted[seen[i]])
     rows = np.empty(len(found) * STRETCH, np.int64)
-    sums = np.zeros((len(rows), 4), np.float32)
+    sums = np.empty((len(rows), _VOTES), np.float32)
+    totals = np.full(3, 1e-12, np.float32)
+    # A stretch's videos that the viewer has played, each with how many of the others come before it.
+    shared, passed = np.empty(STRETCH, np.int64), np.empty(STRETCH, np.int64)
+    others = np.empty(STRETCH, np.int64)
     n = 0
-    totals = np.full(4, 1e-12, np.float32)
     for stretch in found:
-        fetch(stretches, stretch)
-    for stretch in found:
-        size = sizes[stretch]
-        recent = long = liking = np.float32(0)
-        anchor, latest, strangers = 0, len(seen), 0
-        for at in range(size):
-            i = -2 - place[stretches[stretch, at] - 1]
-            if i >= 0:
-                recent += recency[i, RECENT] * rarity[i]
-                long += recency[i, LONG] * rarity[i]
-                liking += recency[i, LIKING] * rarity[i] * (1.0 if enjoyed[stretch, at] else 0.3)
-                if i < latest:
-                    anchor, latest = at, i
-            else:
-                strangers += 1
-        if not strangers or latest == len(seen):
-            continue
-        recent, long, liking = recent**2, long**2 / (size + 8), max(liking, 0) ** 2 / (size + 8)
-        totals[0] += recent
-        totals[1] += recent
-        totals[2] += long
-        totals[3] += liking
+        size, common, strangers = sizes[stretch], 0, 0
         for at in range(size):
             row = stretches[stretch, at] - 1
-            if row < 0 or place[row] < -1:
-                continue
+            shared[common], passed[common], others[strangers] = at, strangers, at
+            common += place[row] < -1
+            strangers += row >= 0 and place[row] >= -1
+        if not (strangers and common):
+            continue
+        anchor, latest = 0, len(seen)  # where the stretch meets the viewer's latest play
+        for j in range(common):
+            i = -2 - place[stretches[stretch, shared[j]] - 1]
+            if i < latest:
+                anchor, latest = passed[j], i
+        recent = long = liking = path = np.float32(0)
+        for j in range(common):
+            i = -2 - place[stretches[stretch, shared[j]] - 1]
+            recent += recency[i, RECENT] * rarity[i]
+            long += recency[i, LONG] * rarity[i]
+            liking += recency[i, LIKING] * rarity[i] * np.float32(1.0 if enjoyed[stretch, shared[j]] else 0.3)
+            path += (recency[i, RECENT] + recency[i, LONG]) * _NEARLY[abs(passed[j] - anchor)]
+        fresh = (recent + long) / np.float32(1 + (plays - extended[stretch]) / _FRESH_FOR) ** 2
+        recent, path = recent * recent, path * path * path
+        long, liking = long * long / np.float32(size + 8), max(liking, 0) ** 2 / np.float32(size + 8)
+        totals[0] += recent
+        totals[1] += long
+        totals[2] += liking
+        for j in range(strangers):
+            row = stretches[stretch, others[j]] - 1
             if place[row] < 0:
                 place[row], rows[n] = n, row
+                for vote in range(_VOTES):
+                    sums[n, vote] = 0
                 n += 1
-            to = place[row]
-            closeness = np.float32(1) / np.float32(abs(at - anchor))
-            sums[to, 0] += recent * closeness * (at > anchor)
-            sums[to, 1] += recent * np.float32(4) * closeness / (1 + np.float32(3) * closeness)
+            to, apart = place[row], j - anchor if j >= anchor else anchor - 1 - j
+            sums[to, 0] += recent * _CLOSELY[apart] * np.float32(j >= anchor)
+            sums[to, 1] += recent * _NEARLY[apart]
             sums[to, 2] += long
-            sums[to, 3] += liking * enjoyed[stretch, at]
+            sums[to, 3] += liking * np.float32(enjoyed[stretch, others[j]])
+            sums[to, 4] += path * _CLOSELY[apart]
+            sums[to, 5] += fresh * _NEARLY[apart]
     for i in range(n):
         place[rows[i]] = -1
-        for signal in range(4):
-            sums[i, signal] /= totals[signal]
+        for vote in range(4):
+            sums[i, vote] /= totals[max(vote - 1, 0)]
     for row in seen:
         place[row] = -1
     return rows[:n], sums[:n]

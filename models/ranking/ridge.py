@@ -15,8 +15,8 @@ from .neighbours import Neighbours
 from .terms import BUCKETS, Terms
 
 FEWEST_VIDEOS = 300  # fewer say too little about how the dimensions vary together
-_TAGS, _TAG_WEIGHT = 48, 0.35
-_PENALTY = 1.5  # as a multiple of the mean variance
+_TAGS, TAG_WEIGHT = 48, 0.35
+_PENALTY = 1.0  # as a multiple of the mean variance
 _VIDEOS_READ, _STRETCHES_READ = 3000, 1500
 
 
@@ -66,17 +66,22 @@ class Ridge:
         )
 
     def solve(self, history: History, liked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Weights for the vector and for the tags, on about the scale of a mean cosine with `liked`."""
+        """Weights for the vector and for the tags, on about the scale of a mean cosine with `liked`.
+
+        The caller adds TAG_WEIGHT times the cosine of all tags, for the rare ones. The weights take the
+        common tags' part of that out again.
+        """
         weights = history.weights[:, LIKING]
-        mine = np.concatenate([liked, weights @ self._tag_features(history.rows)]) - self._mean
+        tags = weights @ self._tag_features(history.rows)
+        mine = np.concatenate([liked, tags]) - self._mean
         plays = 1 / (weights @ weights + 1e-9)
         trusted = self._audience + (mine @ self._basis - self._audience) * (plays / (plays + self._doubt))
         solution = self._basis @ trusted
         solution *= np.sqrt((mine @ mine) / (solution @ solution + 1e-12))
-        return solution[: len(liked)], solution[len(liked) :]
+        return solution[: len(liked)], solution[len(liked) :] - tags / TAG_WEIGHT
 
     def by_tags(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return self._tag_features(rows) @ weights - self._mean[-_TAGS:] @ weights
 
     def _tag_features(self, rows: np.ndarray) -> np.ndarray:
-        return self._tags.dense(rows, self._columns, _TAGS, _TAG_WEIGHT)
+        return self._tags.dense(rows, self._columns, _TAGS, TAG_WEIGHT)

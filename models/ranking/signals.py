@@ -9,6 +9,7 @@ from ..watches import Trail
 from . import audiences, cowatch, facts, history, looks, neighbours, tastes, trends
 from .arrays import NO_ROWS, best, distinct, kernel
 from .history import HORIZONS, read_trail
+from .ridge import TAG_WEIGHT
 from .store import Store
 
 # Each signal's name, and the scale at which the network begins to take its logarithm.
@@ -79,6 +80,9 @@ class Lookup:
             found += [store.trends.leading(trends.HOTTEST, k, eligible), self.content_candidates(k, eligible)]
         if self._trail.videos:
             found.append(facts.numbered_nearby(self._trail.videos[-1], store.rows))
+        if len(self.history.rows):
+            last = self.history.rows[0]  # rows are mostly in the order of their uploads
+            found.append(np.arange(max(last - n // 2, 0), min(last + n, len(eligible))))
         return distinct(np.concatenate(found), eligible, store.place)
 
     def content_candidates(self, n: int, eligible: np.ndarray) -> np.ndarray:
@@ -124,7 +128,9 @@ class Lookup:
         content = signals[AT["content"]]
         content[:] = signals[AT["joint"]]
         if any(view.ridge for view in self._views):
-            content += 0.85 * signals[AT["looks_known"]] * (signals[AT["looks_ridge"]] - content)
+            known, ridge = signals[AT["looks_known"]], signals[AT["looks_ridge"]]
+            ridge += known * TAG_WEIGHT * signals[AT["tags_liked"]]
+            np.copyto(content, ridge, where=known > 0)
         content += _WORD_WEIGHT * signals[AT["words_liked"]]
 
     def _by_content(self, n: int, eligible: np.ndarray) -> list[np.ndarray]:
@@ -140,7 +146,7 @@ class Lookup:
 def _support(rows: np.ndarray, votes: np.ndarray, eligible: np.ndarray) -> np.ndarray:
     support = np.empty(len(rows), np.float32)
     for i in range(len(rows)):
-        support[i] = eligible[rows[i]] * (votes[i, 0] + votes[i, 1] + 0.5 * votes[i, 2])
+        support[i] = eligible[rows[i]] * (votes[i, 0] + votes[i, 1] + 0.5 * votes[i, 2] + votes[i, 5])
     return support
 
 

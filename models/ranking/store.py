@@ -90,7 +90,7 @@ class Store:
                     facts = np.frombuffer(trail.facts, TRAIL_FACTS)
                     self.neighbours.count(row, watch.viewer, earlier, facts)
                     self.audiences.count(row, facts, trail.length, watch.time)
-                    self.tastes.count(watch.viewer)
+                    self.tastes.count()
             if watch.watched >= MOSTLY_WATCHED:
                 self.neighbours.count_enjoyed(row, watch.viewer)
 

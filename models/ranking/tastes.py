@@ -6,16 +6,18 @@ import numpy as np
 
 from .arrays import Arrays, best, fetch, grown, inlined, kernel, rough_log
 from .history import History
-from .neighbours import STRETCHES, Neighbours
+from .neighbours import STRETCH, Neighbours
 from .terms import Terms
 
 SIGNALS = {"taste_recent": 1.0, "taste_long": 1.0}
 
-WIDTH = 32  # the first half follows the viewer's last few plays, and the second many
+WIDTH = 64  # the first half follows the viewer's last few plays, and the second many
 _HALF, _DEPTH = WIDTH // 2, 16
-_RECENT_PULL, _LONG_PULL = 0.6 ** np.arange(_DEPTH), 0.95 ** np.arange(_DEPTH)
+_RECENT_PULL, _LONG_PULL = 0.75 ** np.arange(_DEPTH), 0.95 ** np.arange(_DEPTH)
 _TAG_ROWS, _TAGS_USED = 4096, 3
-_RIVALS, _REPLAYS = 8, 3
+_RIVALS, _REPLAYS = 6, 4
+_RIVALS_WITHIN = 2500  # plays
+_LIKENESS = 0.04  # how far a play draws its video as a cause towards the same video as an effect
 _RATE, _SHRINKING, _FIRST_SIZE = 0.1, 0.018, 0.05
 _CAUSE, _EFFECT = 0, 1
 
@@ -34,12 +36,12 @@ class Tastes:
         self._vectors = grown(self._vectors, _TAG_ROWS + capacity)
         self._effort = grown(self._effort, _TAG_ROWS + capacity)
 
-    def count(self, viewer: int) -> None:
-        """Learn from the viewer's play that the pool has just taken, and again from a few older ones."""
+    def count(self) -> None:
+        """Learn from the play that the pool has just taken, and again from a few older ones."""
         pool, tags = self._pool, self._tags
         _count(
-            self._vectors, self._effort, tags.terms, tags.sizes, pool.stretches, pool.sizes,
-            pool.stretch_of(viewer), pool.newest, self._random,
+            self._vectors, self._effort, tags.terms, tags.sizes, pool.stretches, pool.log,
+            pool.plays, self._random,
         )  # fmt: skip
 
     def forget(self, rows: np.ndarray) -> None:
@@ -79,7 +81,7 @@ def _draw(random: np.ndarray, below: int) -> int:
 
 @inlined
 def _pull(back: int, plays: int) -> tuple[float, float]:
-    return _RECENT_PULL[back], _LONG_PULL[back] / math.sqrt(min(plays, _DEPTH))
+    return _RECENT_PULL[back], _LONG_PULL[back] / math.sqrt(math.sqrt(min(plays, _DEPTH)))
 
 
 @kernel
@@ -111,9 +113,9 @@ def _step(
     vectors: np.ndarray, effort: np.ndarray, held: int, side: int, gradient: np.ndarray, random: np.ndarray
 ) -> None:
     if effort[held, side] == 0:
-        effort[held, side] = 0.02
+        effort[held, side] = 0.2
         for d in range(WIDTH):
-            vectors[held, side, d] = _FIRST_SIZE * (_draw(random, np.int64(2001)) - 1000) / 1000
+            vectors[held, side, d] += _FIRST_SIZE * (_draw(random, np.int64(2001)) - 1000) / 1000
     square = np.float32(0)
     for d in range(WIDTH):
         square += gradient[d] * gradient[d]
@@ -128,28 +130,25 @@ def _step(
 @kernel
 def _count(
     vectors: np.ndarray, effort: np.ndarray, terms: np.ndarray, sizes: np.ndarray, stretches: np.ndarray,
-    lengths: np.ndarray, stretch: int, newest: int, random: np.ndarray,
+    log: np.ndarray, logged: int, random: np.ndarray,
 ) -> None:  # fmt: skip
-    used = STRETCHES if lengths[0] else newest
+    oldest = max(logged - len(log), 0)
     seen, rivals = np.empty(_DEPTH, np.int64), np.empty(1 + _RIVALS, np.int64)
     odds = np.empty(1 + _RIVALS, np.float32)
     gradient, push = np.empty(WIDTH, np.float32), np.empty(WIDTH, np.float32)
-    at = lengths[stretch] - 1
     for replay in range(1 + _REPLAYS):
-        if replay:
-            stretch = (newest - _draw(random, used)) % STRETCHES
-            at = 1 + _draw(random, np.int64(lengths[stretch] - 1))
-        if not 0 < at < lengths[stretch]:
-            continue
+        number = oldest + _draw(random, logged - oldest) if replay else logged - 1
+        stretch, at = divmod(log[number % len(log)], STRETCH)
         plays = 0
         for earlier in range(at - 1, max(at - 1 - _DEPTH, -1), -1):
             seen[plays] = stretches[stretch, earlier] - 1
             fetch(vectors, _TAG_ROWS + seen[plays])
             plays += seen[plays] >= 0
         rivals[0], n = stretches[stretch, at] - 1, 1
+        low, high = max(number - _RIVALS_WITHIN, oldest), min(number + _RIVALS_WITHIN, logged)
         for _ in range(_RIVALS):
-            other = (newest - _draw(random, used)) % STRETCHES
-            rivals[n] = stretches[other, _draw(random, np.int64(lengths[other]))] - 1
+            other, there = divmod(log[(low + _draw(random, high - low)) % len(log)], STRETCH)
+            rivals[n] = stretches[other, there] - 1
             fetch(vectors, _TAG_ROWS + rivals[n])
             n += other != stretch and 0 <= rivals[n] != rivals[0]
         if rivals[0] < 0 or n == 1 or not plays:
@@ -167,6 +166,10 @@ def _count(
                 gradient[d] += error * vectors[_TAG_ROWS + rivals[i], _EFFECT, d]
                 push[d] = error * viewer[d]
             _step(vectors, effort, _TAG_ROWS + rivals[i], np.int64(_EFFECT), push, random)
+        played = _TAG_ROWS + rivals[0]
+        for d in range(WIDTH):
+            cause = vectors[played, _CAUSE, d]
+            vectors[played, _CAUSE, d] += np.float32(_LIKENESS) * (vectors[played, _EFFECT, d] - cause)
         for back in range(plays):
             row = seen[back]
             to_recent, to_long = _pull(back, plays)

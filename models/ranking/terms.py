@@ -108,7 +108,7 @@ def idf(videos: int, frequency: int) -> float:
 
 @inlined
 def _table(terms: int) -> np.ndarray:
-    """An empty hash table for positions in a list of terms, from 1. It is small enough to stay in the cache."""
+    """An empty hash table for positions in a list of terms, from 1: small enough to stay in the cache."""
     size = 256
     while size < 16 * terms and size < 1 << 14:
         size *= 2
@@ -171,8 +171,8 @@ def _measure(
 
 @kernel
 def _profile(
-    terms: np.ndarray, sizes: np.ndarray, scales: np.ndarray, frequency: np.ndarray, videos: int, minor: float,
-    seen: np.ndarray, recency: np.ndarray,
+    terms: np.ndarray, sizes: np.ndarray, scales: np.ndarray, frequency: np.ndarray, videos: int,
+    minor: float, seen: np.ndarray, recency: np.ndarray,
 ) -> Profile:  # fmt: skip
     total = 0
     for row in seen:
@@ -255,8 +255,8 @@ def _reach(
 
 @kernel
 def _cosines(
-    terms: np.ndarray, sizes: np.ndarray, scales: np.ndarray, frequency: np.ndarray, videos: int, minor: float,
-    sources: np.ndarray, rows: np.ndarray,
+    terms: np.ndarray, sizes: np.ndarray, scales: np.ndarray, frequency: np.ndarray, videos: int,
+    minor: float, sources: np.ndarray, rows: np.ndarray,
 ) -> np.ndarray:  # fmt: skip
     cosines = np.zeros((len(rows), len(sources)), np.float32)
     held = np.empty(len(sources) * terms.shape[1], np.int32)
@@ -284,8 +284,8 @@ def _cosines(
 
 @kernel
 def _dense(
-    terms: np.ndarray, sizes: np.ndarray, scales: np.ndarray, frequency: np.ndarray, videos: int, minor: float,
-    rows: np.ndarray, columns: np.ndarray, width: int, length: float,
+    terms: np.ndarray, sizes: np.ndarray, scales: np.ndarray, frequency: np.ndarray, videos: int,
+    minor: float, rows: np.ndarray, columns: np.ndarray, width: int, length: float,
 ) -> np.ndarray:  # fmt: skip
     dense, rarity = np.zeros((len(rows), width), np.float32), np.zeros(width, np.float32)
     for i, row in enumerate(rows):

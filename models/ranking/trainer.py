@@ -6,7 +6,8 @@ import os
 import subprocess
 import sys
 import weakref
-from typing import IO
+from io import BufferedIOBase
+from typing import IO, cast
 
 import numpy as np
 
@@ -32,7 +33,7 @@ def receive(pipe: IO[bytes]) -> Arrays | None:
         return None
     arrays = {name: np.empty(shape, dtype) for name, dtype, shape in json.loads(header)}
     for array in arrays.values():
-        if pipe.readinto(array.reshape(-1).view(np.uint8)) < array.nbytes:  # pyright: ignore[reportAttributeAccessIssue]
+        if cast(BufferedIOBase, pipe).readinto(array.reshape(-1).view(np.uint8).data) < array.nbytes:
             return None
     return arrays
 

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from .trainer import Arrays, receive, send
 
-_FIRST, _SECOND, _STATE = 63, 32, 32
+_FIRST, _SECOND, _STATE = 47, 16, 32
 _BATCH, _RATE, _DECAY, _CONTEXT_DROPOUT = 128, 3e-3, 0.5, 0.3
 _WARM_UP_STEPS = 10
 _LEAST_SPREAD = 0.1

@@ -15,6 +15,7 @@ _HALF_LIVES = (100.0, 1000.0, 10_000.0, 100_000.0)
 # Columns of `decayed`: begun plays at each half-life, mostly watched ones at the three longer, and heat.
 HEAT = 7
 _HEAT_HALF_LIFE, _HEAT_HALF_LIFE_S, _HEAT_OF_BEGINNING = 8000.0, 2 * 86400.0, 0.15
+_HEAT_LEAST_PLAYS = 1500  # on a quiet platform, two days hold too few plays to tell a trend
 _RATES = np.array([1 / half_life for half_life in (*_HALF_LIVES, *_HALF_LIVES[1:], _HEAT_HALF_LIFE)])
 # Columns of `totals`.
 PLAYS, VIEWERS, MOSTLY, WATCHED, LIKES, DISLIKES, FIRST_TIME, LAST_TIME, LAST_TICK, PERIODS = range(10)
@@ -61,6 +62,7 @@ class Trends:
         before = clock.now
         if watch.first:
             clock.witness(watch.viewer, watch.time)
+        half_life_s = max(_HEAT_HALF_LIFE_S, _HEAT_LEAST_PLAYS * clock.pace)
         passed_half = trail is not None and watch.was_watched < MOSTLY_WATCHED <= watch.watched
         _count(
             self.totals, self.decayed, self._units, self._sums, self._overall, self.leaders, self.places,
@@ -70,7 +72,7 @@ class Trends:
             (watch.rating == DISLIKED) - (watch.was_rating == DISLIKED),
             period_of(watch.time, trail.utc_offset_min if trail else 0),
             float(watch.time), max(clock.now - watch.time, 0.0), watch.time >= clock.horizon,
-            clock.now - before if before > -math.inf else 0.0,
+            clock.now - before if before > -math.inf else 0.0, half_life_s,
         )  # fmt: skip
 
     def forget(self, rows: np.ndarray) -> None:
@@ -121,7 +123,7 @@ def _count(
     totals: np.ndarray, decayed: np.ndarray, units: np.ndarray, sums: np.ndarray, overall: np.ndarray,
     leaders: np.ndarray, places: np.ndarray, row: int, begun: bool, first: bool, passed_half: bool,
     more_watched: float, likes: int, dislikes: int, period: int, time: float, age: float, current: bool,
-    elapsed: float,
+    elapsed: float, half_life_s: float,
 ) -> None:  # fmt: skip
     for tally in (totals[row], overall):
         tally[PLAYS] += begun
@@ -133,13 +135,13 @@ def _count(
         tally[PERIODS + period] += first
     if not (first or passed_half):
         return
-    warmth = 2.0 ** -min(age / _HEAT_HALF_LIFE_S, 500.0)
+    warmth = 2.0 ** -min(age / half_life_s, 500.0)
     if first:
         mine = totals[row]
         alone = mine[VIEWERS] == 1
         mine[FIRST_TIME] = time if alone else min(mine[FIRST_TIME], time)
         mine[LAST_TIME] = time if alone else max(min(mine[LAST_TIME], time + age), time)
-        units[HEAT] *= 2.0 ** (min(elapsed / _HEAT_HALF_LIFE_S, 20.0) + warmth * _RATES[HEAT])
+        units[HEAT] *= 2.0 ** (min(elapsed / half_life_s, 20.0) + warmth * _RATES[HEAT])
         if current:
             overall[LAST_TICK] += 1
             mine[LAST_TICK] = overall[LAST_TICK]

@@ -40,7 +40,9 @@ def test_imported_history_counts_as_plays_but_moves_no_trend():
     engine.count(crowd("c", range(5000), NOW - 700 * DAY))
     assert trending(engine) == ["a", "b", "c"]
     assert engine.plays("c") == 5000
-    assert [signal(engine, name, "a") for name in ("heat", "begun_100", "watched_1000")] == pytest.approx(before)
+    assert [signal(engine, name, "a") for name in ("heat", "begun_100", "watched_1000")] == pytest.approx(
+        before
+    )
 
 
 @pytest.mark.parametrize("years", [1, 100])
@@ -54,7 +56,9 @@ def test_a_viewer_with_a_wrong_date_does_not_freeze_trends(years):
 def test_replays_count_as_plays_but_make_no_trend():
     engine = engine_with("ab")
     (first,) = viewing(50, ["a"])
-    engine.count([*crowd("b", range(2)), first, *[replace(first, first=False, was_watched=1.0, trail=None)] * 500])
+    engine.count(
+        [*crowd("b", range(2)), first, *[replace(first, first=False, was_watched=1.0, trail=None)] * 500]
+    )
     assert trending(engine) == ["b", "a"]
     assert engine.plays("a") == 501
 
@@ -126,7 +130,9 @@ def test_what_comes_next_survives_heavy_traffic_and_a_growing_catalogue():
 def test_a_snapshot_restores_every_signal_whatever_the_rows(videos_first):
     random = np.random.default_rng(0)
     videos = [Video(f"v{n}", tags=(str(n % 4),)) for n in range(40)]
-    watches = [w for v in range(60) for w in viewing(v, [f"v{n}" for n in random.permutation(40)[:6]], NOW + v)]
+    watches = [
+        w for v in range(60) for w in viewing(v, [f"v{n}" for n in random.permutation(40)[:6]], NOW + v)
+    ]
     original, copy, saved = engine_with(videos), Engine(), io.BytesIO()
     original.count(watches[:300])
     np.savez(saved, allow_pickle=False, **original.dump())

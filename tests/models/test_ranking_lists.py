@@ -64,7 +64,9 @@ def test_a_rare_tag_says_more_than_a_common_one_however_it_is_spelled():
     ],
 )
 def test_titles_and_descriptions_match_in_any_script(one, other):
-    others = [Video(f"other {n}", title=title) for n, title in enumerate(["Car repair", "足球比赛", "क्रिकेट मैच"])]
+    others = [
+        Video(f"other {n}", title=title) for n, title in enumerate(["Car repair", "足球比赛", "क्रिकेट मैच"])
+    ]
     engine = engine_with([*others, Video("one", title=one), Video("other", description=other)])
     assert similar(engine, "one", 1) == listed(engine, trail_of("one"), 1) == ["other"]
 
@@ -79,7 +81,9 @@ def test_pictures_outweigh_noisy_automatic_tags():
     for n in range(20):
         vector = 2 * common + scenes[n % 4] + random.normal(size=64)
         analysed(engine, f"{TOPICS[n % 4]} {n}", vector, tags=[f"tag {n % 5}", f"label {n % 3}"])
-    assert topics(similar(engine, "jazz 2", 4)) == topics(listed(engine, trail_of("jazz 2"), 4)) == ["jazz"] * 4
+    assert (
+        topics(similar(engine, "jazz 2", 4)) == topics(listed(engine, trail_of("jazz 2"), 4)) == ["jazz"] * 4
+    )
     assert why(engine, trail_of("jazz 2"), "jazz 6")[:2] == ("looks", "jazz 2")
     rows = np.array([engine.rows["jazz 10"], engine.rows["cooking 0"]])
     near, far = engine.signals(trail_of("jazz 2", "jazz 6"), rows, now=NOW)["looks_gaussian"]
@@ -189,7 +193,9 @@ def test_every_list_is_full_distinct_allowed_and_in_order(platform, seen, share,
     if kind in RECOMMENDERS:
         rows, scores = platform.for_viewer(trail, recommender=kind, diversity=diversity, **asked)
     else:
-        rows, scores = platform.similar(0, trail, **asked) if kind == "similar" else platform.trending(**asked)
+        rows, scores = (
+            platform.similar(0, trail, **asked) if kind == "similar" else platform.trending(**asked)
+        )
     eligible = set(np.flatnonzero(allowed)) - set(excluded)
     assert len(rows) == len(set(rows)) == len(scores) == min(k, len(eligible))
     assert set(rows) <= eligible

@@ -21,7 +21,9 @@ def engine_with(videos, options=None):
 def trail_of(*plays, until=NOW):
     """Each play is a video's id, or that and the share watched. They are a minute apart."""
     plays = [(play, 1.0) if isinstance(play, str) else play for play in plays]
-    facts = [pack_facts(until - 60 * (len(plays) - at), share, rate(share)) for at, (_, share) in enumerate(plays)]
+    facts = [
+        pack_facts(until - 60 * (len(plays) - at), share, rate(share)) for at, (_, share) in enumerate(plays)
+    ]
     return Trail([video_id for video_id, _ in plays], b"".join(facts), len(plays))
 
 
