@@ -81,7 +81,7 @@ class Tagger:
             return
         rows = np.flatnonzero([len(tags) for tags in human_tags])
         rows = rows[spread(len(rows), MOST_EXAMPLES)]
-        names, given = tag_table([human_tags[row] for row in rows.tolist()], MOST_TAGS)
+        names, given = tag_table([human_tags[int(row)] for row in rows], MOST_TAGS)
         names = _distinct([*names, *filter(self._can_read, other_tags)])[:MOST_TAGS]
         if not names:
             return
