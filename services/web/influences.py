@@ -25,15 +25,12 @@ async def get_influences(call: Call, user_id: str) -> Influences:
     """What each kind of signal does to the order of these videos for this viewer. Empty for a stranger."""
     video_ids, engine = (await call.json(Wanted)).video_ids, call.api.backend.engine
     lookup = call.api.lists.lookup(Query(user_id), await call.api.backend.viewers.get(user_id))
-    rows = sorted(set(lookup.index.rows_of(map(str, video_ids))))
+    rows = {video_id: engine.rows[video_id] for video_id in map(str, video_ids) if video_id in engine.rows}
     if not (rows and lookup.personal):
         return Influences({})
-    found = influences(engine, lookup.trail, np.array(rows, np.int64), lookup.now)
+    found = influences(engine, lookup.trail, np.array([*rows.values()], np.int64), lookup.now)
     return Influences(
-        {
-            lookup.index.video(row).video_id: {kind: float(values[at]) for kind, values in found.items()}
-            for at, row in enumerate(rows)
-        }
+        {video_id: {kind: float(found[kind][at]) for kind in found} for at, video_id in enumerate(rows)}
     )
 
 

@@ -86,7 +86,8 @@ async function findings(video) {
   const rank = list.items.findIndex((item) => item.video_id === video.video_id);
   const neighbours = await withCards(alike.items);
   const card = cardList("stack");
-  const reason = rank < 0 ? "Now in the catalogue" : `No. ${rank + 1} for ${viewerName(viewer())}: ${list.items[rank].reason}`;
+  const name = viewerName(viewer());
+  const reason = rank < 0 ? `In the catalogue, but not on the list for ${name}` : `No. ${rank + 1} for ${name}: ${list.items[rank].reason}`;
   card.update(await withCards([{ video_id: video.video_id, reason }]));
   return [
     h("p", { class: "note" }, `Analysed: ${counted(video.analysis.shots, "shot")}`),

@@ -1,0 +1,340 @@
+"""The app in Chromium and its routes, on all four roles with keys set."""
+
+import http.client
+import re
+import shutil
+from urllib.parse import quote
+
+import httpx
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from nextreel.services.demo.catalogue import samples
+from nextreel.services.web.uploads import MAX_FILE_BYTES
+from tests.support.api import ADMIN_KEY, READ_KEY, WRITE_KEY, bearer, path
+from tests.support.media import SIZE, film, write_video
+from tests.support.system import System, eventually
+from tests.support.web import WebServer
+
+MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
+ODD_ID = "films/ça va? #1 100%"
+NOTHING_SCROLLS_SIDEWAYS = "document.documentElement.scrollWidth <= innerWidth"
+
+
+@pytest.fixture(scope="module")
+def media(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("media")
+    write_video(folder / "long.mp4", film(240, 240, seed=1))
+    write_video(folder / "short.mp4", film(12, 12, seed=2))
+    write_video(folder / "other.mp4", film(12, 12, 12, seed=3))
+    Image.linear_gradient("L").save(folder / "poster.png")
+    shutil.copy(folder / "short.mp4", folder / "page.html")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def site(new_settings, media):
+    keys = {"api_key": ADMIN_KEY, "read_keys": [READ_KEY], "write_keys": [WRITE_KEY]}
+    settings = new_settings(media_roots=[str(media)], upload_folder=str(media / "uploads"), **keys)
+    files = [("harbour", "Harbour", "long"), ("gulls", "Gulls", "short"), (ODD_ID, MARKUP, "other")]
+    videos = [
+        {"video_id": video_id, "title": title, "uri": str(media / f"{file}.mp4")}
+        | {"tags": ["sea", "boats", "coast", *[MARKUP] * (video_id == ODD_ID)]}
+        for video_id, title, file in files
+    ]
+    videos += [{"video_id": f"bread-{n}", "title": f"Bread {n}", "tags": ["baking"]} for n in range(12)]
+    videos[3]["attributes"] = {"poster": str(media / "poster.png")}
+    with System(settings) as system:
+        system.post("/v1/videos", videos)
+        plays = [(f"baker-{n}", f"bread-{(n + step) % 12}") for n in range(20) for step in range(4)]
+        system.post("/v1/events", [{"user_id": u, "video_id": v, "watched": 1} for u, v in plays])
+        system.wait_until_caught_up()
+        yield system
+
+
+@pytest.fixture
+def visit(site, page):
+    """Opens an address of the app, signed in and as a viewer."""
+
+    def go(address="", viewer="guest"):
+        page.add_init_script(f"sessionStorage.setItem('key', {ADMIN_KEY!r})")
+        page.add_init_script(f"sessionStorage.viewer ??= {viewer!r}")
+        page.goto(f"{site.url}/#/{address}")
+
+    return go
+
+
+def region(page, name):
+    return page.get_by_role("region", name=name, exact=True)
+
+
+def play_of(site, user_id, video_id):
+    history = site.client.get(path("users", user_id)).json().get("history", [])
+    return next((play for play in history if play["video_id"] == video_id), {})
+
+
+def card_of(site, video_id):
+    return site.client.post("/v1/cards", json={"video_ids": [video_id]}).json()["items"][0]
+
+
+def play_until(page, seconds):
+    """Returns where it paused."""
+    video = page.locator("video")
+    video.evaluate(
+        """(video, until) => {
+            video.ontimeupdate = () => video.currentTime >= until && video.pause();
+            video.play();
+        }""",
+        seconds,
+    )
+    eventually(
+        lambda: video.evaluate("(video, until) => video.paused && video.currentTime >= until", seconds)
+    )
+    return video.evaluate("video => video.currentTime")
+
+
+def test_only_the_admin_key_opens_the_app(site, page):
+    page.goto(f"{site.url}/#/console")
+    for key, refusal in (("wrong", "not valid"), (READ_KEY, "right to admin")):
+        page.get_by_label("Admin key").fill(key)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text(refusal)
+    page.get_by_label("Admin key").fill(ADMIN_KEY)
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Status")).to_contain_text("none waits for analysis")
+    assert ADMIN_KEY not in page.content() + page.url
+
+
+def test_a_new_viewer_watches_by_keyboard_and_their_profile_and_list_follow(site, page, visit):
+    visit()
+    page.locator("#viewer").press("Enter")
+    page.get_by_label("A new name").fill("Zoë")
+    page.keyboard.press("Enter")
+    expect(region(page, "Tag profile")).to_contain_text("No tags yet")
+    expect(region(page, "Top pick")).to_contain_text("Bread")
+
+    page.get_by_role("link", name="Console").press("Enter")
+    page.get_by_role("link", name="Videos").press("Enter")
+    page.get_by_label("Id, title or tag").fill("GULL")
+    expect(page.locator(".card")).to_have_count(1)
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Play").press("Enter")
+
+    expect(page.locator(".standing")).to_contain_text("Watched 100%")
+    expect(region(page, "Tag profile")).to_contain_text("boats")
+    expect(region(page, "Up next").locator(".title").first).to_have_text(re.compile("Harbour|bold"))
+    for name, field in (("Like", "liked"), ("Dislike", "disliked")):
+        page.get_by_role("button", name=name, exact=True).press("Space")
+        expect(page.get_by_role("button", name=name, exact=True, pressed=True)).to_be_visible()
+        assert play_of(site, "Zoë", "gulls")[field]
+    assert site.get("/v1/videos/gulls")["plays"] == 1
+
+
+def test_a_seek_is_not_watching_and_the_play_resumes_where_it_stopped(site, page, visit):
+    visit("watch/harbour", "skipper")
+    before = play_until(page, 1.2)
+    page.locator("video").evaluate("video => { video.ontimeupdate = null; video.currentTime = 10 }")
+    stopped = play_until(page, 11.2)
+    eventually(
+        lambda: play_of(site, "skipper", "harbour").get("position_s") == pytest.approx(stopped, abs=0.1)
+    )
+    assert play_of(site, "skipper", "harbour")["watched"] == pytest.approx(
+        (before + stopped - 10) / 20, abs=0.02
+    )
+
+    page.get_by_role("link", name="Watch", exact=True).click()
+    with page.expect_request("**/v1/events") as report:
+        region(page, "Continue watching").get_by_role("link", name="Harbour").click()
+    start = report.value.post_data_json[0]
+    assert (start["type"], start["position_s"]) == ("start", pytest.approx(stopped, abs=2))
+    assert start["recommendation_id"].startswith("default.")
+
+
+def test_every_card_has_a_picture_and_a_reason_and_plays_its_frames(site, page, visit):
+    site.post("/v1/events", {"user_id": "sailor", "video_id": "gulls", "watched": 1})
+    site.wait_until_caught_up()
+    visit(viewer="sailor")
+    expect(page.locator(".card").nth(8)).to_be_visible()
+    for card in page.locator(".card").all():
+        expect(card.locator(".reason")).not_to_be_empty()
+        expect(card.locator("img")).not_to_have_js_property("naturalWidth", 0)
+    filmed = page.locator(".card:has(img[src*='/previews/'])").first
+    filmed.hover()
+    expect(filmed.locator("img.frame").nth(1)).to_be_visible()
+    page.mouse.move(0, 0)
+    expect(page.locator("img.frame")).to_have_count(0)
+
+
+def test_markup_stays_text_on_every_page_at_a_phones_width(site, page, visit):
+    site.post("/v1/events", {"user_id": MARKUP, "video_id": ODD_ID, "watched": 0.6})
+    site.produce("playback", [MARKUP.encode()])
+    site.wait_until_caught_up()
+    page.set_viewport_size({"width": 360, "height": 740})
+    visit(viewer=MARKUP)
+    video, viewer = quote(ODD_ID, safe=""), quote(MARKUP, safe="")
+    for address, name in (
+        ("", "Continue watching"),
+        ("console", "Dead letters"),
+        ("console/videos", "Videos"),
+        (f"console/videos/{video}", "Tags and metadata"),
+        (f"console/viewers/{viewer}", "History"),
+        (f"watch/{video}", "Tag profile"),
+    ):
+        page.goto(f"{site.url}/#/{address}")
+        expect(region(page, name)).to_contain_text(MARKUP)
+        assert page.locator("img[src=x], b:text-is('bold')").count() == 0
+        assert page.evaluate(NOTHING_SCROLLS_SIDEWAYS), address
+
+
+def test_the_console_explains_the_system_a_video_and_a_list(site, page, visit):
+    site.produce("playback", [b'{"user_id": "u", "video_id": "v", "type": "seek", "position_s": -4}'])
+    visit("console")
+    expect(region(page, "Dead letters").get_by_role("row").nth(1)).to_contain_text("$.position_s")
+    expect(region(page, "Map of tags").locator("text", has_text="boats")).to_be_visible()
+    expect(page.get_by_label("Status")).to_contain_text(re.compile(r"Events a second\d"))
+
+    page.goto(f"{site.url}/#/console/videos/harbour")
+    expect(region(page, "Shots")).to_contain_text("2 shots, cut at 10.0 s")
+    expect(region(page, "Visual features").get_by_role("row")).to_have_count(11)
+    expect(region(page, "Neighbours")).to_contain_text("Gulls")
+
+    page.get_by_role("link", name="Viewers").click()
+    page.get_by_label("Viewer’s id").fill("baker-3")
+    page.keyboard.press("Enter")
+    expect(region(page, "History").get_by_role("row")).to_have_count(5)
+    expect(page.locator("summary").first.locator(".up").first).to_contain_text("+")
+    page.locator("summary").first.press("Enter")
+    signals = site.get("/v1/users/baker-3/signals")["signals"]
+    expect(page.locator("details[open] dt")).to_have_count(len(signals))
+
+
+def test_a_dropped_file_is_analysed_and_recommended_and_goes_with_its_video(
+    site, page, visit, media, tmp_path
+):
+    # Photographs, because lists would take more coloured blobs for a second upload of the others.
+    photographs = [samples().pictures[name].load().resize(SIZE) for name in ("cat", "rocket", "dahlia")]
+    write_video(tmp_path / "clip.mp4", [np.asarray(each) for each in photographs for _ in range(12)])
+    visit()
+    expect(region(page, "Top pick")).to_be_visible()
+    files = page.evaluate_handle(
+        """(bytes) => {
+            const files = new DataTransfer();
+            files.items.add(new File([new Uint8Array(bytes)], "My_holiday.mp4"));
+            files.items.add(new File(["no video"], "broken.mp4"));
+            return files;
+        }""",
+        list((tmp_path / "clip.mp4").read_bytes()),
+    )
+    page.dispatch_event("main", "drop", {"dataTransfer": files})
+    uploads = region(page, "Uploads")
+    expect(uploads).to_contain_text("Analysed: 3 shots")
+    expect(uploads.locator(".card")).to_contain_text(re.compile(r"My holidayNo\. \d+ for guest"))
+    expect(uploads).to_contain_text("It cannot be analysed")
+
+    (card,) = site.get("/v1/videos", search="my holiday")["items"]
+    assert site.client.get(card["file"]).content == (tmp_path / "clip.mp4").read_bytes()
+    site.client.delete(path("videos", card["video_id"])).raise_for_status()
+    eventually(lambda: not any((media / "uploads").iterdir()))
+
+
+def test_the_heartbeat_script_works_on_another_origin_with_a_token_and_outlasts_an_outage(site, page, media):
+    token = site.client.post("/v1/tokens", json={"user_id": "elsewhere"}).json()["token"]
+    options = {"url": site.url, "token": token, "userId": "elsewhere", "videoId": ODD_ID}
+    (media / "player.html").write_text('<!DOCTYPE html><video src="other.mp4" muted></video>')
+    page.route("**/v1/events", lambda route: route.abort(), times=2)
+    with WebServer(media) as own_site:
+        page.goto(f"{own_site.url}/player.html")
+        page.locator("video").evaluate(
+            """async (video, options) => {
+                (await import(`${options.url}/static/heartbeat.js`)).trackPlayback(video, options);
+                video.play();
+            }""",
+            options,
+        )
+        # Playwright handles the page's requests only while it is called.
+        eventually(lambda: page.title() or play_of(site, "elsewhere", ODD_ID).get("watched", 0) > 0.98)
+
+
+def test_a_file_is_served_whole_and_by_ranges(site, media):
+    whole = (media / "long.mp4").read_bytes()
+    size, url = len(whole), site.url + card_of(site, "harbour")["file"]
+    for wanted, status, content_range, content in (
+        ("", 200, None, whole),
+        ("bytes=0-", 206, f"bytes 0-{size - 1}/{size}", whole),
+        ("bytes=10-19", 206, f"bytes 10-19/{size}", whole[10:20]),
+        ("bytes=-5", 206, f"bytes {size - 5}-{size - 1}/{size}", whole[-5:]),
+        (f"bytes={size - 2}-{size * 2}", 206, f"bytes {size - 2}-{size - 1}/{size}", whole[-2:]),
+        (f"bytes={size}-", 416, f"bytes */{size}", b""),
+        ("bytes=9-3", 200, None, whole),
+        ("bytes=0-1,5-6", 200, None, whole),
+    ):
+        answer = httpx.get(url, headers={"Range": wanted}, trust_env=False)
+        assert (answer.status_code, answer.headers.get("Content-Range")) == (status, content_range)
+        assert answer.content == content
+        assert answer.headers["Content-Type"] == "video/mp4"
+    assert site.client.get(card_of(site, "bread-0")["poster"]).content == (media / "poster.png").read_bytes()
+
+
+def test_a_file_needs_its_own_signature_or_the_admin_key(site):
+    def status(url, credential="none"):
+        return site.client.get(url, headers=bearer(credential)).status_code
+
+    card, file = card_of(site, "harbour"), "/v1/videos/harbour/file"
+    token = site.client.post("/v1/tokens", json={"user_id": "u"}).json()["token"]
+    assert [status(file, key) for key in ("none", token, READ_KEY, ADMIN_KEY)] == [401, 403, 403, 200]
+    for other in (card["previews"][0], card_of(site, "gulls")["file"]):
+        assert status(f"{file}?{other.partition('?')[2]}") == 401
+    for url in ("videos", "users", "traffic", "dead-letters", "maps/tags", "maps/cohorts"):
+        assert [status(f"/v1/{url}", key) for key in (token, READ_KEY, WRITE_KEY)] == [403] * 3
+
+
+def test_only_media_under_the_roots_is_served(site, media, tmp_path):
+    shutil.copy(media / "short.mp4", tmp_path / "outside.mp4")
+    (media / "link.mp4").symlink_to(tmp_path / "outside.mp4")
+    uris = [tmp_path / "outside.mp4", media / "link.mp4", media / "missing.mp4", media / "page.html"]
+    videos = [{"video_id": f"barred-{n}", "uri": str(uri)} for n, uri in enumerate(uris)]
+    videos.append({"video_id": "barred-hidden", "uri": str(media / "short.mp4")})
+    site.post("/v1/videos", videos)
+    site.client.patch("/v1/videos/barred-hidden", json={"hidden": True}).raise_for_status()
+    site.wait_until_caught_up()
+    for video in videos:
+        assert site.client.get(path("videos", video["video_id"], "file")).status_code == 404, video
+    site.post("/v1/videos", [{"video_id": video["video_id"], "deleted": True} for video in videos])
+
+
+def test_a_wrong_upload_is_refused_and_leaves_nothing(site, media):
+    def refusal(name, content=b"x", **headers):
+        answer = site.client.post("/v1/files", params={"name": name}, content=content, headers=headers)
+        return answer.status_code
+
+    before = set(media.glob("uploads/*"))
+    assert refusal("notes.txt") == refusal("list.m3u8") == refusal("") == 415
+    assert refusal("a.mp4", **{"Content-Type": "multipart/form-data; boundary=x"}) == 415
+    assert refusal("a.mp4", b"") == 400
+    assert refusal("a.mp4", **bearer(READ_KEY)) == 403
+    connection = http.client.HTTPConnection("127.0.0.1", site.settings.port)
+    too_long = bearer(WRITE_KEY) | {"Content-Length": str(MAX_FILE_BYTES + 1)}
+    connection.request("POST", "/v1/files?name=a.mp4", headers=too_long)
+    assert connection.getresponse().status == 413
+    assert set(media.glob("uploads/*")) <= before
+
+
+def test_a_search_pages_through_every_match_once(site):
+    found, cursor = [], 0
+    while cursor is not None:
+        answer = site.get("/v1/videos", search="BAKING", k=5, cursor=cursor)
+        found, cursor = found + [card["video_id"] for card in answer["items"]], answer["cursor"]
+    assert sorted(found) == sorted(f"bread-{n}" for n in range(12))
+
+
+def test_influences_name_the_signal_that_sets_a_video_apart(site):
+    site.post("/v1/events", {"user_id": "curious", "video_id": "bread-5", "watched": 1})
+    site.wait_until_caught_up()
+    asked = {"video_ids": ["bread-6", "bread-11", "unknown"]}
+    videos = site.client.post("/v1/users/curious/influences", json=asked).raise_for_status().json()["videos"]
+    assert max(videos["bread-6"], key=videos["bread-6"].get) == "cowatch"
+    assert videos["bread-11"]["cowatch"] == pytest.approx(-videos["bread-6"]["cowatch"], abs=1e-4)
+    assert site.client.post("/v1/users/stranger/influences", json=asked).json() == {"videos": {}}
