@@ -5,6 +5,7 @@ When each alert fires is in alerts_test.yaml, which .ci/run gives to promtool.
 
 import json
 import re
+import time
 
 import httpx
 import pytest
@@ -46,7 +47,10 @@ def prometheus(system, tmp_path_factory):
 
 
 def test_every_panel_shows_something(system, prometheus):
-    system.post("/v1/videos", {"video_id": "monitored"})
+    system.post("/v1/videos", [{"video_id": "monitored"}, {"video_id": "monitored before"}])
+    # Only a play that follows another counts towards the hit rate.
+    earlier = {"video_id": "monitored before", "watched": 1, "timestamp": time.time() - 60}
+    system.post("/v1/events", {"user_id": "monitored", **earlier})
     system.wait_until_caught_up()
     offered = system.get("/v1/users/monitored/recommendations")["id"]
     play = {"user_id": "monitored", "video_id": "monitored", "watched": 1, "recommendation_id": offered}

@@ -69,7 +69,7 @@ analyzer:
 # Always one replica.
 learner:
   resources:
-    requests: { cpu: "1", memory: 1Gi }
+    requests: { cpu: "1", memory: 2Gi }
     limits: { memory: 4Gi }
 
 service:
