@@ -31,7 +31,7 @@ class Postings:
     def remove(self, row: int, entries: Iterable[Entry]) -> None:
         for entry in entries:
             field, value = entry
-            if isinstance(value, float):
+            if isinstance(value, float | int):
                 place = np.argmax((self.numbers(field)[0] == row) & (self.numbers(field)[1] == value))
                 for column in self._numbers[field]:
                     _drop(column, int(place))
