@@ -10,6 +10,7 @@ from typing import Any
 
 import av
 import msgspec
+from av.error import FFmpegError
 from msgspec import Struct
 from xxhash import xxh3_64_hexdigest
 
@@ -95,7 +96,7 @@ def own_videos(source: Path, posters: Path) -> Iterator[tuple[str, Record]]:
         poster = posters / f"{xxh3_64_hexdigest(f'{record}'.encode())}.jpg"
         if number < _MOST_POSTERS and not poster.exists():
             # The analyzer will say what is wrong with a file that gives no frame.
-            with contextlib.suppress(av.FFmpegError, IndexError, StopIteration):
+            with contextlib.suppress(FFmpegError, IndexError, StopIteration):
                 _save_frame(record["uri"], poster)
         if poster.exists():
             record["attributes"] = {"poster": str(poster)}

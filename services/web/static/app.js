@@ -27,7 +27,8 @@ function route() {
   document.getElementById("to-console").ariaCurrent = inConsole ? "page" : null;
   if (!viewer()) show(opening);
   else if (inConsole) show((signal) => consolePage(signal, ...rest));
-  else if (section === "watch" && rest[0]) show((signal) => playerPage(signal, rest[0], new URLSearchParams(query).get("list")));
+  else if (section === "watch" && rest[0])
+    show((signal) => playerPage(signal, rest[0], new URLSearchParams(query).get("list")));
   else show(homePage);
 }
 
@@ -49,7 +50,13 @@ function opening(signal) {
 }
 
 function keyPage(refusal) {
-  const input = h("input", { id: "key", type: "password", required: true, pattern: "\\s*[ -~]+\\s*", autocomplete: "off" });
+  const input = h("input", {
+    id: "key",
+    type: "password",
+    required: true,
+    pattern: "\\s*[ -~]+\\s*",
+    autocomplete: "off",
+  });
   function submit(event) {
     event.preventDefault();
     setKey(input.value.trim());
@@ -60,7 +67,11 @@ function keyPage(refusal) {
     "form",
     { class: "panel sign-in", onsubmit: submit },
     h("h1", {}, "This server has a key"),
-    h("p", { class: "note" }, "The app shows viewers’ histories, so it needs NEXTREEL_API_KEY. The key stays in this tab."),
+    h(
+      "p",
+      { class: "note" },
+      "The app shows viewers’ histories, so it needs NEXTREEL_API_KEY. The key stays in this tab.",
+    ),
     h("label", { for: "key" }, "Admin key"),
     input,
     key() && h("p", { class: "fault", role: "alert" }, refusal.message),

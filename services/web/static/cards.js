@@ -5,7 +5,8 @@ import { clock, encoded, hueOf, titleOf } from "./words.js";
 
 const FRAME_MS = 450;
 
-export const watchLink = (item) => encoded`#/watch/${item.video_id}` + (item.list ? encoded`?list=${item.list}` : "");
+export const watchLink = (item) =>
+  encoded`#/watch/${item.video_id}` + (item.list ? encoded`?list=${item.list}` : "");
 
 function placeholder(videoId) {
   const hue = hueOf(videoId);
@@ -65,7 +66,11 @@ function thumbnail(link) {
 
 function card(linkOf) {
   const link = h("a", { class: "card" });
-  const [pictured, title, reason] = [thumbnail(link), h("span", { class: "title" }), h("span", { class: "reason" })];
+  const [pictured, title, reason] = [
+    thumbnail(link),
+    h("span", { class: "title" }),
+    h("span", { class: "reason" }),
+  ];
   link.append(pictured.element, h("span", { class: "words" }, title, reason));
   function update(item) {
     link.href = linkOf(item);
@@ -79,5 +84,12 @@ function card(linkOf) {
 /** A list of cards, and the way to fill it with items. `layout` is "shelf", "stack" or "wall". */
 export function cardList(layout, linkOf = watchLink) {
   const element = h("ul", { class: `cards ${layout}` });
-  return { element, update: liveList(element, (item) => item.video_id, () => card(linkOf)) };
+  return {
+    element,
+    update: liveList(
+      element,
+      (item) => item.video_id,
+      () => card(linkOf),
+    ),
+  };
 }

@@ -6,7 +6,12 @@ import { chips, h, nothing, panel, table, whenChanged } from "./dom.js";
 import { capital, clock, counted, encoded, figure, languageName, titleOf, whole } from "./words.js";
 
 const SUMMARIES = { median: "Median", q1: "First quartile", q3: "Third quartile", std: "Deviation" };
-const STATES = { none: "No file", pending: "Waiting for analysis", failed: "Analysis failed", done: "Analysed" };
+const STATES = {
+  none: "No file",
+  pending: "Waiting for analysis",
+  failed: "Analysis failed",
+  done: "Analysed",
+};
 const MOST_SHOTS_DRAWN = 400;
 
 const inspectLink = (item) => encoded`#/console/videos/${item.video_id}`;
@@ -16,38 +21,86 @@ export function videosPage(signal) {
   let cursors = [0];
   let following = null;
   const turn = (to) => () => ((cursors = to()), refresh());
-  const input = h("input", { id: "find-video", type: "search", maxlength: 512, autocomplete: "off", oninput: turn(() => [0]) });
-  const back = h("button", { hidden: true, onclick: turn(() => cursors.slice(0, Math.max(cursors.length - 1, 1))) }, "Previous");
-  const forward = h("button", { hidden: true, onclick: turn(() => [...new Set([...cursors, following])]) }, "Next");
+  const input = h("input", {
+    id: "find-video",
+    type: "search",
+    maxlength: 512,
+    autocomplete: "off",
+    oninput: turn(() => [0]),
+  });
+  const back = h(
+    "button",
+    { hidden: true, onclick: turn(() => cursors.slice(0, Math.max(cursors.length - 1, 1))) },
+    "Previous",
+  );
+  const forward = h(
+    "button",
+    { hidden: true, onclick: turn(() => [...new Set([...cursors, following])]) },
+    "Next",
+  );
   const refresh = poll(signal, 10, async () => {
     const { items, cursor } = await call(encoded`/v1/videos?search=${input.value}&cursor=${cursors.at(-1)}`);
     const tagsOf = (video) => (video.tags.length ? video.tags : video.visual_tags).slice(0, 5).join(", ");
-    wall.update(items.map((video) => ({ video_id: video.video_id, video, reason: tagsOf(video) || STATES[video.analysis] })));
+    wall.update(
+      items.map((video) => ({
+        video_id: video.video_id,
+        video,
+        reason: tagsOf(video) || STATES[video.analysis],
+      })),
+    );
     none.textContent = input.value ? "No video matches." : "The catalogue is empty.";
-    [following, none.hidden, back.hidden, forward.hidden] = [cursor, items.length > 0, cursors.length < 2, cursor === null];
+    [following, none.hidden, back.hidden, forward.hidden] = [
+      cursor,
+      items.length > 0,
+      cursors.length < 2,
+      cursor === null,
+    ];
   });
   const search = h("div", { class: "inline" }, h("label", { for: "find-video" }, "Id, title or tag"), input);
   return panel("Videos", null, search, wall.element, none, h("p", { class: "actions" }, back, forward));
 }
 
 function shots({ analysis, previews }) {
-  if (analysis.state !== "done") return nothing(`${STATES[analysis.state]}${analysis.error ? `: ${analysis.error}` : ""}.`);
+  if (analysis.state !== "done")
+    return nothing(`${STATES[analysis.state]}${analysis.error ? `: ${analysis.error}` : ""}.`);
   const bounds = [0, ...analysis.cuts_s.slice(0, MOST_SHOTS_DRAWN), analysis.duration_s ?? 1];
-  const strip = bounds.slice(1).map((end, at) => h("span", { title: `${clock(bounds[at])} to ${clock(end)}`, vars: { "--length": (end - bounds[at]) / bounds.at(-1) } }));
+  const strip = bounds
+    .slice(1)
+    .map((end, at) =>
+      h("span", {
+        title: `${clock(bounds[at])} to ${clock(end)}`,
+        vars: { "--length": (end - bounds[at]) / bounds.at(-1) },
+      }),
+    );
   const count = `${analysis.shots_estimated ? "About " : ""}${counted(analysis.shots, "shot")}`;
-  const cuts = analysis.cuts_s.length && analysis.cuts_s.length <= 12 && `, cut at ${analysis.cuts_s.map((time) => time.toFixed(1)).join(", ")} s`;
+  const cuts =
+    analysis.cuts_s.length &&
+    analysis.cuts_s.length <= 12 &&
+    `, cut at ${analysis.cuts_s.map((time) => time.toFixed(1)).join(", ")} s`;
   return [
     h("p", { class: "note" }, count, cuts, ". Below are the preview frames that differ most."),
     h("div", { class: "timeline", role: "img", "aria-label": count }, strip),
-    h("ul", { class: "frames" }, previews.map((src, at) => h("li", {}, h("img", { src, alt: "" }), clock(analysis.previews_s[at])))),
+    h(
+      "ul",
+      { class: "frames" },
+      previews.map((src, at) => h("li", {}, h("img", { src, alt: "" }), clock(analysis.previews_s[at]))),
+    ),
   ];
 }
 
 function features(values) {
   if (!values) return nothing("They come with the analysis.");
-  const names = Object.keys(values).filter((name) => name.endsWith("_median")).map((name) => name.replace(/_median$/, ""));
-  const rows = names.map((name) => [capital(name.replaceAll("_", " ")), ...Object.keys(SUMMARIES).map((summary) => figure(values[`${name}_${summary}`]))]);
-  return [h("p", { class: "note" }, `Over ${counted(values.key_frames, "key frame")}.`), table("Feature values", ["Feature", ...Object.values(SUMMARIES)], rows)];
+  const names = Object.keys(values)
+    .filter((name) => name.endsWith("_median"))
+    .map((name) => name.replace(/_median$/, ""));
+  const rows = names.map((name) => [
+    capital(name.replaceAll("_", " ")),
+    ...Object.keys(SUMMARIES).map((summary) => figure(values[`${name}_${summary}`])),
+  ]);
+  return [
+    h("p", { class: "note" }, `Over ${counted(values.key_frames, "key frame")}.`),
+    table("Feature values", ["Feature", ...Object.values(SUMMARIES)], rows),
+  ];
 }
 
 function facts(video) {
@@ -55,14 +108,19 @@ function facts(video) {
     Id: video.video_id,
     Plays: whole(video.plays),
     Language: languageName(video.language),
-    Series: video.series_id && `${video.series_id}${video.episode == null ? "" : `, episode ${video.episode}`}`,
+    Series:
+      video.series_id && `${video.series_id}${video.episode == null ? "" : `, episode ${video.episode}`}`,
     Hidden: video.hidden && "Yes",
     "Given tags": video.tags.length ? chips(video.tags) : "None",
     "Automatic tags": video.visual_tags.length ? chips(video.visual_tags, "automatic") : "None",
     Encoder: video.analysis.encoder,
     Description: video.description,
   };
-  return h("dl", { class: "facts" }, Object.entries(known).map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]));
+  return h(
+    "dl",
+    { class: "facts" },
+    Object.entries(known).map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]),
+  );
 }
 
 export function videoPage(signal, videoId) {
@@ -78,7 +136,12 @@ export function videoPage(signal, videoId) {
     "div",
     { class: "parts", hidden: true },
     panel("Shots", null, shotsPart),
-    h("div", { class: "pair" }, panel("Tags and metadata", null, factsPart), panel("Visual features", null, featuresPart)),
+    h(
+      "div",
+      { class: "pair" },
+      panel("Tags and metadata", null, factsPart),
+      panel("Visual features", null, featuresPart),
+    ),
     panel("Neighbours", null, neighbours.element),
   );
   poll(signal, 3, async () => {
@@ -86,9 +149,19 @@ export function videoPage(signal, videoId) {
     parts.hidden = !video;
     if (!video) return shows[0](null);
     const { title, analysis, previews } = video;
-    [{ title, video_id: videoId }, { analysis, previews }, analysis.features ?? null, video].forEach((data, at) => shows[at](data));
+    [{ title, video_id: videoId }, { analysis, previews }, analysis.features ?? null, video].forEach(
+      (data, at) => shows[at](data),
+    );
     const similar = await unlessMissing(call(encoded`/v1/videos/${videoId}/similar?k=6`));
     neighbours.update(await withCards(similar?.items ?? []));
   });
-  return [h("div", { class: "headline" }, title, h("a", { class: "button", href: encoded`#/watch/${videoId}` }, "Play")), parts];
+  return [
+    h(
+      "div",
+      { class: "headline" },
+      title,
+      h("a", { class: "button", href: encoded`#/watch/${videoId}` }, "Play"),
+    ),
+    parts,
+  ];
 }

@@ -8,14 +8,23 @@ import { choose, nameplate, viewerTile } from "./viewer.js";
 import { encoded, figure, moment, percent, titleOf } from "./words.js";
 
 const STRONGEST = 4;
-const KINDS = { cowatch: "co-watching", neighbours: "similar viewers", tastes: "taste", words: "title words", facts: "metadata", joint: "tags and looks" };
+const KINDS = {
+  cowatch: "co-watching",
+  neighbours: "similar viewers",
+  tastes: "taste",
+  words: "title words",
+  facts: "metadata",
+  joint: "tags and looks",
+};
 
 export function viewersPage(signal) {
   const people = h("div", { class: "people" }, nothing("Loading…"));
   const input = h("input", { id: "find-viewer", required: true, maxlength: 512, autocomplete: "off" });
   const show = whenChanged(people, (viewers) =>
     viewers.length
-      ? viewers.map((each) => h("a", { class: "button", href: encoded`#/console/viewers/${each.user_id}` }, viewerTile(each)))
+      ? viewers.map((each) =>
+          h("a", { class: "button", href: encoded`#/console/viewers/${each.user_id}` }, viewerTile(each)),
+        )
       : nothing("Nobody has watched anything yet."),
   );
   poll(signal, 1, async () => (show((await call("/v1/users?k=24")).items), "done"));
@@ -23,7 +32,13 @@ export function viewersPage(signal) {
     event.preventDefault();
     location.hash = encoded`#/console/viewers/${input.value}`;
   }
-  const form = h("form", { class: "inline", onsubmit: find }, h("label", { for: "find-viewer" }, "Viewer’s id"), input, h("button", {}, "Look up"));
+  const form = h(
+    "form",
+    { class: "inline", onsubmit: find },
+    h("label", { for: "find-viewer" }, "Viewer’s id"),
+    input,
+    h("button", {}, "Look up"),
+  );
   return panel("Viewers", "Look anyone up, or open one of this sample.", form, people);
 }
 
@@ -36,7 +51,9 @@ function pictured(video) {
 function historyTable(plays) {
   if (!plays.length) return nothing("Nothing is known of this viewer, who gets what is trending.");
   const rows = plays.map((play) => [
-    play.video ? h("a", { href: encoded`#/console/videos/${play.video_id}` }, pictured(play.video)) : play.video_id,
+    play.video
+      ? h("a", { href: encoded`#/console/videos/${play.video_id}` }, pictured(play.video))
+      : play.video_id,
     h("span", { class: "measured" }, meter(play.watched), percent(play.watched)),
     `${play.rating.toFixed(1)}${play.liked ? " · liked" : play.disliked ? " · disliked" : ""}`,
     moment(play.timestamp),
@@ -48,14 +65,23 @@ function pushes(influences = {}) {
   const strongest = Object.entries(influences).filter(([, push]) => Math.abs(push) >= 0.05);
   strongest.sort((one, other) => Math.abs(other[1]) - Math.abs(one[1]));
   const chip = ([kind, push]) =>
-    h("span", { class: push > 0 ? "up" : "down" }, `${KINDS[kind] ?? kind} ${push > 0 ? "+" : "−"}${Math.abs(push).toFixed(1)}`);
+    h(
+      "span",
+      { class: push > 0 ? "up" : "down" },
+      `${KINDS[kind] ?? kind} ${push > 0 ? "+" : "−"}${Math.abs(push).toFixed(1)}`,
+    );
   return h("span", { class: "pushes" }, strongest.slice(0, STRONGEST).map(chip));
 }
 
 function signalList(signals, at) {
   const entry = ([name, values]) => {
     const [low, high] = [Math.min(0, ...values), Math.max(...values)];
-    const value = h("dd", { class: "measured" }, meter((values[at] - low) / (high - low || 1)), figure(values[at]));
+    const value = h(
+      "dd",
+      { class: "measured" },
+      meter((values[at] - low) / (high - low || 1)),
+      figure(values[at]),
+    );
     return h("div", {}, h("dt", {}, name.replaceAll("_", " ")), value);
   };
   return h("dl", { class: "figures" }, Object.entries(signals).map(entry));
@@ -66,13 +92,21 @@ function ranking({ items, signals, influences }) {
   const entry = (item) => {
     const why = h("span", {}, item.reason, pushes(influences[item.video_id]));
     const score = h("span", { class: "measured" }, meter(item.score / items[0].score), figure(item.score));
-    return h("li", {}, h("details", {}, h("summary", {}, pictured(item.video), why, score), signalList(signals, item.at)));
+    return h(
+      "li",
+      {},
+      h("details", {}, h("summary", {}, pictured(item.video), why, score), signalList(signals, item.at)),
+    );
   };
   return h("ol", { class: "ranking" }, items.map(entry));
 }
 
 export function viewerPage(signal, userId) {
-  const [taste, history, list] = [tastePanel(10), h("div", {}, nothing("Loading…")), h("div", {}, nothing("Loading…"))];
+  const [taste, history, list] = [
+    tastePanel(10),
+    h("div", {}, nothing("Loading…")),
+    h("div", {}, nothing("Loading…")),
+  ];
   const [showHistory, showList] = [whenChanged(history, historyTable), whenChanged(list, ranking)];
   poll(signal, 3, async () => {
     const profile = await unlessMissing(call(encoded`/v1/users/${userId}`));
@@ -93,8 +127,17 @@ export function viewerPage(signal, userId) {
     choose(userId);
   };
   return [
-    h("div", { class: "headline" }, h("h2", { class: "who" }, nameplate(userId)), h("button", { onclick: watchAs }, "Watch as this viewer")),
-    panel("Why each video ranks where it does", "The kinds of signal that lift or lower it most, beside the rest of this list. Open one for every signal.", list),
+    h(
+      "div",
+      { class: "headline" },
+      h("h2", { class: "who" }, nameplate(userId)),
+      h("button", { onclick: watchAs }, "Watch as this viewer"),
+    ),
+    panel(
+      "Why each video ranks where it does",
+      "The kinds of signal that lift or lower it most, beside the rest of this list. Open one for every signal.",
+      list,
+    ),
     h("div", { class: "pair wide-first" }, panel("History", null, history), taste.element),
   ];
 }

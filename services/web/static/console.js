@@ -15,23 +15,43 @@ const SECTIONS = [
 ];
 
 const tile = (label, value, note, mood = "") =>
-  h("div", { class: `tile ${mood}` }, h("dt", {}, label), h("dd", {}, h("b", {}, value), h("span", { class: "note" }, note)));
+  h(
+    "div",
+    { class: `tile ${mood}` },
+    h("dt", {}, label),
+    h("dd", {}, h("b", {}, value), h("span", { class: "note" }, note)),
+  );
 
 function rankerTile({ learner, ranker }) {
   const serving = (ranker.learned ? "learned ranker" : "fixed blend") + (ranker.frozen ? ", frozen" : "");
   if (!learner) return tile("Hit rate", "–", "the learner does not report", "bad");
   if (learner.hit_rate == null) return tile("Hit rate", "–", `${serving}; too few plays yet`);
-  return tile("Hit rate in the top ten", percent(learner.hit_rate), `against ${percent(learner.trending_hit_rate)} for trending · ${serving}`);
+  return tile(
+    "Hit rate in the top ten",
+    percent(learner.hit_rate),
+    `against ${percent(learner.trending_hit_rate)} for trending · ${serving}`,
+  );
 }
 
 function tiles({ status, rate }) {
-  if (!status) return ["Events a second", "Lag", "Hit rate", "Videos", "Dead letters"].map((label) => tile(label, "–", "no answer yet"));
+  if (!status)
+    return ["Events a second", "Lag", "Hit rate", "Videos", "Dead letters"].map((label) =>
+      tile(label, "–", "no answer yet"),
+    );
   const pending = status.analyses_pending;
   return [
-    tile("Events a second", rate == null ? "–" : figure(Math.round(rate * 10) / 10), "into Kafka, over ten seconds"),
+    tile(
+      "Events a second",
+      rate == null ? "–" : figure(Math.round(rate * 10) / 10),
+      "into Kafka, over ten seconds",
+    ),
     tile("Lag", whole(status.lag - pending), "records not yet in the lists"),
     rankerTile(status),
-    tile("Videos", whole(status.videos), pending ? `${whole(pending)} still to analyse` : "none waits for analysis"),
+    tile(
+      "Videos",
+      whole(status.videos),
+      pending ? `${whole(pending)} still to analyse` : "none waits for analysis",
+    ),
     tile("Dead letters", whole(status.rejected), "records refused in all", status.rejected ? "warn" : ""),
   ];
 }
@@ -47,7 +67,10 @@ function statusLine(signal) {
       const [status, now] = await Promise.all([call("/v1/status"), call("/v1/traffic")]);
       readings = [...readings.filter((reading) => now.time - reading.time < 15), now].slice(-RATE_READINGS);
       const seconds = now.time - readings[0].time;
-      show({ status, rate: seconds > 1 ? Math.max(now.playback_records - readings[0].playback_records, 0) / seconds : null });
+      show({
+        status,
+        rate: seconds > 1 ? Math.max(now.playback_records - readings[0].playback_records, 0) / seconds : null,
+      });
     } catch (error) {
       show({}); // old figures would pass for present ones
       throw error;
@@ -69,7 +92,12 @@ function letterTable(letters) {
     h("span", { class: "fault" }, letter.reason),
     letter.timestamp ? moment(letter.timestamp) : "–",
     letter.offset == null ? letter.topic : `${letter.topic} ${letter.partition}:${letter.offset}`,
-    h("code", { class: "record" }, letter.record ?? (letter.record_base64 ? `base64 ${letter.record_base64}` : "(empty)"), letter.truncated && "…"),
+    h(
+      "code",
+      { class: "record" },
+      letter.record ?? (letter.record_base64 ? `base64 ${letter.record_base64}` : "(empty)"),
+      letter.truncated && "…",
+    ),
   ]);
   return table(counted(letters.length, "dead letter"), ["Reason", "When", "From", "Record"], rows);
 }
@@ -85,16 +113,31 @@ const overview = (signal) => [
   h(
     "div",
     { class: "pair" },
-    panel("Map of tags", "Tags lie close together when their videos look alike.", live(signal, 10, "/v1/maps/tags", tagMap)),
-    panel("Map of cohorts", "Each dot is a viewer. Viewers lie close together when their tastes are alike.", live(signal, 10, "/v1/maps/cohorts", cohortMap)),
+    panel(
+      "Map of tags",
+      "Tags lie close together when their videos look alike.",
+      live(signal, 10, "/v1/maps/tags", tagMap),
+    ),
+    panel(
+      "Map of cohorts",
+      "Each dot is a viewer. Viewers lie close together when their tastes are alike.",
+      live(signal, 10, "/v1/maps/cohorts", cohortMap),
+    ),
   ),
-  panel("Dead letters", "The latest records that were refused, and why.", live(signal, 5, "/v1/dead-letters", ({ items }) => letterTable(items))),
+  panel(
+    "Dead letters",
+    "The latest records that were refused, and why.",
+    live(signal, 5, "/v1/dead-letters", ({ items }) => letterTable(items)),
+  ),
 ];
 
 export function consolePage(signal, section = "", id = "") {
   document.title = "Console · nextreel";
-  const page = { viewers: id ? viewerPage : viewersPage, videos: id ? videoPage : videosPage }[section] ?? overview;
-  const tabs = SECTIONS.map(([name, label]) => h("a", { href: `#/console/${name}`, "aria-current": name === section && "page" }, label));
+  const page =
+    { viewers: id ? viewerPage : viewersPage, videos: id ? videoPage : videosPage }[section] ?? overview;
+  const tabs = SECTIONS.map(([name, label]) =>
+    h("a", { href: `#/console/${name}`, "aria-current": name === section && "page" }, label),
+  );
   return h(
     "div",
     { class: "console" },

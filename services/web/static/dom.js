@@ -54,21 +54,42 @@ export function liveList(list, keyOf, make) {
 }
 
 export const panel = (title, note, ...content) =>
-  h("section", { class: "panel", "aria-label": title }, h("h2", {}, title), note && h("p", { class: "note" }, note), content);
+  h(
+    "section",
+    { class: "panel", "aria-label": title },
+    h("h2", {}, title),
+    note && h("p", { class: "note" }, note),
+    content,
+  );
 
 export const nothing = (text) => h("p", { class: "nothing" }, text);
 
 export const chips = (tags, kind = "") =>
-  h("ul", { class: `chips ${kind}` }, tags.map((tag) => h("li", {}, tag)));
+  h(
+    "ul",
+    { class: `chips ${kind}` },
+    tags.map((tag) => h("li", {}, tag)),
+  );
 
 export function table(label, heads, rows) {
-  const head = h("tr", {}, heads.map((name) => h("th", { scope: "col" }, name)));
-  const body = rows.map((cells) => h("tr", {}, cells.map((cell) => h("td", {}, cell))));
+  const head = h(
+    "tr",
+    {},
+    heads.map((name) => h("th", { scope: "col" }, name)),
+  );
+  const body = rows.map((cells) =>
+    h(
+      "tr",
+      {},
+      cells.map((cell) => h("td", {}, cell)),
+    ),
+  );
   const scroller = { class: "table", tabindex: 0, role: "group", "aria-label": label };
   return h("div", scroller, h("table", {}, h("thead", {}, head), h("tbody", {}, body)));
 }
 
-export const meter = (share) => h("span", { class: "meter", vars: { "--share": Math.min(Math.max(share, 0), 1) } });
+export const meter = (share) =>
+  h("span", { class: "meter", vars: { "--share": Math.min(Math.max(share, 0), 1) } });
 
 const ICONS = {
   play: "M7 4.5v15l12.5-7.5z",
@@ -77,4 +98,8 @@ const ICONS = {
 };
 
 export const icon = (name) =>
-  svg("svg", { class: `icon ${name}`, viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: ICONS[name] ?? ICONS.like }));
+  svg(
+    "svg",
+    { class: `icon icon-${name}`, viewBox: "0 0 24 24", "aria-hidden": "true" },
+    svg("path", { d: ICONS[name] ?? ICONS.like }),
+  );

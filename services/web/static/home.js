@@ -13,14 +13,30 @@ const RESHUFFLE_MS = 20_000;
 
 function hero(userId) {
   const [backdrop, words] = [picture(), h("div", { class: "words" })];
-  const element = h("section", { class: "hero", "aria-label": "Top pick", hidden: true }, backdrop.image, words);
+  const element = h(
+    "section",
+    { class: "hero", "aria-label": "Top pick", hidden: true },
+    backdrop.image,
+    words,
+  );
   const play = h("a", { class: "button primary" }, icon("play"), "Play");
   const describe = whenChanged(words, ({ video, reason, personal }) => [
     h("p", { class: "eyebrow" }, personal ? `Top pick for ${viewerName(userId)}` : "Start here"),
     h("h1", {}, titleOf(video)),
     h("p", { class: "why" }, reason),
-    chips([video.duration_s && clock(video.duration_s), languageName(video.language), ...video.tags.slice(0, 3)].filter(Boolean)),
-    h("p", { class: "actions" }, play, h("a", { class: "button", href: encoded`#/console/viewers/${userId}` }, "Why this?")),
+    chips(
+      [
+        video.duration_s && clock(video.duration_s),
+        languageName(video.language),
+        ...video.tags.slice(0, 3),
+      ].filter(Boolean),
+    ),
+    h(
+      "p",
+      { class: "actions" },
+      play,
+      h("a", { class: "button", href: encoded`#/console/viewers/${userId}` }, "Why this?"),
+    ),
   ]);
   function update(item, personal) {
     element.hidden = !item;
@@ -48,7 +64,12 @@ export function homePage(signal) {
   const [top, taste, rows] = [hero(userId), tastePanel(7), h("div", { class: "rows" })];
   const showRows = liveList(rows, (row) => `${row.kind} ${row.because_of} ${row.title}`, shelf);
   const empty = h("section", { class: "panel welcome", hidden: true });
-  const page = h("div", { class: "home" }, h("div", { class: "opening" }, top.element, empty, taste.element), rows);
+  const page = h(
+    "div",
+    { class: "home" },
+    h("div", { class: "opening" }, top.element, empty, taste.element),
+    rows,
+  );
   let home;
   let madeFor;
   let madeAt = 0;
@@ -64,7 +85,9 @@ export function homePage(signal) {
       home = await call(encoded`/v1/users/${userId}/home?k=${profile ? ROW_LENGTH : STRANGERS_ROW_LENGTH}`);
       [madeFor, madeAt] = [history, Date.now()];
     }
-    const items = await withCards(home.rows.flatMap((row) => row.items.map((item) => ({ ...item, row, list: home.id }))));
+    const items = await withCards(
+      home.rows.flatMap((row) => row.items.map((item) => ({ ...item, row, list: home.id }))),
+    );
     const best = items.find((item) => item.row.kind !== "continue");
     top.update(best, home.personal);
     // The top pick is not repeated below, unless it is all that there is.

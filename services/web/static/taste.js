@@ -27,7 +27,10 @@ export function tastePanel(most) {
     const shown = weights.slice(0, most).sort((one, other) => other[1] - one[1]);
     showBars(shown.map((pair) => [...pair, Math.abs(weights[0][1])]));
     blank.hidden = shown.length > 0;
-    const facts = [`Learned from ${counted(profile?.history.length ?? 0, "video")}`, languageName(profile?.language)];
+    const facts = [
+      `Learned from ${counted(profile?.history.length ?? 0, "video")}`,
+      languageName(profile?.language),
+    ];
     summary.textContent = profile ? facts.filter(Boolean).join(" · ") : "";
   }
   return { element, update };

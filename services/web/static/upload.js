@@ -56,7 +56,11 @@ async function upload(file) {
   const closing = new AbortController();
   const progress = meter(0);
   const state = h("div", {}, h("p", { class: "note" }, "Sending…"), progress);
-  const close = h("button", { class: "close", "aria-label": "Close", onclick: () => (closing.abort(), toast.remove()) }, icon("close"));
+  const close = h(
+    "button",
+    { class: "close", "aria-label": "Close", onclick: () => (closing.abort(), toast.remove()) },
+    icon("close"),
+  );
   const toast = h("article", { class: "panel" }, close, h("h2", {}, file.name), state);
   const fail = (why) => fill(state, h("p", { class: "fault" }, why));
   document.getElementById("uploads").append(toast);
@@ -66,7 +70,11 @@ async function upload(file) {
   } catch (error) {
     return fail(error.message);
   }
-  fill(state, h("p", { class: "note" }, "Finding its shots and tags… The first analysis waits for the picture model."), h("span", { class: "meter busy" }));
+  fill(
+    state,
+    h("p", { class: "note" }, "Finding its shots and tags… The first analysis waits for the picture model."),
+    h("span", { class: "meter busy" }),
+  );
   poll(closing.signal, 1, async () => {
     const video = await unlessMissing(call(encoded`/v1/videos/${videoId}`));
     if (!video || video.analysis.state === "pending") return;
@@ -87,12 +95,16 @@ async function findings(video) {
   const neighbours = await withCards(alike.items);
   const card = cardList("stack");
   const name = viewerName(viewer());
-  const reason = rank < 0 ? `In the catalogue, but not on the list for ${name}` : `No. ${rank + 1} for ${name}: ${list.items[rank].reason}`;
+  const reason =
+    rank < 0
+      ? `In the catalogue, but not on the list for ${name}`
+      : `No. ${rank + 1} for ${name}: ${list.items[rank].reason}`;
   card.update(await withCards([{ video_id: video.video_id, reason }]));
   return [
     h("p", { class: "note" }, `Analysed: ${counted(video.analysis.shots, "shot")}`),
     card.element,
     chips(video.visual_tags, "automatic"),
-    neighbours.length && h("p", { class: "note" }, `Nearest: ${neighbours.map((item) => titleOf(item.video)).join(", ")}`),
+    neighbours.length &&
+      h("p", { class: "note" }, `Nearest: ${neighbours.map((item) => titleOf(item.video)).join(", ")}`),
   ];
 }

@@ -26,7 +26,11 @@ function become(userId) {
 }
 
 export const nameplate = (userId) => [
-  h("span", { class: "avatar", "aria-hidden": "true", vars: { "--hue": hueOf(userId) } }, [...viewerName(userId)][0]),
+  h(
+    "span",
+    { class: "avatar", "aria-hidden": "true", vars: { "--hue": hueOf(userId) } },
+    [...viewerName(userId)][0],
+  ),
   h("span", { class: "name" }, viewerName(userId)),
   isSimulated(userId) && h("span", { class: "badge" }, "simulated"),
 ];
@@ -38,7 +42,14 @@ export const viewerTile = (summary) => [
 
 async function pick() {
   const people = h("div", { class: "people" }, nothing("Loading…"));
-  const input = h("input", { id: "viewer-id", required: true, maxlength: 512, pattern: "(?!\\.\\.?$).*", autocomplete: "off", autofocus: true });
+  const input = h("input", {
+    id: "viewer-id",
+    required: true,
+    maxlength: 512,
+    pattern: "(?!\\.\\.?$).*",
+    autocomplete: "off",
+    autofocus: true,
+  });
   function picked(userId) {
     dialog.close();
     choose(userId);
@@ -62,7 +73,10 @@ async function pick() {
   dialog.showModal();
   try {
     const { items } = await call("/v1/users?k=6");
-    fill(people, items.map((each) => h("button", { onclick: () => picked(each.user_id) }, viewerTile(each))));
+    fill(
+      people,
+      items.map((each) => h("button", { onclick: () => picked(each.user_id) }, viewerTile(each))),
+    );
   } catch (error) {
     fill(people, nothing(error.message));
   }

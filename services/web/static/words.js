@@ -16,7 +16,8 @@ export const percent = (share) => `${Math.round(share * 100)}%`;
 export const whole = (number) => Math.round(number).toLocaleString("en");
 export const figure = (number) => number?.toLocaleString("en", { maximumSignificantDigits: 3 }) ?? "–";
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
-export const moment = (seconds) => new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+export const moment = (seconds) =>
+  new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 
 export function clock(seconds) {
   const [hours, minutes, rest] = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
