@@ -84,7 +84,9 @@ class Sender(_Connection):
             send, time_ms = self._producer.send, None if dated is None else round(dated * 1000)
             sent = [await send(topic, value, key, partition, time_ms) for partition, key, value in records]
             # Shielded, because a batch's future is shared with other callers.
-            await asyncio.shield(asyncio.gather(*sent))
+            for outcome in await asyncio.shield(asyncio.gather(*sent, return_exceptions=True)):
+                if isinstance(outcome, BaseException):
+                    raise outcome
 
     async def partition_count(self, topic: str) -> int:
         async with answering(self._settings):

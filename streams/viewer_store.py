@@ -6,7 +6,7 @@ A shard's keys share a hash tag, so one script can change its viewers and its ch
 import asyncio
 import time
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from redis.asyncio import Redis
@@ -95,8 +95,8 @@ class ViewerStore:
         self._redis = redis
         self._fold = fold
         self._ttl_ms = max(round(settings.viewer_retention_days * 86_400_000), 1)
-        scripts: list[Any] = [redis.register_script(script) for script in (_COMMIT, _LOOKUP, _KEEP)]
-        self._commit, self._lookup, self._keep = scripts
+        scripts: list[Any] = [redis.register_script(script) for script in (_COMMIT, _LOOKUP)]
+        self._commit, self._lookup = scripts
 
     async def get(self, user_id: str) -> Viewer | None:
         return self.viewer(await self.lookup(user_id, ""))
@@ -124,14 +124,18 @@ class ViewerStore:
         viewer.user_id, viewer.version = found.user_id, found.version
         return self._fold.refresh(viewer)
 
-    async def keep(self, user_id: str, name: str, blob: bytes, ttl_s: int) -> None:
-        """A viewer's lists expire together, and go when the viewer is erased."""
-        with redis_answering():
+    async def keep(self, lists: Iterable[tuple[str, str, bytes]], ttl_s: int) -> None:
+        """Keep (viewer, name, list). A viewer's lists expire together, and go when the viewer is erased."""
+        keys, pipeline = self.keys, self._redis.pipeline(transaction=False)
+        for user_id, name, blob in lists:
             if user_id:
-                key = self.keys.kept(self.keys.shard(user_id), id_digest(user_id))
-                await self._keep([key], [name, blob, ttl_s])
+                # By its text, because a Cluster's pipelines load no scripts.
+                key = keys.kept(keys.shard(user_id), id_digest(user_id))
+                pipeline.execute_command("EVAL", _KEEP, 1, key, name, blob, ttl_s)
             else:
-                await self._redis.set(self.keys.shared_list(name), blob, ex=ttl_s)
+                pipeline.set(keys.shared_list(name), blob, ex=ttl_s)
+        with redis_answering():
+            await pipeline.execute()
 
     async def scan(self) -> AsyncIterator[Viewer]:
         """Every viewer, in no order. One may come twice if Redis resizes its table meanwhile."""

@@ -53,7 +53,7 @@ async def shelve(
         shelf = None
     shelf = shelf or f"feed-{os.urandom(12).hex()}"
     try:
-        await store.keep(user_id, shelf, served, SHELF_S)
+        await store.keep([(user_id, shelf, served)], SHELF_S)
     except Unavailable:
         return feed.encode()
     return f"{replace(feed, served=b'').encode()}.{shelf}.{len(feed.served)}.{xxh3_64_hexdigest(feed.served)}"

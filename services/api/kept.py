@@ -20,7 +20,7 @@ KEPT_BYTES = 32 * 1024
 _WHILE_COUNTS_MOVE_S = 0.5
 _PATIENCE_S = 0.4
 _PROBE_EVERY_S = 0.2
-_GATHER_S = 0.01
+_GATHER_S = 0.03
 _MAX_WAITING = 1000
 
 log = logging.getLogger(__name__)
@@ -120,8 +120,7 @@ class KeptLists:
             waiting, self._waiting = self._waiting, []
             self._wake.clear()
             with contextlib.suppress(Unavailable):  # a list that is not kept is only made again
-                for user_id, name, blob in waiting:
-                    await self._backend.viewers.keep(user_id, name, blob, KEPT_S)
+                await self._backend.viewers.keep(waiting, KEPT_S)
 
     async def _await_redis(self) -> None:
         while True:
