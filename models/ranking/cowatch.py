@@ -16,7 +16,7 @@ _NEAR, _FAR = 20, 60  # how many plays apart two videos may be, to be near or to
 _ONE = 60  # the weight of one viewer, which 1 / distance divides nearly evenly
 _TOGETHER = 4
 _WAYS = 8
-_SOURCES = 12
+_SOURCES, _FULL_SOURCES = 30, 12
 _PRIOR = 300  # a source with fewer companions than this says little more than popularity does
 
 
@@ -132,13 +132,12 @@ def _count(
     companions: np.ndarray, weights: np.ndarray, mass: np.ndarray, row: int, earlier: np.ndarray
 ) -> None:
     mass[row] += 1
-    none, together = np.int64(0), np.int64(_TOGETHER)  # typed, or each literal compiles `_add` anew
     for distance in range(1, min(len(earlier), _FAR) + 1):
         other = earlier[len(earlier) - distance]
         if other >= 0 and other != row:
             near = _ONE // distance * (distance <= _NEAR)
-            _add(companions, weights, mass, other, row, near * (distance == 1), near, none, together)
-            _add(companions, weights, mass, row, other, none, none, near, together)
+            _add(companions, weights, mass, other, row, near * (distance == 1), near, 0, _TOGETHER)
+            _add(companions, weights, mass, row, other, 0, 0, near, _TOGETHER)
 
 
 @kernel
@@ -153,13 +152,15 @@ def _reach(
         source = seen[i]
         fetch(companions, seen[min(i + 1, len(seen) - 1)])
         pull = (recency[i, RECENT] + recency[i, LONG]) / math.sqrt(mass[source] + 3)
+        # An older play leads only to what usually follows it, as when a course is taken up again.
+        least = 0 if i < _FULL_SOURCES else 0.1 * _ONE * (mass[source] + 3)
         for way in range(companions.shape[1]):
             row = companions[source, way] - 1
-            if row >= 0 and eligible[row]:
+            if row >= 0 and weights[source, way, NEXT] >= least and eligible[row]:
                 held = weights[source, way]
                 rows[n] = row
                 n += scratch[row] == 0
-                scratch[row] += pull * (held[AFTER] + 0.6 * held[BEFORE] + held[TOGETHER] + 0.01)
+                scratch[row] += pull * (held[NEXT] + held[AFTER] + 0.6 * held[BEFORE] + held[TOGETHER] + 0.01)
     scores = np.empty(n, np.float32)
     for i in range(n):
         scores[i], scratch[rows[i]] = scratch[rows[i]], 0
@@ -261,7 +262,6 @@ def _unpack(
     n = 0
     for i in range(len(rows)):
         for _ in range(sizes[i]):
-            adjacent, after = np.int64(held[n, NEXT]), np.int64(held[n, AFTER])
-            before, together = np.int64(held[n, BEFORE]), np.int64(held[n, TOGETHER])
+            adjacent, after, before, together = held[n]
             _add(companions, weights, mass, rows[i], rows[others[n]], adjacent, after, before, together)
             n += 1

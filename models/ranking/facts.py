@@ -64,7 +64,7 @@ class Facts:
             _alphabetical(video.title) if video.title else _UNKNOWN,
         )
 
-    def published_at(self, rows: np.ndarray) -> np.ndarray:
+    def published_at(self, rows: np.ndarray | slice) -> np.ndarray:
         """Far in the past where it is unknown."""
         return self._facts[rows, _PUBLISHED] * 86400
 
@@ -112,9 +112,9 @@ def _signals(
     for i in range(len(rows)):
         for column in range(8):
             mine[column, i] = facts[rows[i], column]
-    recent_duration = _mean(facts, np.int64(_DURATION), seen, weights, np.int64(RECENT))
-    liked_duration = _mean(facts, np.int64(_DURATION), seen, weights, np.int64(LIKING))
-    recent_day = _mean(facts, np.int64(_PUBLISHED), seen, weights, np.int64(RECENT))
+    recent_duration = _mean(facts, int(_DURATION), seen, weights, int(RECENT))
+    liked_duration = _mean(facts, int(_DURATION), seen, weights, int(LIKING))
+    recent_day = _mean(facts, int(_PUBLISHED), seen, weights, int(RECENT))
     context[0], context[1] = max(recent_duration, 0), max(liked_duration, 0)
     context[2] = math.log1p(max(today - recent_day, 0)) if recent_day != _UNKNOWN else 0
     patience = weight = 1e-9  # the logarithm of the seconds that the viewer gives a video

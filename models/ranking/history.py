@@ -29,8 +29,6 @@ class History(NamedTuple):
     context: np.ndarray  # one value for each of CONTEXT
     now: float
     period: int
-    facts: np.ndarray  # as the trail has them, oldest first
-    length: int
 
 
 def period_of(time: float, utc_offset_min: int) -> int:
@@ -43,7 +41,7 @@ def read_trail(trail: Trail, slots: Mapping[str, int], now: float) -> History:
     rows = np.fromiter(map(slots.get, trail.videos, repeat(-1)), np.int64, len(trail.videos))
     facts = np.frombuffer(trail.facts, TRAIL_FACTS)
     weighed = _weigh(rows, facts, float(now), 60.0 * trail.utc_offset_min, trail.length)
-    return History(*weighed, float(now), period_of(now, trail.utc_offset_min), facts, trail.length)
+    return History(*weighed, float(now), period_of(now, trail.utc_offset_min))
 
 
 def trail_of_one(video_id: str, now: float) -> Trail:

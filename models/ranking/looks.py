@@ -27,7 +27,7 @@ Space = tuple[str | None, int]  # the encoder, or None for the platform's own ve
 class View(NamedTuple):
     """A viewer, as one space sees them."""
 
-    index: VectorIndex
+    space: VectorIndex
     means: np.ndarray  # [horizon, dimension]
     precision: np.ndarray  # of the Gaussian over what they liked, by dimension
     ridge: Ridge | None
@@ -77,7 +77,7 @@ class Looks:
 
     def candidates(self, views: list[View], n: int, eligible: np.ndarray) -> np.ndarray:
         found = [
-            view.index.nearest(0.2 * view.means[RECENT] + view.solution, n, eligible)[0] for view in views
+            view.space.nearest(0.2 * view.means[RECENT] + view.solution, n, eligible)[0] for view in views
         ]
         return np.concatenate([NO_ROWS, *found])
 

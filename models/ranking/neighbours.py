@@ -8,7 +8,7 @@ from .arrays import Arrays, fetch, grown, kernel
 from .history import LIKING, LONG, RECENT, History
 
 SIGNALS = {f"neighbours_{kind}": 300.0 for kind in ("next", "near", "alike", "liked")}
-SIGNALS |= {"neighbours_path": 3000.0, "neighbours_fresh": 3000.0}
+SIGNALS |= {f"neighbours_{kind}": 3000.0 for kind in ("path", "fresh", "fresh_path", "closest", "latest")}
 _VOTES = len(SIGNALS)
 LIKED_BY_NEIGHBOURS = 3
 
@@ -16,7 +16,7 @@ STRETCHES, STRETCH = 1 << 15, 64
 _OVERLAP = 16  # a new stretch begins with this many of the viewer's earlier plays
 _OPEN = _LOGGED = 1 << 18
 _SIGHTINGS = 64  # where each video was last seen in the pool
-_SOURCES, _NEIGHBOURS = 12, 64
+_SOURCES, _NEIGHBOURS = 12, 80
 _FRESH_FOR = 6000  # plays
 _CLOSELY = 1 / (1 + np.arange(STRETCH + 1, dtype=np.float32))
 _NEARLY = 4 / (4 + np.arange(STRETCH + 1, dtype=np.float32))
@@ -190,7 +190,9 @@ def _vote(
             long += recency[i, LONG] * rarity[i]
             liking += recency[i, LIKING] * rarity[i] * np.float32(1.0 if enjoyed[stretch, shared[j]] else 0.3)
             path += (recency[i, RECENT] + recency[i, LONG]) * _NEARLY[abs(passed[j] - anchor)]
-        fresh = (recent + long) / np.float32(1 + (plays - extended[stretch]) / _FRESH_FOR) ** 2
+        age = np.float32((plays - extended[stretch]) / _FRESH_FOR)
+        fresh, fresh_path = (recent + long) / (1 + age) ** 2, path * path / (1 + age)
+        just_now = long / (1 + 8 * age) ** 2
         recent, path = recent * recent, path * path * path
         long, liking = long * long / np.float32(size + 8), max(liking, 0) ** 2 / np.float32(size + 8)
         totals[0] += recent
@@ -210,6 +212,9 @@ def _vote(
             sums[to, 3] += liking * np.float32(enjoyed[stretch, others[j]])
             sums[to, 4] += path * _CLOSELY[apart]
             sums[to, 5] += fresh * _NEARLY[apart]
+            sums[to, 6] += fresh_path * _NEARLY[apart] ** 2
+            sums[to, 7] = max(sums[to, 7], path * _NEARLY[apart] * np.float32(1.0 if j >= anchor else 0.5))
+            sums[to, 8] += just_now
     for i in range(n):
         place[rows[i]] = -1
         for vote in range(4):

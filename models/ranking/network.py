@@ -35,8 +35,13 @@ class Network:
     def blank(cls) -> "Network":
         """Of one unit a layer, and indifferent to everything."""
         signals, context = len(SIGNALS), len(INPUTS)
-        shapes = {"signal_range": (2, signals), "context_range": (2, context), "context": (1, context + 1)}
-        shapes |= {"gate": (2, 2), "first": (1, signals + 1), "second": (1, 2), "heads": (2, 2)}
+        shapes: dict[str, tuple[int, ...]] = {
+            "signal_range": (2, signals),
+            "context_range": (2, context),
+            "context": (1, context + 1),
+        }
+        shapes |= {"gate": (signals + 1, 2), "first": (1, signals + 1), "second": (1, 2), "heads": (2, 2)}
+        shapes |= {"signal_mean": (signals,)}
         return cls({name: np.zeros(shape, np.float32) for name, shape in shapes.items()})
 
     def encode(self) -> bytes:
@@ -47,7 +52,9 @@ class Network:
     def logits(self, signals: np.ndarray, context: np.ndarray) -> np.ndarray:
         """Of what `squashed` returns."""
         w = self.weights
-        first = _first_layer(context, w["context_range"], w["context"], w["gate"], w["first"])
+        first = _first_layer(
+            context, w["context_range"], w["context"], w["gate"], w["first"], w["signal_mean"]
+        )
         hidden = first @ _blocks(signals, w["signal_range"])
         _rectify(hidden)
         return _heads(w["second"] @ hidden, w["heads"])[: signals.shape[1]]
@@ -72,9 +79,14 @@ def _squash(signals: np.ndarray, scales: np.ndarray, context: np.ndarray) -> tup
 
 @kernel
 def _first_layer(
-    context: np.ndarray, limits: np.ndarray, summary: np.ndarray, gate: np.ndarray, first: np.ndarray
+    context: np.ndarray,
+    limits: np.ndarray,
+    summary: np.ndarray,
+    gate: np.ndarray,
+    first: np.ndarray,
+    means: np.ndarray,
 ) -> np.ndarray:
-    """The context scales and shifts each unit, once for the whole list. A layer's last column is its bias."""
+    """The context scales each signal and shifts each unit, once for a list. The last column is the bias."""
     known = np.ones(len(context) + 1, np.float32)
     for at in range(len(context)):
         known[at] = min(max(context[at], limits[0, at]), limits[1, at])
@@ -84,15 +96,20 @@ def _first_layer(
         for at in range(len(known)):
             total += summary[unit, at] * known[at]
         state[unit] = max(total, 0)
+    gated = np.zeros(len(gate), np.float32)
+    for output in range(len(gate)):
+        total = np.float32(0)
+        for at in range(len(state)):
+            total += gate[output, at] * state[at]
+        gated[output] = total
     layer = np.zeros((len(first) + 1, first.shape[1]), np.float32)
     for unit in range(len(first)):
-        scale, shift = np.float32(1), np.float32(0)
-        for at in range(len(state)):
-            scale += gate[unit, at] * state[at]
-            shift += gate[len(first) + unit, at] * state[at]
-        for at in range(first.shape[1]):
-            layer[unit, at] = scale * first[unit, at]
-        layer[unit, -1] += shift
+        bias = first[unit, -1] + gated[len(means) + unit]
+        for at in range(len(means)):
+            more = first[unit, at] * gated[at]
+            layer[unit, at] = first[unit, at] + more
+            bias -= more * means[at]  # a signal is scaled about its mean
+        layer[unit, -1] = bias
     layer[-1, -1] = 1  # a unit that is always 1 carries the next layer's bias
     return layer
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..cohorts import cohorts
 from ..watches import Trail
-from . import audiences, cowatch, facts, history, looks, neighbours, tastes, trends
+from . import cowatch, facts, history, looks, neighbours, tastes, trends
 from .arrays import NO_ROWS, best, distinct, kernel
 from .history import HORIZONS, read_trail
 from .ridge import TAG_WEIGHT
@@ -18,7 +18,6 @@ _BLOCKS = {
     "cowatch": cowatch.SIGNALS,
     "neighbours": neighbours.SIGNALS,
     "tastes": tastes.SIGNALS,
-    "audiences": audiences.SIGNALS,
     "cohorts": cohorts.SIGNALS,
     "tags": {f"tags_{horizon}": 5.0 for horizon in HORIZONS},
     "words": {f"words_{horizon}": 30.0 for horizon in HORIZONS},
@@ -69,7 +68,7 @@ class Lookup:
         voted, votes = self.votes
         found = [
             store.cowatch.candidates(self.history, 13 * n, eligible, store.scratch),
-            best(voted, _support(voted, votes, eligible), 8 * n),
+            best(voted, _support(voted, votes, eligible), 11 * n),
             store.tastes.favoured(self._taste, store.trends.leading(trends.POPULAR, 70 * n, eligible), 9 * n),
             *(store.trends.leading(board, units * n, eligible) for board, units in _FROM_LEADERS),
             self._cohorts.candidates(self._nearest_cohorts, n, eligible),
@@ -103,7 +102,6 @@ class Lookup:
         _scatter(voted, votes, store.place, signals[SPAN["neighbours"]])
         store.place[rows] = -1
         self._cohorts.signals(self._nearest_cohorts, rows, signals[SPAN["cohorts"]])
-        store.audiences.signals(seen, rows, signals[SPAN["audiences"]])
         store.tastes.signals(self._taste, rows, signals[SPAN["tastes"]])
         store.facts.signals(
             seen, self._trail.language, rows, signals[SPAN["facts"]], context[_TRENDS_CONTEXT.stop :]
@@ -146,7 +144,9 @@ class Lookup:
 def _support(rows: np.ndarray, votes: np.ndarray, eligible: np.ndarray) -> np.ndarray:
     support = np.empty(len(rows), np.float32)
     for i in range(len(rows)):
-        support[i] = eligible[rows[i]] * (votes[i, 0] + votes[i, 1] + 0.5 * votes[i, 2] + votes[i, 5])
+        support[i] = eligible[rows[i]] * (
+            votes[i, 0] + votes[i, 1] + 0.5 * votes[i, 2] + votes[i, 5] + votes[i, 6]
+        )
     return support
 
 

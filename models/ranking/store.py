@@ -12,7 +12,6 @@ from ..fields import tag_spelling
 from ..videos import Analysis, Video
 from ..watches import MOSTLY_WATCHED, TRAIL_FACTS, Watch
 from .arrays import Arrays, grown, prefixed, section
-from .audiences import Audiences
 from .cowatch import CoWatch
 from .facts import Facts
 from .looks import Looks
@@ -43,8 +42,8 @@ class Store:
         self.tag_terms = Terms(_AUTOMATIC_TAG_WEIGHT, depth=100)
         self.word_terms = Terms(_DESCRIPTION_WEIGHT, depth=12, width=MAX_WORDS)
         self.looks, self.facts = Looks(self.tag_terms, self.neighbours), Facts()
-        self.tastes, self.audiences = Tastes(self.tag_terms, self.neighbours), Audiences()
-        counts = "trends", "cowatch", "neighbours", "tastes", "audiences"
+        self.tastes = Tastes(self.tag_terms, self.neighbours)
+        counts = "trends", "cowatch", "neighbours", "tastes"
         self._counts = {name: getattr(self, name) for name in counts}
         self.place = np.zeros(0, np.int16)  # scratch for lookups, -1 between them
         self.scratch = np.zeros(0, np.float32)  # likewise, 0
@@ -89,7 +88,6 @@ class Store:
                 if trail.videos:
                     facts = np.frombuffer(trail.facts, TRAIL_FACTS)
                     self.neighbours.count(row, watch.viewer, earlier, facts)
-                    self.audiences.count(row, facts, trail.length, watch.time)
                     self.tastes.count()
             if watch.watched >= MOSTLY_WATCHED:
                 self.neighbours.count_enjoyed(row, watch.viewer)

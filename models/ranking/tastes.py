@@ -115,7 +115,7 @@ def _step(
     if effort[held, side] == 0:
         effort[held, side] = 0.2
         for d in range(WIDTH):
-            vectors[held, side, d] += _FIRST_SIZE * (_draw(random, np.int64(2001)) - 1000) / 1000
+            vectors[held, side, d] += _FIRST_SIZE * (_draw(random, 2001) - 1000) / 1000
     square = np.float32(0)
     for d in range(WIDTH):
         square += gradient[d] * gradient[d]
@@ -165,7 +165,7 @@ def _count(
             for d in range(WIDTH):
                 gradient[d] += error * vectors[_TAG_ROWS + rivals[i], _EFFECT, d]
                 push[d] = error * viewer[d]
-            _step(vectors, effort, _TAG_ROWS + rivals[i], np.int64(_EFFECT), push, random)
+            _step(vectors, effort, _TAG_ROWS + rivals[i], int(_EFFECT), push, random)
         played = _TAG_ROWS + rivals[0]
         for d in range(WIDTH):
             cause = vectors[played, _CAUSE, d]
@@ -178,7 +178,7 @@ def _count(
                 push[_HALF + d] = np.float32(to_long) * gradient[_HALF + d]
             for tag in range(-1, min(sizes[row, 0], _TAGS_USED)):
                 held = _TAG_ROWS + row if tag < 0 else terms[row, tag] % _TAG_ROWS
-                _step(vectors, effort, held, np.int64(_CAUSE), push, random)
+                _step(vectors, effort, held, int(_CAUSE), push, random)
 
 
 @kernel

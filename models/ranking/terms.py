@@ -165,7 +165,7 @@ def _measure(
     for row in rows:
         square = 0.0
         for at in range(sizes[row, 0]):
-            square += idf(videos, np.int64(frequency[terms[row, at]])) ** 2
+            square += idf(videos, frequency[terms[row, at]]) ** 2
         scales[row] = 1 / math.sqrt(square) if square else 0
 
 
@@ -192,7 +192,7 @@ def _profile(
             for horizon in range(4):
                 weights[table[cell] - 1, horizon] += scale * recency[i, horizon]
     for i in range(n):
-        square = np.float32(idf(videos, np.int64(frequency[held[i]])) ** 2)  # the candidate's IDF as well
+        square = np.float32(idf(videos, frequency[held[i]]) ** 2)  # the candidate's IDF as well
         for horizon in range(4):
             weights[i, horizon] *= square
     return held[:n], weights[:n], table
@@ -274,7 +274,7 @@ def _cosines(
         for at in range(sizes[row, 0]):
             found = np.int32(table[_cell(table, held, terms[row, at])])
             if found:
-                weight = idf(videos, np.int64(frequency[terms[row, at]])) ** 2 * scales[row]
+                weight = idf(videos, frequency[terms[row, at]]) ** 2 * scales[row]
                 weight *= 1.0 if at < sizes[row, 1] else minor
                 while found:
                     cosines[i, owners[found - 1]] += weight * weights[found - 1]
@@ -293,6 +293,6 @@ def _dense(
             column = np.int64(columns[terms[row, at]]) - 1
             if column >= 0:
                 if not rarity[column]:
-                    rarity[column] = length * idf(videos, np.int64(frequency[terms[row, at]]))
+                    rarity[column] = length * idf(videos, frequency[terms[row, at]])
                 dense[i, column] = rarity[column] * scales[row] * (1.0 if at < sizes[row, 1] else minor)
     return dense

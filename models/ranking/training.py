@@ -23,7 +23,7 @@ class Ranker(nn.Module):
 
     def __init__(self, signals: int, context: int) -> None:
         super().__init__()
-        self.context, self.gate = nn.Linear(context, _STATE), nn.Linear(_STATE, 2 * _FIRST)
+        self.context, self.gate = nn.Linear(context, _STATE), nn.Linear(_STATE, signals + _FIRST)
         self.first, self.second = nn.Linear(signals, _FIRST), nn.Linear(_FIRST, _SECOND)
         self.heads = nn.Linear(_SECOND, 2)
         for layer in (self.gate, self.heads):
@@ -32,8 +32,8 @@ class Ranker(nn.Module):
 
     def forward(self, signals: Tensor, context: Tensor) -> Tensor:
         state = self.context(functional.dropout(context, _CONTEXT_DROPOUT, self.training)).relu()
-        scale, shift = self.gate(state)[:, None].chunk(2, -1)
-        hidden = torch.addcmul(shift, self.first(signals), 1 + scale).relu_()
+        scale, shift = self.gate(state)[:, None].split([signals.shape[2], _FIRST], -1)
+        hidden = (self.first(signals * (1 + scale)) + shift).relu_()
         return self.heads(self.second(hidden).relu_())
 
 
@@ -84,14 +84,15 @@ def _load(ranker: Ranker, job: Arrays, scales: dict[str, Scale]) -> None:
         if (stored := job.get(f"start.{name}")) is not None:
             layer.weight[:], layer.bias[:] = torch.from_numpy(stored[:, :-1]), torch.from_numpy(stored[:, -1])
             if scale:
-                layer.bias += layer.weight @ scale.mean
-                layer.weight *= scale.spread
+                layer.bias.add_(layer.weight @ scale.mean)
+                layer.weight.mul_(scale.spread)
         if scale:
-            layer.weight *= scale.varies
+            layer.weight.mul_(scale.varies)
 
 
 def _saved(ranker: Ranker, scales: dict[str, Scale]) -> Arrays:
     weights = {"signal_range": scales["first"].range, "context_range": scales["context"].range}
+    weights["signal_mean"] = scales["first"].mean
     for name, layer in ranker.named_children():
         assert isinstance(layer, nn.Linear)
         weight, bias = layer.weight, layer.bias
