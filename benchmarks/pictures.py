@@ -30,7 +30,7 @@ from nextreel.models.vision.analysis import analyze, describe, recipe_for
 from nextreel.models.vision.encoders import load_encoder
 from nextreel.models.vision.errors import MediaError
 from nextreel.models.vision.footage import survey
-from nextreel.models.vision.previews import PREVIEWS, distances_between, evolve, mean_distance
+from nextreel.models.vision.previews import DARK, PREVIEWS, distances_between, evolve, grade, mean_distance
 from nextreel.services.local.ports import free_port
 from nextreel.services.local.system import running_system
 from nextreel.streams.media.decoder import Decoder
@@ -64,6 +64,13 @@ def greedy(distances: np.ndarray) -> np.ndarray:
     return np.array(chosen)
 
 
+def evenly_spaced(path: Path) -> list[np.ndarray]:
+    with av.open(str(path)) as container:
+        frames = list(container.decode(video=0))
+    indexes = (np.arange(PREVIEWS) + 0.5) * len(frames) // PREVIEWS
+    return [frames[int(index)].to_ndarray(format="rgb24") for index in indexes]
+
+
 def previews(folder: Path) -> None:
     """Fitness is judged by the encoder's full features, which none of the methods sees."""
     encoder = load_encoder("siglip")
@@ -71,14 +78,18 @@ def previews(folder: Path) -> None:
     def pixels(pictures: list[np.ndarray]) -> np.ndarray:
         return np.array([picture.ravel() for picture in pictures], np.float32)
 
+    def judged(pictures: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        distances = distances_between(encoder.encode([picture[None] for picture in pictures]))
+        return distances, np.array([grade(picture) >= DARK for picture in pictures])
+
     results = defaultdict(list)
-    for path in sorted(folder.iterdir())[::2]:
+    for path in sorted(folder.iterdir())[::2]:  # each takes five seconds to judge
         with path.open("rb") as file:
             footage = survey(file, recipe_for(encoder, "adaptive"))
         pictures = [np.asarray(Image.open(io.BytesIO(jpeg))) for _, jpeg in footage.candidates]
         if len(pictures) <= PREVIEWS:
             continue
-        judge = distances_between(encoder.encode([picture[None] for picture in pictures]))
+        judge, dark = judged(pictures)
         for kind, features in {"deep features": encoder.glance, "raw pixels": pixels}.items():
             began = time.process_time()
             distances = distances_between(features(pictures))
@@ -86,20 +97,23 @@ def previews(folder: Path) -> None:
             for method, choose in {"evolution": evolve, "greedy": greedy}.items():
                 began = time.process_time()
                 chosen = choose(distances)
-                row = mean_distance(judge, chosen), features_s, time.process_time() - began
+                row = (
+                    mean_distance(judge, chosen),
+                    dark[chosen].sum(),
+                    features_s,
+                    time.process_time() - began,
+                )
                 results[f"{method}, {kind}"].append(row)
-        with av.open(str(path)) as container:
-            frames = list(container.decode(video=0))
-        even = [
-            frames[int((n + 0.5) * len(frames) / PREVIEWS)].to_ndarray(format="rgb24")
-            for n in range(PREVIEWS)
-        ]
-        judge = distances_between(encoder.encode([picture[None] for picture in even]))
-        results["even spacing"].append((mean_distance(judge, np.arange(PREVIEWS)), 0, 0))
-    print(f"Means of {len(results['even spacing'])} videos      fitness  features, CPU ms  choice, CPU ms")
+        judge, dark = judged(evenly_spaced(path))
+        results["even spacing"].append((mean_distance(judge, np.arange(PREVIEWS)), dark.sum(), 0, 0))
+    # A black frame is far from all others, so it raises the fitness of a method that takes it.
+    lit = np.array(results["even spacing"])[:, 1] == 0
+    print(f"{len(lit)} videos; in {lit.sum()}, even spacing meets no dark frame")
+    print(f"{'':25} fitness  in those  dark frames  features, CPU ms  choice, CPU ms")
     for name, rows in results.items():
-        fitness, features_s, choice_s = np.mean(rows, axis=0)
-        print(f"{name:25} {fitness:6.3f} {features_s * 1000:17.0f} {choice_s * 1000:15.1f}")
+        fitness, dark, features_s, choice_s = np.transpose(rows)
+        times = f"{features_s.mean() * 1000:17.0f} {choice_s.mean() * 1000:15.1f}"
+        print(f"{name:25} {fitness.mean():7.3f} {fitness[lit].mean():9.3f} {dark.sum():12.0f} {times}")
 
 
 def repeat(clip: Path, target: Path, seconds: float) -> Path:

@@ -70,7 +70,7 @@ class Settings(BaseSettings):
     upload_folder: str | None = None  # for files sent to the API: a folder or s3 URL under `media_roots`
     encoder: str = "siglip"
     cut_rule: Literal["adaptive", "histogram"] = "adaptive"
-    decode_time_limit_s: float = Field(120, gt=0)
+    decode_time_limit_s: float = Field(180, gt=0)
     storage_patience_s: float = Field(90, ge=0)  # how long an analysis stays pending while storage is down
 
     rating_scale: Scale = "linear"

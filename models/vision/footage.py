@@ -213,7 +213,7 @@ class _Spread(Generic[T]):
 
 
 def _next_multiple(time: float, step: float) -> float:
-    return (time // step + 1) * step if step else time
+    return ((time + 1e-4) // step + 1) * step - 1e-6 if step else time  # whatever the rounding
 
 
 def _crop(pictures: list[np.ndarray]) -> Crop:
