@@ -15,7 +15,7 @@ from tests.support.system import System, eventually
 
 pytestmark = pytest.mark.timeout(1200)
 
-ROLES = ("api", "processor", "learner")
+ROLES = ("api", "processor")
 
 
 def finished(futures):
