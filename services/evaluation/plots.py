@@ -66,9 +66,9 @@ def trades(sweeps: Result) -> str:
     for axes, (name, metric) in zip(panels, bought.items(), strict=True):
         sweep = sweeps[name]
         _line(axes, _values(sweep, metric), sweep, "ndcg")
-        for step in (step for step in sweep if step[metric] is not None):
-            place = step[metric], step["ndcg"]
-            axes.annotate(f"{step['level']:g}", place, xytext=(6, 6), textcoords="offset points")
+        for at, step in enumerate(step for step in sweep if step[metric] is not None):
+            place, offset = (step[metric], step["ndcg"]), (5, (6, -14, -25)[at % 3])  # points may coincide
+            axes.annotate(f"{step['level']:g}", place, xytext=offset, textcoords="offset points")
         axes.set(title=f"The {name} parameter, from 0 to 1", xlabel=METRICS[metric], xmargin=0.08)
     panels[0].set(ylabel=METRICS["ndcg"], ylim=0)
     return svg(figure, "Accuracy against breadth, as serendipity and diversity rise")
@@ -80,7 +80,7 @@ def lambda_sweep(sweep: list[Result], default: float) -> str:
         _line(axes, _values(sweep, "level"), sweep, metric)
         axes.axvline(default, color=MUTED, linestyle="--", label="The default")
         axes.set(title=METRICS[metric], xlabel="λ: 0 is pictures alone, 1 is tags alone", ylim=0)
-    panels[0].legend(loc="lower right")
+    panels[0].legend(loc="best")
     return svg(figure, "The content recommender's accuracy by λ")
 
 

@@ -156,6 +156,7 @@ def _lambda(result: Result) -> Iterator[str]:
     if not (log["tagged_videos"] and log["embedded_videos"]):
         lacking = "an <code>embedding</code>" if log["tagged_videos"] else "tags"
         yield f"No video here has {lacking}, so λ has little to weigh, and this is no reason to change it."
+        yield " Where nothing is left to score, the list is what is trending."
     yield "</p>"
     yield plots.lambda_sweep(sweep, RankingOptions().tag_weight)
     yield _folded("Every figure", _sweep_table("λ", sweep))
