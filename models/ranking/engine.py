@@ -17,7 +17,7 @@ from .arrays import NO_ROWS, Arrays, best, prefixed, section
 from .blend import blend, likeness
 from .diversity import POOL, diverse_order
 from .exposure import Newcomers, expose, reorder_unplayed
-from .history import LIKING, read_trail, trail_of_one
+from .history import LIKING, trail_of_one
 from .neighbours import LIKED_BY_NEIGHBOURS
 from .network import Network, squashed
 from .options import RankingOptions
@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 
 RECOMMENDERS = ("learned", "content", "collaborative", "cohort")
 _REASON_SOURCES = 12
+_LONG_LIST = 40
 
 
 class Ranked(NamedTuple):
@@ -102,8 +103,10 @@ class Engine:
         if not len(lookup.history.rows):
             return self.filled(NO_ROWS, np.zeros(0), k, eligible)
         if recommender == "content":
-            rows = lookup.content_candidates(max(k, CANDIDATES), eligible)
-            scores = lookup.content(rows)
+            # Thousands of videos may have the same tags, so trends break ties.
+            hottest = self.store.trends.leading(HOTTEST, CANDIDATES, eligible)
+            rows = np.union1d(lookup.content_candidates(max(k, CANDIDATES), eligible), hottest)
+            scores = lookup.content(rows) * (1 + 0.01 * self.store.trends.heat(rows))
         elif recommender == "collaborative":
             rows, votes = lookup.votes
             scores = votes[:, LIKED_BY_NEIGHBOURS] * eligible[rows]
@@ -236,7 +239,7 @@ class Engine:
 
     def _liked(self, trail: Trail, now: float) -> np.ndarray:
         """The rows that a reason may name."""
-        seen = read_trail(trail, self.store.slots, now)
+        seen = self.store.history(trail, now)
         return seen.rows[(seen.weights[:, LIKING] > 0) & self.store.live[seen.rows]][:_REASON_SOURCES]
 
     def _learned(
@@ -251,7 +254,7 @@ class Engine:
             return rows, _softmax(blend(lookup.table(rows).signals))
         table = lookup.table(rows)
         scores, fit = _softmax(self.logits(table)), table.signals[AT["content"]]
-        if self.network:
+        if self.network and k > _LONG_LIST:
             reorder_unplayed(scores, fit, unplayed)
         if len(new):
             expose(scores, fit, (new[:, None] == rows).any(0).nonzero()[0], luck)

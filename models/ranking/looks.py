@@ -75,9 +75,10 @@ class Looks:
             views.append(View(index, means, precision, ridge, *solutions))
         return views
 
-    def candidates(self, views: list[View], n: int, eligible: np.ndarray) -> np.ndarray:
+    def candidates(self, views: list[View], n: int, eligible: np.ndarray, *, rough: bool) -> np.ndarray:
         found = [
-            view.space.nearest(0.2 * view.means[RECENT] + view.solution, n, eligible)[0] for view in views
+            view.space.nearest(0.2 * view.means[RECENT] + view.solution, n, eligible, rough)[0]
+            for view in views
         ]
         return np.concatenate([NO_ROWS, *found])
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .arrays import Arrays, fetch, grown, kernel
+from .arrays import Arrays, best, fetch, grown, kernel
 from .history import LIKING, LONG, RECENT, History
 
 SIGNALS = {f"neighbours_{kind}": 300.0 for kind in ("next", "near", "alike", "liked")}
@@ -16,7 +16,7 @@ STRETCHES, STRETCH = 1 << 15, 64
 _OVERLAP = 16  # a new stretch begins with this many of the viewer's earlier plays
 _OPEN = _LOGGED = 1 << 18
 _SIGHTINGS = 64  # where each video was last seen in the pool
-_SOURCES, _NEIGHBOURS = 12, 80
+_SOURCES = 12
 _FRESH_FOR = 6000  # plays
 _CLOSELY = 1 / (1 + np.arange(STRETCH + 1, dtype=np.float32))
 _NEARLY = 4 / (4 + np.arange(STRETCH + 1, dtype=np.float32))
@@ -68,13 +68,12 @@ class Neighbours:
         used[gone[used]] = 0
         self._sighted[rows] = 0
 
-    def vote(self, history: History, place: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that the nearest stretches hold, and the SIGNALS of each."""
+    def vote(self, history: History, n: int, place: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that the nearest `n` stretches hold, and the SIGNALS of each."""
         found, votes = _sharing(
             self.stretches, self._sightings, self._sighted, history.rows, history.weights, self._votes
         )
-        if len(found) > _NEIGHBOURS:
-            found = found[votes.argpartition(-_NEIGHBOURS)[-_NEIGHBOURS:]]
+        found = best(found, votes, n)
         return _vote(
             self.stretches, self.enjoyed, self.sizes, self._sighted, self._extended, self.plays, found,
             history.rows, history.weights, place,

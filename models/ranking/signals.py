@@ -8,7 +8,7 @@ from ..cohorts import cohorts
 from ..watches import Trail
 from . import cowatch, facts, history, looks, neighbours, tastes, trends
 from .arrays import NO_ROWS, best, distinct, kernel
-from .history import HORIZONS, read_trail
+from .history import HORIZONS
 from .ridge import TAG_WEIGHT
 from .store import Store
 
@@ -52,11 +52,12 @@ class Lookup:
         self, store: Store, groups: cohorts.Cohorts, trail: Trail, now: float, tag_weight: float
     ) -> None:
         self._store, self._cohorts, self._trail, self._tag_weight = store, groups, trail, tag_weight
-        seen = self.history = read_trail(trail, store.slots, now)
+        seen = self.history = store.history(trail, now)
         self._tags = store.tag_terms.profile(seen) if store.tag_terms.videos else None
         self._words = store.word_terms.profile(seen) if store.word_terms.videos else None
         self._views = store.looks.views(seen)
-        self.votes = store.neighbours.vote(seen, store.place)
+        self._unit = _UNIT if len(store.rows) <= _LARGE else _UNIT_WHEN_LARGE
+        self.votes = store.neighbours.vote(seen, 8 * self._unit, store.place)
         self._taste, self._nearest_cohorts = store.tastes.viewer(seen), groups.nearest(seen)
 
     def candidates(self, eligible: np.ndarray, k: int = 0, also: np.ndarray = NO_ROWS) -> np.ndarray:
@@ -64,15 +65,14 @@ class Lookup:
         store = self._store
         if np.count_nonzero(eligible) <= CANDIDATES:
             return np.flatnonzero(eligible)
-        n = _UNIT if len(store.rows) <= _LARGE else _UNIT_WHEN_LARGE
-        voted, votes = self.votes
+        n, (voted, votes) = self._unit, self.votes
         found = [
             store.cowatch.candidates(self.history, 13 * n, eligible, store.scratch),
             best(voted, _support(voted, votes, eligible), 11 * n),
             store.tastes.favoured(self._taste, store.trends.leading(trends.POPULAR, 70 * n, eligible), 9 * n),
             *(store.trends.leading(board, units * n, eligible) for board, units in _FROM_LEADERS),
             self._cohorts.candidates(self._nearest_cohorts, n, eligible),
-            *self._by_content(4 * n, eligible),
+            *self._by_content(4 * n, eligible, rough=True),
             also,
         ]
         if k > 15 * n:
@@ -87,7 +87,9 @@ class Lookup:
     def content_candidates(self, n: int, eligible: np.ndarray) -> np.ndarray:
         if np.count_nonzero(eligible) <= 4 * n:
             return np.flatnonzero(eligible)
-        return distinct(np.concatenate(self._by_content(n, eligible)), eligible, self._store.place)
+        return distinct(
+            np.concatenate(self._by_content(n, eligible, rough=False)), eligible, self._store.place
+        )
 
     def table(self, rows: np.ndarray) -> Table:
         """`rows` must be distinct."""
@@ -131,9 +133,9 @@ class Lookup:
             np.copyto(content, ridge, where=known > 0)
         content += _WORD_WEIGHT * signals[AT["words_liked"]]
 
-    def _by_content(self, n: int, eligible: np.ndarray) -> list[np.ndarray]:
+    def _by_content(self, n: int, eligible: np.ndarray, *, rough: bool) -> list[np.ndarray]:
         store = self._store
-        found = [store.looks.candidates(self._views, n, eligible)]
+        found = [store.looks.candidates(self._views, n, eligible, rough=rough)]
         for terms, profile in ((store.tag_terms, self._tags), (store.word_terms, self._words)):
             if profile:
                 found.append(terms.candidates(profile, n // 2, eligible, store.scratch))

@@ -10,10 +10,11 @@ import numpy as np
 
 from ..fields import tag_spelling
 from ..videos import Analysis, Video
-from ..watches import MOSTLY_WATCHED, TRAIL_FACTS, Watch
+from ..watches import MOSTLY_WATCHED, TRAIL_FACTS, Trail, Watch
 from .arrays import Arrays, grown, prefixed, section
 from .cowatch import CoWatch
 from .facts import Facts
+from .history import History, read_trail
 from .looks import Looks
 from .neighbours import Neighbours
 from .tastes import Tastes
@@ -47,6 +48,7 @@ class Store:
         self._counts = {name: getattr(self, name) for name in counts}
         self.place = np.zeros(0, np.int16)  # scratch for lookups, -1 between them
         self.scratch = np.zeros(0, np.float32)  # likewise, 0
+        self._history: tuple[tuple, History] | None = None
         self._free: list[int] = []
         self._retired: list[int] = []  # other videos' counts may still name these
         self._grow(64)
@@ -91,6 +93,21 @@ class Store:
                     self.tastes.count()
             if watch.watched >= MOSTLY_WATCHED:
                 self.neighbours.count_enjoyed(row, watch.viewer)
+
+    def history(self, trail: Trail, now: float) -> History:
+        """The latest is kept, because a list's reasons are asked for right after the list."""
+        key = (
+            trail.videos,
+            trail.facts,
+            trail.length,
+            trail.utc_offset_min,
+            now,
+            self.version,
+            len(self.slots),
+        )
+        if self._history is None or self._history[0] != key:
+            self._history = (key[0].copy(), *key[1:]), read_trail(trail, self.slots, now)
+        return self._history[1]
 
     def dump(self) -> Arrays:
         rows = np.fromiter(self.slots.values(), np.int64, len(self.slots))
