@@ -96,8 +96,10 @@ class Engine:
         if serendipity:
             asked: Any = {"now": now, "k": k, "allowed": allowed, "excluded": excluded}
             usual = self.for_viewer(trail, **asked, recommender=recommender, diversity=diversity)
-            discovered = self.discover(trail, **asked)
-            return Ranked(with_discoveries(usual.rows, discovered.rows, serendipity), usual.scores)
+            # A cohort gathers around a few tags, and a page of one tag is no breadth.
+            discovered = self.discover(trail, **asked | {"k": max(k, POOL // 2)}).rows
+            spread = diverse_order(self.store, discovered, 0.5)
+            return Ranked(with_discoveries(usual.rows, spread, serendipity), usual.scores)
         eligible = self.eligible(allowed, excluded)
         lookup = self.lookup(trail, now)
         if not len(lookup.history.rows):

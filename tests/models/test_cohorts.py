@@ -218,7 +218,7 @@ def test_serendipity_is_the_share_of_places_that_go_to_discoveries():
     recommender = platform()
     for level in (0, 0.2, 0.5, 1):
         items = recommender.recommend("sport.1", k=10, now=NOW, serendipity=level)
-        assert genres(items).count("nature") == 10 * level
+        assert 10 - genres(items).count("sport") == 10 * level
         assert [item.score for item in items] == sorted((item.score for item in items), reverse=True)
 
 
