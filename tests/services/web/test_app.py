@@ -299,7 +299,8 @@ def test_only_media_under_the_roots_is_served(site, media, tmp_path):
     videos.append({"video_id": "barred-hidden", "uri": str(media / "short.mp4")})
     site.post("/v1/videos", videos)
     site.client.patch("/v1/videos/barred-hidden", json={"hidden": True}).raise_for_status()
-    site.wait_until_caught_up()
+    eventually(lambda: len(site.get("/v1/videos", search="barred-")["items"]) == len(videos))
+    eventually(lambda: site.get("/v1/videos/barred-hidden")["hidden"])
     for video in videos:
         assert site.client.get(path("videos", video["video_id"], "file")).status_code == 404, video
     site.post("/v1/videos", [{"video_id": video["video_id"], "deleted": True} for video in videos])
