@@ -5,6 +5,7 @@ import subprocess
 import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Self
 
 from ...streams.errors import OperatorError
 from .child import Child
@@ -80,13 +81,11 @@ class Kafka(Process):
         self.address = f"{LOOPBACK}:{self.ports['PLAINTEXT']}"
         self.properties = dict(properties or {})
         self.format_options = format_options
-        self.nodes = [self]
+        self.nodes: Sequence[Kafka] = [self]
         self.cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
 
     @classmethod
-    def cluster(
-        cls, folder: Path, size: int, properties: Mapping[str, object] | None = None
-    ) -> list["Kafka"]:
+    def cluster(cls, folder: Path, size: int, properties: Mapping[str, object] | None = None) -> list[Self]:
         """Nodes of one cluster. `launch` all before waiting for any: none is ready without a majority."""
         nodes = [cls(folder / str(n), node_id=n, properties=properties) for n in range(1, size + 1)]
         for node in nodes:
