@@ -97,7 +97,7 @@ class Engine:
             asked: Any = {"now": now, "k": k, "allowed": allowed, "excluded": excluded}
             usual = self.for_viewer(trail, **asked, recommender=recommender, diversity=diversity)
             # A cohort gathers around a few tags, and a page of one tag is no breadth.
-            discovered = self.discover(trail, **asked | {"k": max(k, POOL // 2)}).rows
+            discovered = self.discover(trail, **asked | {"k": max(k, POOL // 3)}).rows
             spread = diverse_order(self.store, discovered, 0.5)
             return Ranked(with_discoveries(usual.rows, spread, serendipity), usual.scores)
         eligible = self.eligible(allowed, excluded)

@@ -1,6 +1,9 @@
 import asyncio
 import base64
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import redis
@@ -146,3 +149,13 @@ def test_idle_viewers_expire_and_topics_may_be_named_and_compressed_by_others(
             eventually(lambda: system.client.get("/v1/users/u1").json().get("history"))[0]["video_id"] == "w"
         )
         assert "learner is not running" in system.command("status").stdout
+
+
+def test_the_manuals_producer_example_runs(system, kafka):
+    manual = (Path(__file__).parents[2] / "docs/events.md").read_text()
+    example = (
+        manual.split("```python\n")[1].split("```")[0].replace('"nextreel.', f'"{system.settings.namespace}.')
+    )
+    subprocess.run([sys.executable, "-c", example], env={"NEXTREEL_KAFKA_BROKERS": kafka.address}, check=True)
+    system.wait_until_caught_up()
+    assert history(system, "ada") == {"harbour": 1}
