@@ -47,7 +47,7 @@ def gain(shown: list, wanted: object) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--viewers", type=int, default=2000)
+    parser.add_argument("--viewers", type=int, default=1200)
     parser.add_argument("--resolution", type=float, default=1)
     parser.add_argument("--numbered", action="store_true", help="ids count up in the order of the lessons")
     args = parser.parse_args()
@@ -83,9 +83,7 @@ def main() -> None:
                 scores[seen] = -1
                 gains[reach, window].append(gain((-scores).argsort()[:10].tolist(), wanted))
     ours, peer = np.mean(gains.pop("ours")), max(map(np.mean, gains.values()))
-    print(
-        f"{len(plays):,} plays. NDCG@10 {ours:.4f}; sequential rules {peer:.4f}; {ours / peer:.2f} times"
-    )
+    print(f"{len(plays):,} plays. NDCG@10 {ours:.4f}; sequential rules {peer:.4f}; {ours / peer:.2f} times")
 
 
 if __name__ == "__main__":

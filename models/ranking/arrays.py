@@ -1,5 +1,6 @@
 """Small array tools that the parts of the ranking share."""
 
+from functools import partial
 from typing import Any
 
 import numba
@@ -8,9 +9,10 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-_COMPILED: Any = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-kernel = numba.njit(cache=True, **_COMPILED)
-inlined = numba.njit(forceinline=True, no_cpython_wrapper=True, **_COMPILED)  # only kernels can call these
+_njit: Any = numba.njit  # its type stubs lack most options
+_compiled: Any = partial(_njit, fastmath=True, error_model="numpy", no_cfunc_wrapper=True)
+kernel = _compiled(cache=True)
+inlined = _compiled(forceinline=True, no_cpython_wrapper=True)  # only kernels can call these
 
 NO_ROWS = np.zeros(0, np.int64)
 Arrays = dict[str, np.ndarray]

@@ -52,10 +52,10 @@ class CoWatch:
         self._mass[rows] = 0
 
     def candidates(self, history: History, n: int, eligible: np.ndarray, scratch: np.ndarray) -> np.ndarray:
-        found = _reach(
+        rows, scores = _reach(
             self._companions, self._weights, self._mass, history.rows, history.weights, eligible, scratch
         )
-        return best(*found, n)
+        return best(rows, scores, n)
 
     def signals(self, history: History, place: np.ndarray, popularity: np.ndarray, out: np.ndarray) -> None:
         """`place` gives each candidate's column, and `popularity` its share of all plays."""

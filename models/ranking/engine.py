@@ -96,19 +96,15 @@ class Engine:
         if serendipity:
             asked: Any = {"now": now, "k": k, "allowed": allowed, "excluded": excluded}
             usual = self.for_viewer(trail, **asked, recommender=recommender, diversity=diversity)
-            # A cohort gathers around a few tags, and a page of one tag is no breadth.
-            discovered = self.discover(trail, **asked | {"k": max(k, POOL // 3)}).rows
-            spread = diverse_order(self.store, discovered, 0.5)
-            return Ranked(with_discoveries(usual.rows, spread, serendipity), usual.scores)
+            discovered = self.discover(trail, **asked)
+            return Ranked(with_discoveries(usual.rows, discovered.rows, serendipity), usual.scores)
         eligible = self.eligible(allowed, excluded)
         lookup = self.lookup(trail, now)
         if not len(lookup.history.rows):
             return self.filled(NO_ROWS, np.zeros(0), k, eligible)
         if recommender == "content":
-            # Thousands of videos may have the same tags, so trends break ties.
-            hottest = self.store.trends.leading(HOTTEST, CANDIDATES, eligible)
-            rows = np.union1d(lookup.content_candidates(max(k, CANDIDATES), eligible), hottest)
-            scores = lookup.content(rows) * (1 + 0.01 * self.store.trends.heat(rows))
+            rows = lookup.content_candidates(max(k, CANDIDATES), eligible)
+            scores = lookup.content(rows)
         elif recommender == "collaborative":
             rows, votes = lookup.votes
             scores = votes[:, LIKED_BY_NEIGHBOURS] * eligible[rows]

@@ -40,8 +40,10 @@ def period_of(time: float, utc_offset_min: int) -> int:
 def read_trail(trail: Trail, slots: Mapping[str, int], now: float) -> History:
     rows = np.fromiter(map(slots.get, trail.videos, repeat(-1)), np.int64, len(trail.videos))
     facts = np.frombuffer(trail.facts, TRAIL_FACTS)
-    weighed = _weigh(rows, facts, float(now), 60.0 * trail.utc_offset_min, trail.length)
-    return History(*weighed, float(now), period_of(now, trail.utc_offset_min))
+    rows, weights, watched, context = _weigh(
+        rows, facts, float(now), 60.0 * trail.utc_offset_min, trail.length
+    )
+    return History(rows, weights, watched, context, float(now), period_of(now, trail.utc_offset_min))
 
 
 def trail_of_one(video_id: str, now: float) -> Trail:

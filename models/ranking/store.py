@@ -19,6 +19,7 @@ from .looks import Looks
 from .neighbours import Neighbours
 from .tastes import Tastes
 from .terms import Terms
+from .ties import Ties
 from .trends import PLAYS, Trends
 from .words import MAX_WORDS, term, words
 
@@ -48,6 +49,7 @@ class Store:
         self._counts = {name: getattr(self, name) for name in counts}
         self.place = np.zeros(0, np.int16)  # scratch for lookups, -1 between them
         self.scratch = np.zeros(0, np.float32)  # likewise, 0
+        self._ties = Ties()
         self._history: tuple[tuple, History] | None = None
         self._free: list[int] = []
         self._retired: list[int] = []  # other videos' counts may still name these
@@ -85,6 +87,7 @@ class Store:
             if trail is None:
                 continue
             if watch.first:
+                trail = self._ties.as_arrived(watch, trail)
                 earlier = np.fromiter(map(slots.get, trail.videos, repeat(-1)), np.int64, len(trail.videos))
                 self.cowatch.count(row, earlier)
                 if trail.videos:

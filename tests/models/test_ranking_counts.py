@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from nextreel.models import Recommender
 from nextreel.models.ranking import store
 from nextreel.models.ranking.engine import Engine
 from nextreel.models.videos import Video
@@ -153,3 +154,12 @@ def test_a_snapshot_restores_every_signal_whatever_the_rows(videos_first):
 def test_a_snapshot_of_another_format_is_refused():
     with pytest.raises(ValueError, match="format 99"):
         Engine().restore(Engine().dump() | {"format": np.array(99)})
+
+
+def test_plays_with_one_time_follow_each_other_in_the_order_that_they_came():
+    recommender = Recommender()
+    recommender.add_videos({"video_id": video_id} for video_id in "abc")
+    recommender.observe({"user_id": "u", "video_id": v, "watched": 1, "timestamp": NOW} for v in "cab")
+    engine = recommender.engine
+    pairs = {a + b for a in "abc" for b in "abc" if signal(engine, "next_last", b, trail_of(a))}
+    assert pairs == {"ca", "ab"}
