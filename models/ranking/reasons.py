@@ -59,15 +59,19 @@ def standing(store: Store, rows: np.ndarray, new: np.ndarray) -> list[Why]:
 
 @kernel
 def _strongest(evidence: np.ndarray, sources: np.ndarray) -> np.ndarray:
-    """For each row, the kind of evidence and its source, or -1."""
+    """For each row, the kind of evidence and its source, or -1. A source that several kinds tie to wins."""
     chosen = np.full((evidence.shape[1], 2), -1)
     for i in range(evidence.shape[1]):
-        strongest = 0.0
-        for kind in range(len(evidence)):
-            for j in range(len(sources)):
-                amount = evidence[kind, i, j]
-                if amount >= _LEAST[kind] and amount * _WORTH[kind] > strongest:
-                    strongest, chosen[i, 0], chosen[i, 1] = amount * _WORTH[kind], kind, sources[j]
+        highest = 0.0
+        for j in range(len(sources)):
+            total, strongest, leading = 0.0, 0.0, -1
+            for kind in range(len(evidence)):
+                worth = evidence[kind, i, j] * _WORTH[kind] * (evidence[kind, i, j] >= _LEAST[kind])
+                total += worth
+                if worth > strongest:
+                    strongest, leading = worth, kind
+            if total > highest:
+                highest, chosen[i, 0], chosen[i, 1] = total, leading, sources[j]
     return chosen
 
 
