@@ -25,6 +25,8 @@ START, PROGRESS, SEEK, PAUSE, END, SUMMARY, OPINION, IMPRESSION = range(8)
 # What is done to a viewer, in the same ordered log as their plays.
 ERASE, FORGET, DISMISS, MERGE, ABSORB = range(16, 21)
 
+_LONG_AGO = 1.0  # a play of unknown time counts as earlier than any erasure
+
 _KINDS = {
     "start": START,
     "progress": PROGRESS,
@@ -54,6 +56,7 @@ class Playback(Struct, gc=False, omit_defaults=True):
     audio_language: Language = None
     subtitle_language: Language = None
     recommendation_id: OptionalId = None
+    undated: bool = False  # `timestamp` only stands in for a time that is not known
 
 
 class Event(Struct, array_like=True, gc=False, omit_defaults=True):
@@ -72,7 +75,7 @@ class Event(Struct, array_like=True, gc=False, omit_defaults=True):
     language: str | None = None
     recommendation_id: str | None = None
     linked_id: str | None = None  # a play's anonymous id; MERGE's account; ABSORB's anonymous id
-    received: float | None = None  # only when `time` lies after it, so that an erasure still catches it
+    received: float | None = None  # what an erasure goes by, where `time` may be too late
     state: bytes | None = None  # ABSORB's encoded viewer
     hops: int = 0  # how many merged ids have passed it on
 
@@ -131,5 +134,5 @@ def _checked(record: Playback, received: float) -> Event:
         (language_code(subtitles) or language_code(audio)) if subtitles or audio else None,
         None if recommendation_id is None else str(recommendation_id) or None,
         linked_id,
-        received if time > received else None,
+        _LONG_AGO if record.undated else received if time > received else None,
     )

@@ -1,7 +1,6 @@
 """What the roles share as processes: logs, stopping on a signal, probes and metrics."""
 
 import asyncio
-import contextlib
 import gc
 import logging
 import signal
@@ -52,11 +51,10 @@ def run_role(settings: Settings, role: str, work: Callable[[Health], Coroutine[A
         await work(health)
 
     async def main() -> None:
-        task = asyncio.create_task(until_available(once))
+        stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
-        with contextlib.suppress(asyncio.CancelledError):
-            await task
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        await together(until_available(once), stop.wait())
 
     uvloop.run(main())
 
@@ -70,16 +68,16 @@ async def until_available(call: Callable[[], Awaitable[None]]) -> None:
             await asyncio.sleep(1)
 
 
-async def together(*work: Coroutine[Any, Any, None]) -> None:
+async def together(*work: Coroutine[Any, Any, object]) -> None:
     """Run until the first one ends or fails, then stop the others."""
     tasks = [asyncio.create_task(each) for each in work]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         done.pop().result()
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
+        while tasks := [task for task in tasks if task.cancel()]:
+            # Again if need be: `asyncio.wait_for`, which the clients use, can swallow a cancellation.
+            await asyncio.wait(tasks, timeout=5)
 
 
 def _serve_health(host: str, port: int, health: Health) -> None:

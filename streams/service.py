@@ -162,6 +162,7 @@ class Backend:
                 await sender.send(topic, [(partition, None, record) for record in served])
 
     async def _measure_lag(self) -> None:
+        await asyncio.sleep(2)  # a short-lived backend, such as an export's, has no use for it
         while True:
             for server, ask in (("kafka", self.feed.cluster.identity), ("redis", self._progress.learner)):
                 try:

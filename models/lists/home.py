@@ -39,10 +39,11 @@ def _rows(lookup: Lookup) -> list[Row]:
     add("continue", "Continue watching", unfinished)
     add("for_you", "For you", lookup.recommended(k))
     for row in _enjoyed(lookup)[:_BECAUSE_ROWS]:
-        video = index.videos[row]
-        add(
-            "because_you_watched", f"Because you watched {quoted(video)}", lookup.like(row, k), video.video_id
-        )
+        video, items = index.videos[row], lookup.like(row, k)
+        # A similar list is filled up with trends, of which this title would not be true.
+        lookup.picker.give_back(index.rows_of(item.video_id for item in items if item.because_of is None))
+        related = [item for item in items if item.because_of is not None]
+        add("because_you_watched", f"Because you watched {quoted(video)}", related, video.video_id)
     add("trending", "Trending now", lookup.trends(k))
     add("new", "New", lookup.latest(k))
     add("discover", "Something different", lookup.discoveries(k))

@@ -62,6 +62,12 @@ class Picker:
         if self._scenario.series_once:
             self._series.update(filter(None, (self._index.videos[row].series_id for row in rows)))
 
+    def give_back(self, rows: list[int]) -> None:
+        """Picks that are not shown after all, which a later row may have."""
+        self._shown = [row for row in self._shown if row not in rows]
+        self._barred.difference_update(rows)
+        self._series.difference_update(self._index.videos[row].series_id for row in rows)
+
     def pick(
         self,
         source: Source,

@@ -36,6 +36,7 @@ def links(store: Store, sources: np.ndarray, rows: np.ndarray, *, linked: str) -
         evidence[2] = store.word_terms.cosines(sources, rows)
     if store.looks.spaces:
         evidence[3] = store.looks.cosines(sources, rows)
+    evidence[:, rows[:, None] == sources] = 0  # no video is its own reason
     kinds = linked, "tags", "watched", "looks"
     for at, (row, (kind, source)) in enumerate(
         zip(rows.tolist(), _strongest(evidence, sources).tolist(), strict=True)

@@ -29,6 +29,8 @@ def words(text: str | None) -> list[int]:
     else:
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()))
         found = [piece.encode() for run in _RUN.findall(text) for piece in _pieces(*run)]
+    # "Cats 1" has nothing to do with "Space 1".
+    found = [word for word in found if len(word) > 2 or not word.isdigit()]
     # In every language the longer words are the rarer, and say more.
     return [crc32(word) % BUCKETS for word in sorted(dict.fromkeys(found), key=len, reverse=True)[:MAX_WORDS]]
 

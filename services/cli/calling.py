@@ -17,6 +17,7 @@ def call_api(url: str | None, method: str, path: str) -> Any:
 
     settings = load_settings()
     url = url or local_url(settings.host, settings.port)
+    url = url if "://" in url else f"http://{url}"
     key = settings.api_key and settings.api_key.get_secret_value().strip()
     try:
         with httpx.Client(base_url=url, headers={"Authorization": f"Bearer {key}"} if key else {}) as client:

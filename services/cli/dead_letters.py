@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from ...streams.errors import OperatorError
 from .backup import DataDir
 
 
@@ -29,6 +30,8 @@ def dead_letters(
     found = [each for each in found if reason in each.reason and (not number or each.number in number)][
         -latest:
     ]
+    if number and not found:
+        raise OperatorError(f"Kafka holds no dead letter with the number {number[0]}.")
     if resend:
         sent = asyncio.run(letters.resend(settings, found))
         print(f"Resent {sent:,} of {len(found):,}. Any that are still wrong come back as new dead letters.")

@@ -13,11 +13,11 @@ def topics(
 
     from ...streams.formats import input_topics
     from ...streams.logs import quiet_kafka_clients
-    from ...streams.settings import load_settings
     from ...streams.topics import ensure_topics, group_id, topic_plans
+    from ..local.addresses import connected_settings
 
     quiet_kafka_clients()
-    settings = load_settings()
+    settings = connected_settings(None)
     created = asyncio.run(ensure_topics(settings)) if create else None
     plans = topic_plans(settings)
     print("Topics (replication 3 with min.insync.replicas=2, where there are three brokers)")

@@ -110,6 +110,7 @@ class EventReader(RowReader):
             self.tally.remarks["without a value, so taken as watched to the end"] += 1
         if "timestamp" not in record:
             self.tally.remarks["without a time, so given the file's"] += 1
+            record["undated"] = True
         if not event.utc_offset_min:
             record["timestamp"] = event.time
         return event.time, event.video_id

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ...models.videos import convert_video
+from ...streams.errors import OperatorError
 from . import cells
 from .columns import DURATION_NAMES, VIDEO_ID_NAMES, Fields, Names, Reader, RowReader, table_rows
 from .folders import folder_rows, holds_videos
@@ -53,6 +54,11 @@ class VideoReader(RowReader):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self.require("video_id")
+        if "userid" in self.spellings and set(self.fields.values()) <= {"video_id", "duration_s"}:
+            # Each row would replace its video's metadata with nothing.
+            raise OperatorError(
+                f"{self.path} has viewers and no metadata, so it is a log. Give it as --events."
+            )
 
     def reader(self, field: str, column: str) -> Reader:
         if field.startswith("attributes."):

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ...streams.errors import OperatorError
 from ...streams.settings import Settings, load_settings
 from .kafka import Kafka
 from .process import Process
@@ -34,6 +35,10 @@ def connected_settings(data_dir: Path | None) -> Settings:
     """The settings, with the servers of the `up` that runs in the data folder where none are configured."""
     settings = load_settings(data_dir=data_dir)
     file = settings.data_dir / _FILE
+    if data_dir and not file.exists() and not settings.kafka_brokers:
+        raise OperatorError(
+            f"No `nextreel up` is running in {data_dir}, and NEXTREEL_KAFKA_BROKERS is not set."
+        )
     addresses = json.loads(file.read_text()) if file.exists() else {}
     return load_settings(
         data_dir=data_dir, **{name: at for name, at in addresses.items() if not getattr(settings, name)}

@@ -119,6 +119,7 @@ def test_no_replay_brings_an_erased_viewer_back(erased):
     records = [summary("v0", 1, 0, user="anon"), summary("v1", 1, 500, anonymous_id="anon")]
     reference = Reference(VIDEOS).observe([*records, operation(ERASE, erased, 100), *records])
     assert reference.viewer("u") is reference.viewer("anon") is None
+    assert reference.observe([summary("v1", 1, 800, undated=True)]).viewer() is None
     reference.observe([summary("v2", 1, 900), operation(ERASE, "u", 100)])
     assert history(reference) == ["v2"]
 

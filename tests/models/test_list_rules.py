@@ -167,6 +167,15 @@ def test_rank_orders_candidates_and_drops_only_those_that_may_not_be_shown():
     assert sorted(ranked[:2]) == ["v1", "v5"] and ranked[2:] == ["v2"]
 
 
+def test_a_because_row_holds_only_related_videos_and_no_video_is_its_own_reason():
+    videos = [{"video_id": n, "tags": [f"t{n // 3}"]} for n in range(30)]
+    recommender = stocked(videos, plays("u1", [0]))
+    page = recommender.home("u1", k=1, now=NOW)
+    assert sorted(ids(page[0].items) + ids(page[1].items)) == ["1", "2"]
+    assert "because_you_watched" not in [row.kind for row in recommender.home("u1", k=5, now=NOW)]
+    assert recommender.rank("u1", [0], now=NOW)[0].because_of is None
+
+
 def test_the_home_page_has_every_row_and_no_video_or_series_twice():
     videos = [{"video_id": n, "tags": [f"t{n % 4}"], "duration_s": 100} for n in range(200)]
     videos += [{"video_id": f"e{n}", "series_id": "s", "episode": n, "tags": ["t0"]} for n in range(1, 9)]
@@ -221,3 +230,11 @@ def test_an_experiment_splits_viewers_by_its_shares_and_apart_from_other_experim
 def test_a_wrong_setting_is_named(settings, named):
     with pytest.raises(BadScenario, match=named):
         Recommender(**settings)
+
+
+def test_a_number_in_two_titles_is_no_reason():
+    videos = [
+        {"video_id": f"{topic}{n}", "title": f"{topic} {n}"} for topic in ("space", "cats") for n in range(5)
+    ]
+    page = stocked(videos, plays("u1", ["space1"])).recommend("u1", now=NOW)
+    assert [item.video_id[:4] for item in page if item.because_of] == ["spac"] * 4

@@ -84,6 +84,11 @@ def test_every_way_of_saving_a_log_gives_the_same_events(read, content):
     assert read(read_events, content)[0] == EVENTS
 
 
+def test_a_log_is_refused_as_a_catalogue(read):
+    with pytest.raises(OperatorError, match="--events"):
+        read(read_videos, LOG)
+
+
 def test_another_encoding_is_an_error_until_it_is_named(read):
     for encoding in ("cp1252", "utf-16"):
         with pytest.raises(OperatorError, match=r"not UTF-8.*--encoding"):
@@ -238,7 +243,7 @@ def test_columns_by_option_and_attributes_with_their_types(read):
 def test_a_common_name_is_not_taken_for_a_field_that_the_file_has_in_another_way(read):
     for columns in ("type,rating\nu,v,start,5", "watched,position\nu,v,0.5,3"):
         (event,), tally = read(read_events, f"user_id,video_id,{columns}")
-        assert len(event) == 4 and "not used" in tally.notes[0]
+        assert len(event) == 5 and "not used" in tally.notes[0]
     catalogue = "video_id,tags,category\nv,a,b"
     assert read(read_videos, catalogue)[0][0]["tags"] == ["a"]
     assert read(read_videos, catalogue, columns={"category": "genres"})[0][0]["tags"] == ["a", "b"]
@@ -402,7 +407,7 @@ def test_any_cell_is_read_refused_or_asked_about(read, cell, value):
         (read_videos, convert_video, VIDEO_FIELDS),
     ):
         for field in fields:
-            base = {"user_id": "u", "video_id": "v", "watched": "1"}
+            base = {"video_id": "v"} | ({"user_id": "u", "watched": "1"} if reader is read_events else {})
             row = base | {field: cell}
             for content in (f"{','.join(row)}\n{','.join(row.values())}", json.dumps(base | {field: value})):
                 try:
