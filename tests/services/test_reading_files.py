@@ -407,7 +407,9 @@ def test_any_cell_is_read_refused_or_asked_about(read, cell, value):
         (read_videos, convert_video, VIDEO_FIELDS),
     ):
         for field in fields:
-            base = {"video_id": "v"} | ({"user_id": "u", "watched": "1"} if reader is read_events else {})
+            base = {"video_id": "v"} | (
+                {"user_id": "u", "watched": "1"} if reader is read_events else {"season": "1"}
+            )
             row = base | {field: cell}
             for content in (f"{','.join(row)}\n{','.join(row.values())}", json.dumps(base | {field: value})):
                 try:
