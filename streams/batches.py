@@ -177,10 +177,5 @@ class BatchApp(faust.App):
 
     def _new_transport(self) -> Any:
         transport: Any = super()._new_transport()
-        transport.Consumer = _Consumer
-        return transport
-
-    def _new_producer_transport(self) -> Any:
-        transport: Any = super()._new_producer_transport()
-        transport.Producer = _Producer
+        transport.Consumer, transport.Producer = _Consumer, _Producer
         return transport
