@@ -217,13 +217,13 @@ class Catalog:
                 return self.models, entry.name
 
     def _join(self, video_id: str) -> None:
+        if video_id not in self._metadata:
+            return  # not here yet, which listeners must not take for a deletion
         video = self.video(video_id)
         self.pending.discard(video_id)
-        if video is None:
-            self.facts.pop(video_id, None)
-            if video_id in self._metadata:  # deleted: only the small record of that stays
-                self._analysed.pop(video_id, None)
-                self._tagged.pop(video_id, None)
+        if video is None:  # only the small record of its deletion stays
+            for table in (self.facts, self._analysed, self._tagged):
+                table.pop(video_id, None)
         else:
             tags = video.tags
             if automatic := self.visual_tags(video_id):

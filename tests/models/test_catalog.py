@@ -41,6 +41,15 @@ def test_neither_a_stale_upload_nor_a_late_analysis_revives_a_video():
         assert (catalog.video("v"), catalog.facts, catalog.pending) == (None, {}, set())
 
 
+def test_an_entry_that_comes_before_its_video_is_no_deletion():
+    catalog, told = Catalog(), []
+    catalog.video_listeners.append(told.append)
+    catalog.apply(*patches("v", {"hidden": True}, 2, None))
+    assert told == []
+    catalog.apply(upload(1))
+    assert told == ["v"]
+
+
 def test_a_stale_entry_is_answered_with_the_newer_one():
     newer = upload(2)
     assert joined([newer]).apply(upload(1)) == newer

@@ -109,6 +109,7 @@ def test_only_the_admin_key_opens_the_app(site, page):
 
 def test_a_new_viewer_watches_by_keyboard_and_their_profile_and_list_follow(site, page, visit):
     visit()
+    expect(page.locator("#viewer")).to_be_visible()  # `press` does not wait for that
     page.locator("#viewer").press("Enter")
     page.get_by_label("A new name").fill("Zoë")
     page.keyboard.press("Enter")
