@@ -104,6 +104,7 @@ def freshness(
                 keep_pace()
                 time.sleep(0.003)
             delays.append(time.monotonic() - asked)
+    producer.flush()
     return delays
 
 

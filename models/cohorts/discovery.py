@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..ranking.diversity import diverse_order
 from ..ranking.history import read_trail
 from ..ranking.reasons import Why
 from ..watches import Trail
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from ..ranking.engine import Engine
 
 _TRENDS_READ, _WEIGHED = 100, 200
+_SPREAD = 0.5
 _LEAST_APPEAL = 0.1  # beside the best, so that the viewer's habits cannot decide alone
 
 
@@ -32,8 +34,22 @@ def discoveries(engine: "Engine", trail: Trail, now: float, k: int, eligible: np
     found = _in_turns([by_cohort, _in_turns(by_language)])[:k]
     if len(found) < k:
         eligible[found] = False
-        found += _unfamiliar(engine, trail, now, k - len(found), eligible)
+        trending = engine.trending(now=now, k=k - len(found) + _TRENDS_READ, allowed=eligible).rows
+        found += _unfamiliar(engine, trail, now, trending)[: k - len(found)]
     return np.array(found, np.int64)
+
+
+def surprises(
+    engine: "Engine", trail: Trail, now: float, usual: np.ndarray, discovered: np.ndarray
+) -> np.ndarray:
+    """Discoveries, and the usual rows that are least like the viewer's own videos, each unlike those before.
+
+    Discoveries alone would narrow a list, since a cohort gathers around a few tags.
+    """
+    unfamiliar = _unfamiliar(engine, trail, now, usual)[: len(discovered)]
+    return diverse_order(
+        engine.store, np.array(_in_turns([discovered.tolist(), unfamiliar]), np.int64), _SPREAD
+    )
 
 
 def with_discoveries(usual: np.ndarray, discovered: np.ndarray, share: float) -> np.ndarray:
@@ -73,12 +89,11 @@ def _liked_elsewhere(
     ]
 
 
-def _unfamiliar(engine: "Engine", trail: Trail, now: float, k: int, eligible: np.ndarray) -> list[int]:
-    """What is trending, the less like the viewer's own videos the better."""
-    rows = engine.trending(now=now, k=k + _TRENDS_READ, allowed=eligible).rows
+def _unfamiliar(engine: "Engine", trail: Trail, now: float, rows: np.ndarray) -> list[int]:
+    """Ranked rows in a new order: the less like the viewer's own videos the better."""
     fit = np.maximum(engine.lookup(trail, now).content(rows), 0)
     strangeness = 1.01 - fit / fit.max(initial=1e-9)
-    return rows[_top(strangeness**2 / (20 + np.arange(len(rows))), k)].tolist()
+    return rows[_top(strangeness**2 / (20 + np.arange(len(rows))), len(rows))].tolist()
 
 
 def _top(scores: np.ndarray, k: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from zlib import crc32
 import numpy as np
 
 from ..cohorts.cohorts import Cohorts
-from ..cohorts.discovery import crossing_reasons, discoveries, with_discoveries
+from ..cohorts.discovery import crossing_reasons, discoveries, surprises, with_discoveries
 from ..cohorts.languages import LanguageLikes
 from ..fields import tag_spelling
 from ..videos import Analysis, Video
@@ -94,10 +94,12 @@ class Engine:
                 f"`recommender` is {recommender!r}, which is not one of {', '.join(RECOMMENDERS)}"
             )
         if serendipity:
-            asked: Any = {"now": now, "k": k, "allowed": allowed, "excluded": excluded}
-            usual = self.for_viewer(trail, **asked, recommender=recommender, diversity=diversity)
-            discovered = self.discover(trail, **asked)
-            return Ranked(with_discoveries(usual.rows, discovered.rows, serendipity), usual.scores)
+            asked: Any = {"now": now, "allowed": allowed, "excluded": excluded}
+            usual = self.for_viewer(
+                trail, k=max(k, POOL), **asked, recommender=recommender, diversity=diversity
+            )
+            others = surprises(self, trail, now, usual.rows, self.discover(trail, k=k, **asked).rows)
+            return Ranked(with_discoveries(usual.rows[:k], others, serendipity), usual.scores[:k])
         eligible = self.eligible(allowed, excluded)
         lookup = self.lookup(trail, now)
         if not len(lookup.history.rows):
