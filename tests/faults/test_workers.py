@@ -6,6 +6,7 @@ import time
 import httpx
 import pytest
 
+from tests.support.media import film, write_video
 from tests.support.system import System, eventually
 
 pytestmark = pytest.mark.timeout(1200)
@@ -78,3 +79,25 @@ def test_the_whole_input_is_sent_again(settings, load):
         load.run(system)
         load.send(system, load.values)
         load.check(system)
+
+
+@pytest.mark.long
+def test_an_analyzer_is_killed_with_work_in_hand(new_settings, tmp_path):
+    ids = [f"clip{n}" for n in range(5)]
+    for number, name in enumerate(ids):
+        write_video(tmp_path / f"{name}.mp4", film(24, 36 + number))
+    with System(new_settings(media_roots=[str(tmp_path)]), ("api", "processor", "analyzer")) as system:
+
+        def states():
+            return [
+                system.client.get(f"/v1/videos/{name}").json().get("analysis", {}).get("state")
+                for name in ids
+            ]
+
+        system.post("/v1/videos", [{"video_id": name, "uri": str(tmp_path / f"{name}.mp4")} for name in ids])
+        eventually(lambda: "done" in states())
+        system.roles["analyzer"].kill()
+        assert "pending" in states()
+        system.roles["analyzer"].start()
+        system.wait_until_caught_up()
+        assert states() == ["done"] * 5

@@ -1,0 +1,36 @@
+import asyncio
+from types import SimpleNamespace
+
+import pytest
+from aiokafka import TopicPartition
+
+from nextreel.streams import roles, watchdog
+from nextreel.streams.errors import Unavailable
+from nextreel.streams.kafka import Cluster, Sender
+from nextreel.streams.topics import Topics, ensure_topics
+
+
+def test_a_consumer_that_fetches_nothing_is_stuck_only_once_records_wait(settings, monkeypatch):
+    monkeypatch.setattr(watchdog, "STUCK_AFTER_S", 1)
+    monkeypatch.setattr(watchdog, "_EVERY_S", 0.1)
+    topic = Topics.of(settings).playback
+    deaf_app = SimpleNamespace(started=True, assigned=lambda: {TopicPartition(topic, 0)})
+
+    async def main():
+        await ensure_topics(settings)
+        async with Cluster(settings) as cluster, Sender(settings) as sender:
+            watching = asyncio.create_task(watchdog.Watchdog(settings, cluster, roles.Health()).run(deaf_app))
+            assert not (await asyncio.wait([watching], timeout=3))[0]
+            await sender.send(topic, [(0, None, b"{}")])
+            with pytest.raises(Unavailable, match="does not fetch"):
+                await asyncio.wait_for(watching, 60)
+
+    asyncio.run(main())
+
+
+def test_the_probe_fails_when_the_loop_has_stopped_turning(monkeypatch):
+    health = roles.Health()
+    health.ready = True
+    assert health.alive
+    monkeypatch.setattr(roles, "_STUCK_AFTER_S", 0)
+    assert not health.alive
