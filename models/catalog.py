@@ -64,10 +64,6 @@ class Erasure(Struct, tag="erasure", array_like=True, gc=False):
     digest: bytes
     until: float
 
-    @property
-    def version(self) -> Version:
-        return self.until, 0.0, 0
-
 
 Entry = Metadata | Patch | Analysed | Tagged | Model | Erasure
 
@@ -124,7 +120,6 @@ class Catalog:
         self.erased: dict[bytes, float] = {}
         self.models: dict[str, Model] = {}
         self.pending: set[str] = set()  # videos whose file awaits an analyzer
-        self.version = 0  # rises with every change of a video or a model
         self.video_listeners: list[Callable[[str], None]] = []
         self.model_listeners: list[Callable[[Model], None]] = []
         self._metadata: dict[str, Metadata] = {}
@@ -145,7 +140,6 @@ class Catalog:
         if held is not None and held.version >= entry.version:
             return held if held.version > entry.version else None
         table[key] = entry
-        self.version += 1
         if isinstance(entry, Model):
             for model_listener in self.model_listeners:
                 model_listener(entry)

@@ -51,7 +51,6 @@ class Fold:
 
     def apply(self, viewer: Viewer, event: Event) -> None:
         kind = event.kind
-        viewer.version += 1
         if kind >= ERASE or viewer.erased_until is not NEVER:
             if kind != ERASE and (event.received or event.time) <= viewer.erased_until:
                 if kind == ABSORB and event.linked_id:  # a merge that the erasure overtook
@@ -241,9 +240,9 @@ def _erasure_of(anonymous_id: str, account: str, until: float) -> Event:
 
 
 def _reset(viewer: Viewer) -> None:
-    version, erased_until = viewer.version, viewer.erased_until
+    erased_until = viewer.erased_until
     viewer.__init__()
-    viewer.version, viewer.erased_until = version, erased_until
+    viewer.erased_until = erased_until
     viewer.past_changed = viewer.emptied = True
 
 

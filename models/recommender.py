@@ -1,9 +1,9 @@
 """The whole recommender in one object: the code that the servers run, with no servers."""
 
-import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
+from .arrival import Clock
 from .audience import Audience
 from .binding import bind
 from .catalog import Catalog, Metadata
@@ -37,14 +37,14 @@ class Recommender:
         self.learner = Learner(self.engine)
         self.audience = Audience(self.catalog, rating_scale)
         self.lists = Lists(self.engine, lists, scenarios, experiments)
-        self._clock = 0.0
+        self._clock = Clock()
         bind(self.catalog, self.engine)
 
     def add_videos(self, videos: Iterable[Record]) -> None:
         """Add, replace or delete videos. Bad records raise `BadRecord`, after the others are applied."""
         checked, refusal = self._check(videos, convert_video)
         for video in checked:
-            self.catalog.apply(Metadata(video.video_id, (video.updated_at, self._tick(), 0), video))
+            self.catalog.apply(Metadata(video.video_id, (video.updated_at, self._clock.now(), 0), video))
         if refusal:
             raise refusal
 
@@ -102,18 +102,13 @@ class Recommender:
         query = make_query(user_id=str(user_id), **options)
         return self.lists.lookup(query, self.audience.viewer(str(user_id)))
 
-    def _tick(self) -> float:
-        """Now, but later than the last time, so that records without a time keep their order."""
-        self._clock = max(time.time(), self._clock + 1e-6)
-        return self._clock
-
     def _check(
         self, records: Iterable[Record], convert: Callable[[Any, float], T]
     ) -> tuple[list[T], BadRecord | None]:
         checked, faults = [], []
         for index, record in enumerate([records] if isinstance(records, Mapping) else records):
             try:
-                checked.append(convert(record, self._tick()))
+                checked.append(convert(record, self._clock.now()))
             except BadRecord as fault:
                 faults.append(f"record {index}: {fault}")
         if not faults:

@@ -49,7 +49,6 @@ class Viewer:
     __slots__ = (
         "_older", "_slot", "account", "emptied", "erased_until", "forgotten", "horizon", "impressions",
         "length", "merged", "newest_tags", "past_changed", "plays", "profile", "profile_stale", "user_id",
-        "version",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -64,7 +63,6 @@ class Viewer:
         self.forgotten: dict[int, float] = {}  # by `id_key`: plays up to this time were removed
         self._older = array("Q")  # sorted: the `id_key` of each video that left `plays`, then two flag bits
         # The rest is not stored.
-        self.version = 0
         self.newest_tags: tuple[str, ...] = ()
         self.erased_until = NEVER
         self.profile_stale = False

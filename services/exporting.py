@@ -86,5 +86,5 @@ async def _records(backend: Backend, lists: Lists, query: Query) -> AsyncIterato
             True,
             video_ids,
         )
-        await backend.send_served(msgspec.json.encode(served))
+        backend.send_served(msgspec.json.encode(served))
         yield {"user_id": viewer.user_id, "recommendation_id": served.id, "items": items}

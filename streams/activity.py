@@ -13,13 +13,18 @@ MAX_EVENTS = 4096  # in one record
 decode_activity = wire.Decoder[list[Event]](list[Event])
 
 
+def shard_of(user_id: str, shards: int) -> int:
+    """Both the viewer's partition of `activity` and the hash tag of their keys in Redis."""
+    return id_key(user_id) % shards
+
+
 async def send_activity(
     sender: Sender, topic: str, shards: int, events: Iterable[Event], received: float
 ) -> None:
     """`received` is when the oldest of the events reached Kafka, which freshness is measured from."""
     by_shard: defaultdict[int, list[Event]] = defaultdict(list)
     for event in events:
-        by_shard[id_key(event.user_id) % shards].append(event)
+        by_shard[shard_of(event.user_id, shards)].append(event)
     await sender.send(
         topic,
         [

@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from typing import Self
 
-import msgspec
-
 from ..models.catalog import Catalog, Entry, Metadata, Model, Version, entry_key
 from . import wire
 from .errors import Unavailable
@@ -53,12 +51,7 @@ class CatalogFeed:
     async def poll(self, timeout_s: float = 1) -> None:
         for record in await self._follower.poll(timeout_s, most=200):
             self.position = record.offset + 1
-            if record.value is None:
-                continue
-            try:
-                entry = _decode(record.value)
-            except msgspec.DecodeError as error:
-                log.warning("Skipped offset %d of %s: %s", record.offset, record.topic, error)
+            if record.value is None or (entry := _decode.read(record)) is None:
                 continue
             newer = self.catalog.apply(entry)
             if newer is not None and self._repair:

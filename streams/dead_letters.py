@@ -3,7 +3,7 @@
 import contextlib
 
 import msgspec
-from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka import ConsumerRecord
 from msgspec import Struct
 
 from .kafka import MAX_KAFKA_RECORD_BYTES, Cluster, Follower, Sender, answering
@@ -44,15 +44,12 @@ class DeadLetter(Struct, omit_defaults=True):
 
 async def read_dead_letters(settings: Settings, latest: int | None = None) -> list[DeadLetter]:
     """The latest ones, or all that Kafka still holds, oldest first. `number` is each one's offset."""
-    partition = TopicPartition(Topics.of(settings).dead_letters, 0)
+    topic = Topics.of(settings).dead_letters
     async with Cluster(settings) as cluster:
-        beginning, end = (
-            (await cluster.beginnings([partition]))[partition],
-            await cluster.end(partition.topic),
-        )
+        beginning, end = await cluster.beginning(topic), await cluster.end(topic)
     offset = beginning if latest is None else max(beginning, end - latest)
     letters = []
-    async with Follower(settings, partition.topic, offset) as follower:
+    async with Follower(settings, topic, offset) as follower:
         while offset < end:
             async with answering(settings):
                 while not (records := await follower.poll(1, most=end - offset)):

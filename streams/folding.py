@@ -6,7 +6,6 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from typing import NamedTuple, TypeVar
 
-import msgspec
 from aiokafka import ConsumerRecord, TopicPartition
 
 from ..models.catalog import Erasure
@@ -132,13 +131,11 @@ class Folding:
         offset = self._shards[number].offset
         if records[-1].offset < offset:
             return None
-        decoded = []
-        for record in records:
-            try:
-                if record.offset >= offset:
-                    decoded.append((record.offset, decode_activity(record.value)))
-            except msgspec.DecodeError as error:
-                log.warning("Skipped offset %d of %s: %s", record.offset, record.topic, error)
+        decoded = [
+            (record.offset, events)
+            for record in records
+            if record.offset >= offset and (events := decode_activity.read(record))
+        ]
         user_ids = {event.user_id for _, events in decoded for event in events}
         return _Batch(number, decoded, user_ids, records[-1].offset + 1)
 

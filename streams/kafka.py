@@ -140,6 +140,18 @@ class Cluster(_Connection):
             (answer,) = await self.admin.describe_consumer_groups([group])
             return len(answer.to_object()["groups"][0]["members"])
 
+    async def backlog(self, done: Offsets, ends: Offsets) -> int:
+        """How many records between `done` and `ends` Kafka still holds."""
+        behind = [partition for partition in done if done[partition] < ends.get(partition, 0)]
+        if not behind:
+            return 0
+        beginnings = await self.beginnings(behind)
+        return sum(max(0, ends[each] - max(done[each], beginnings[each])) for each in behind)
+
+    async def beginning(self, topic: str) -> int:
+        """Of a topic with one partition."""
+        return (await self.beginnings([TopicPartition(topic, 0)]))[TopicPartition(topic, 0)]
+
     async def end(self, topic: str) -> int:
         """Of a topic with one partition."""
         return (await self.ends([TopicPartition(topic, 0)]))[TopicPartition(topic, 0)]

@@ -64,7 +64,7 @@ class Progress:
             done = await stage()
             analyses = len(self._feed.catalog.pending)  # as of `done`, in the last stage
             ends = await self._feed.cluster.ends(list(done))
-            backlogs[name] = await self._backlog(done, ends)
+            backlogs[name] = await self._feed.cluster.backlog(done, ends)
             backlogs["analyses"] = analyses
             mark = mark or _encode(0, ends)
         return backlogs, mark
@@ -75,7 +75,7 @@ class Progress:
         stages = [self._intake, self._fold, self._fold, self._counts, self._catalog]
         number, ends = _decode(mark)
         while number < len(stages):
-            if await self._backlog(await stages[number](), ends):
+            if await self._feed.cluster.backlog(await stages[number](), ends):
                 return False, _encode(number, ends)
             number += 1
             ends = await self._feed.cluster.ends(list(await stages[number]())) if number < len(stages) else {}
@@ -85,13 +85,6 @@ class Progress:
         with redis_answering():
             report = await self._redis.get(learner_key(self._settings))
         return msgspec.json.decode(report, type=LearnerReport) if report else None
-
-    async def _backlog(self, done: Offsets, ends: Offsets) -> int:
-        behind = [partition for partition in done if done[partition] < ends.get(partition, 0)]
-        if not behind:
-            return 0
-        beginnings = await self._feed.cluster.beginnings(behind)
-        return sum(max(0, ends[each] - max(done[each], beginnings[each])) for each in behind)
 
     async def _intake(self) -> Offsets:
         committed = await self._feed.cluster.committed(group_id(self._settings))

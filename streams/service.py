@@ -95,7 +95,7 @@ class Backend:
         feed = self.feed
         await send_activity(feed.sender, feed.topics.activity, self.viewers.keys.shards, [event], time.time())
 
-    async def send_served(self, record: bytes) -> None:
+    def send_served(self, record: bytes) -> None:
         """For analytics only: it never holds a lookup up, and is dropped while Kafka is down."""
         if len(self._served) < _MAX_SERVED_WAITING:
             self._served.append(record)

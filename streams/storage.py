@@ -2,6 +2,8 @@
 
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fsspec.core import url_to_fs
@@ -23,17 +25,14 @@ class Storage:
         self._local = getattr(self._files, "local_file", False)
 
     def read(self, name: str) -> bytes | None:
-        try:
+        with _answering(), suppress(FileNotFoundError):
             return self._files.cat_file(f"{self._root}/{name}")
-        except FileNotFoundError:
-            return None
-        except Exception as error:  # each fsspec back end has errors of its own
-            raise Unavailable(f"Storage is unavailable ({error}).") from error
+        return None
 
     def write(self, name: str, content: bytes) -> None:
         """A reader sees the old content or the new, never a part."""
         path = f"{self._root}/{name}"
-        try:
+        with _answering():
             if self._local:
                 Path(path).parent.mkdir(parents=True, exist_ok=True)
                 with open(partial := f"{path}.{secrets.token_hex(4)}.partial", "wb") as file:
@@ -43,20 +42,20 @@ class Storage:
                 os.replace(partial, path)
             else:
                 self._files.pipe_file(path, content)
-        except Exception as error:
-            raise Unavailable(f"Storage is unavailable ({error}).") from error
 
     def names(self) -> list[str]:
-        try:
+        with _answering():
             root = self._files._strip_protocol(self._root)
             return [path[len(root) + 1 :] for path in self._files.find(root) if not path.endswith(".partial")]
-        except Exception as error:
-            raise Unavailable(f"Storage is unavailable ({error}).") from error
 
     def delete(self, name: str) -> None:
-        try:
+        with _answering(), suppress(FileNotFoundError):
             self._files.rm_file(f"{self._root}/{name}")
-        except FileNotFoundError:
-            return
-        except Exception as error:
-            raise Unavailable(f"Storage is unavailable ({error}).") from error
+
+
+@contextmanager
+def _answering() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # each fsspec back end has errors of its own
+        raise Unavailable(f"Storage is unavailable ({error}).") from error

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 from redis.asyncio import Redis
 from xxhash import xxh3_64_intdigest
 
-from ..models.fields import id_digest, id_key
+from ..models.fields import id_digest
 from ..models.fold import MAX_HOPS, Fold
 from ..models.viewer import HEADER_BYTES, Viewer, has_plays
+from .activity import shard_of
 from .redis_client import redis_answering
 from .settings import Settings
 
@@ -55,7 +56,7 @@ class Keys:
         self._prefixes = [f"{namespace}:{{{shard}}}:".encode() for shard in range(shards)]
 
     def shard(self, user_id: str) -> int:
-        return id_key(user_id) % self.shards
+        return shard_of(user_id, self.shards)
 
     def checkpoint(self, shard: int) -> bytes:
         return self._prefixes[shard] + b"checkpoint"
@@ -121,7 +122,7 @@ class ViewerStore:
         viewer = self._fold.open(found.digest, found.stored)
         if viewer.empty:
             return None
-        viewer.user_id, viewer.version = found.user_id, found.version
+        viewer.user_id = found.user_id
         return self._fold.refresh(viewer)
 
     async def keep(self, lists: Iterable[tuple[str, str, bytes]], ttl_s: int) -> None:
@@ -167,17 +168,15 @@ class ViewerStore:
             if stored
         ]
 
-    async def put_back(self, page: list[Dumped], dumped_at: float, erased: Mapping[bytes, float]) -> int:
-        """Store dumped viewers, but for those erased since. Returns how many."""
-        pipeline, count = self._redis.pipeline(transaction=False), 0
+    async def put_back(self, page: list[Dumped], dumped_at: float, erased: Mapping[bytes, float]) -> None:
+        """Store dumped viewers, but for those erased since."""
+        pipeline = self._redis.pipeline(transaction=False)
         for digest, stored, expiry in page:
             viewer = self._fold.open(digest, stored)
             if not viewer.empty and erased.get(digest, 0) < dumped_at:
                 pipeline.set(self.keys.viewer(self.keys.shard(viewer.user_id), digest), stored, pxat=expiry)
-                count += 1
         with redis_answering():
             await pipeline.execute()
-        return count
 
     async def set_checkpoints(self, checkpoints: Sequence[int]) -> None:
         with redis_answering():

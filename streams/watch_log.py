@@ -6,8 +6,6 @@ from contextlib import AsyncExitStack
 from operator import attrgetter
 from typing import Self
 
-import msgspec
-from aiokafka import TopicPartition
 from msgspec import Struct
 
 from ..models.watches import Watch
@@ -66,8 +64,7 @@ class WatchReader:
         self._open = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
-        partition = TopicPartition(self.topic, 0)
-        self._skip_to((await self._cluster.beginnings([partition]))[partition])
+        self._skip_to(await self._cluster.beginning(self.topic))
         if self.place.offset > await self._cluster.end(self.topic):
             self.place = Place()  # the topic was created again
         self._follower = await self._open.enter_async_context(
@@ -89,12 +86,7 @@ class WatchReader:
                 continue
             self._skip_to(record.offset)
             place.offset = record.offset + 1
-            try:
-                parts = _decode(record.value)
-            except msgspec.DecodeError as error:
-                log.warning("Skipped offset %d of %s: %s", record.offset, record.topic, error)
-                continue
-            for part in parts:
+            for part in _decode.read(record) or ():
                 if part.sequence > place.sequences.get(part.shard, -1):
                     place.sequences[part.shard] = part.sequence
                     watches += part.watches

@@ -64,5 +64,5 @@ class Watchdog:
 
     async def _has_backlog(self, partitions: list[TopicPartition]) -> bool:
         committed = await self._cluster.committed(self._group)
-        beginnings, ends = await self._cluster.beginnings(partitions), await self._cluster.ends(partitions)
-        return any(max(committed.get(each, 0), beginnings[each]) < ends[each] for each in partitions)
+        done = {each: committed.get(each, 0) for each in partitions}
+        return await self._cluster.backlog(done, await self._cluster.ends(partitions)) > 0

@@ -1,11 +1,15 @@
 """The values of the internal topics: a format number, then MessagePack."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 import msgspec
+from aiokafka import ConsumerRecord
 
 from .errors import OperatorError
+
+log = logging.getLogger(__name__)
 
 _FORMAT = 1
 _PACKED_BYTES = 900_000
@@ -32,6 +36,14 @@ def packed(items: Sequence[Any]) -> Iterator[bytes]:
 class Decoder(Generic[T]):
     def __init__(self, kind: Any) -> None:
         self._decode = msgspec.msgpack.Decoder(kind).decode
+
+    def read(self, record: ConsumerRecord) -> T | None:
+        """None, with a warning, for a record that no nextreel wrote."""
+        try:
+            return self(record.value)
+        except msgspec.DecodeError as error:
+            log.warning("Skipped offset %d of %s: %s", record.offset, record.topic, error)
+            return None
 
     def __call__(self, value: bytes | None) -> T:
         """Raises `msgspec.DecodeError` for what no nextreel wrote."""

@@ -65,6 +65,15 @@ def rough_log(value: np.float32) -> np.float32:
     return np.float32(np.int32(np.float32(value).view(np.int32) - (127 << 23))) * np.float32(2**-23)
 
 
+@inlined
+def drained(scratch: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The sums that have gathered in `scratch` at these rows, which leaves it zero for its next use."""
+    sums = np.empty(len(rows), np.float32)
+    for i in range(len(rows)):
+        sums[i], scratch[rows[i]] = scratch[rows[i]], 0
+    return sums
+
+
 @kernel
 def distinct(rows: np.ndarray, eligible: np.ndarray, place: np.ndarray) -> np.ndarray:
     """Each eligible row once, in order. `place` is -1 throughout, before and after."""

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .arrays import Arrays, best, fetch, grown, inlined, kernel, rough_log
+from .arrays import Arrays, best, drained, fetch, grown, inlined, kernel, rough_log
 from .history import HORIZONS, LIKING, LONG, RECENT, History
 
 RELATIONS = ("next", "after", "before", "together")
@@ -161,10 +161,7 @@ def _reach(
                 rows[n] = row
                 n += scratch[row] == 0
                 scratch[row] += pull * (held[NEXT] + held[AFTER] + 0.6 * held[BEFORE] + held[TOGETHER] + 0.01)
-    scores = np.empty(n, np.float32)
-    for i in range(n):
-        scores[i], scratch[rows[i]] = scratch[rows[i]], 0
-    return rows[:n], scores
+    return rows[:n], drained(scratch, rows[:n])
 
 
 @kernel

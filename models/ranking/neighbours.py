@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .arrays import Arrays, best, fetch, grown, kernel
+from .arrays import Arrays, best, drained, fetch, grown, kernel
 from .history import LIKING, LONG, RECENT, History
 
 SIGNALS = {f"neighbours_{kind}": 300.0 for kind in ("next", "near", "alike", "liked")}
@@ -143,10 +143,7 @@ def _sharing(
             found[n] = stretch
             n += votes[stretch] == 0
             votes[stretch] += pull * (1 - back / (4 * _SIGHTINGS))
-    scores = np.empty(n, np.float32)
-    for i in range(n):
-        scores[i], votes[found[i]] = votes[found[i]], 0
-    return found[:n], scores
+    return found[:n], drained(votes, found[:n])
 
 
 @kernel

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .arrays import best, fetch, grown, inlined, kernel
+from .arrays import best, drained, fetch, grown, inlined, kernel
 from .history import HORIZONS, LIKING, RECENT, History
 
 BUCKETS = 1 << 19  # terms are hashed, so that no vocabulary grows
@@ -247,9 +247,9 @@ def _reach(
                 n += scratch[row] == 0
                 scratch[row] += pull[i]
         pull[i] = 0
-    scores = np.empty(n, np.float32)
+    scores = drained(scratch, rows[:n])
     for i in range(n):
-        scores[i], scratch[rows[i]] = scratch[rows[i]] * scales[rows[i]], 0
+        scores[i] *= scales[rows[i]]
     return rows[:n], scores
 
 

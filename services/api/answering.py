@@ -68,7 +68,7 @@ async def answer_list(
 
     found = await api.kept.read(user_id, kept_name)
     if found is not None and keep and (made := api.kept.valid(found)):
-        return await _answered(call, name, query, made, "kept")
+        return _answered(call, name, query, made, "kept")
     if found is None and cursor is not None and cursor.shelf:
         raise Unavailable("Redis does not answer, and this cursor's feed is kept there.")
 
@@ -94,7 +94,7 @@ async def answer_list(
     made = Made(body[len(_BLANK_ID) :], scenario, lookup.experiment, lookup.personal, video_ids)
     if found is not None and keep:
         api.kept.keep(kept_name, found, made, lookup.until if query.now is None else float("inf"))
-    return await _answered(call, name, query, made, "degraded" if found is None else "fresh")
+    return _answered(call, name, query, made, "degraded" if found is None else "fresh")
 
 
 def confined(query: ListQuery, caller: Caller) -> ListQuery:
@@ -116,11 +116,11 @@ def confined(query: ListQuery, caller: Caller) -> ListQuery:
     return replace(query, **fixed)
 
 
-async def _answered(call: Call, name: str, query: ListQuery, made: Made, source: str) -> Answer:
+def _answered(call: Call, name: str, query: ListQuery, made: Made, source: str) -> Answer:
     id_ = list_id(made.scenario)
     lists_served(name, made.scenario, source).inc()
     served = Served(
         id_, name, made.scenario, made.experiment, query.user_id, time.time(), made.personal, made.video_ids
     )
-    await call.api.backend.send_served(_encode(served))
+    call.api.backend.send_served(_encode(served))
     return Answer(200, b'{"id":"%b"%b' % (id_.encode(), made.body))

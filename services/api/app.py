@@ -1,7 +1,6 @@
 """The application: its routes, and what they share."""
 
 import logging
-import time
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -11,6 +10,7 @@ from litestar.datastructures import State
 from litestar.exceptions import HTTPException
 from litestar.types import ControllerRouterHandler, Scope
 
+from ...models.arrival import Clock
 from ...streams.service import Backend
 from ...streams.settings import Settings
 from ..configured_lists import configured_lists
@@ -20,21 +20,6 @@ from .gate import Gate
 from .kept import KeptLists
 
 log = logging.getLogger(__name__)
-
-
-class Clock:
-    """The time, a microsecond or more after the last one that it told, so that records keep their order."""
-
-    def __init__(self) -> None:
-        self._last_us = 0
-
-    def ticks(self, count: int) -> list[float]:
-        first = max(time.time_ns() // 1000, self._last_us + 1)
-        self._last_us = first + count - 1
-        return [tick / 1e6 for tick in range(first, first + count)]
-
-    def now(self) -> float:
-        return self.ticks(1)[0]
 
 
 class Api:
