@@ -13,6 +13,7 @@ from . import read_options as reading
 
 
 def evaluate(
+    context: typer.Context,
     events: Annotated[Path, typer.Option(help="A viewing log as CSV, JSON Lines or Parquet, in any order.")],
     videos: Annotated[
         Path | None, typer.Option(help="The catalogue, likewise. Without it, videos have no metadata.")
@@ -32,15 +33,11 @@ def evaluate(
     decimal: reading.Decimal = None,
     watched_unit: reading.WatchedUnit = None,
     duration_unit: reading.DurationUnit = None,
-    column: reading.Column = None,
-    event_type: reading.EventType = None,
+    columns: reading.Column = None,
+    types: reading.EventType = None,
 ) -> None:
     """Replay a viewing log against baselines, with no servers, and write a report."""
-    for path in filter(None, (videos, events)):
-        if not path.exists():
-            raise OperatorError(f"{path} does not exist.")
-        if report.exists() and report.samefile(path):
-            raise OperatorError(f"--report would overwrite {path}. Name another file.")
+    reading.check_paths(videos, events, report, "--report")
     writable = report if report.exists() else report.parent
     if report.is_dir() or not report.parent.is_dir() or not os.access(writable, os.W_OK):
         raise OperatorError(f"The report cannot be written to {report}. Name another file with --report.")
@@ -50,10 +47,8 @@ def evaluate(
     from ..evaluation.files import evaluate_files
     from ..evaluation.report import report_html
     from ..evaluation.terminal import print_tables
-    from ..importing import ReadOptions
 
-    names, types = reading.pairs(column), reading.pairs(event_type)
-    options = ReadOptions(encoding, dates, timezone, decimal, watched_unit, duration_unit, names, types)
+    options = reading.chosen(context)
     recommender = Recommender(options=RankingOptions(cohorts=cohorts))
     result = evaluate_files(
         recommender, videos, events, options, most_events=max_events, most_queries=queries

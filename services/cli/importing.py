@@ -11,6 +11,7 @@ from . import read_options as reading
 
 
 def import_files(
+    context: typer.Context,
     videos: Annotated[
         Path | None,
         typer.Option(help="A catalogue as CSV, JSON Lines or Parquet, or a folder of video files."),
@@ -36,8 +37,8 @@ def import_files(
     decimal: reading.Decimal = None,
     watched_unit: reading.WatchedUnit = None,
     duration_unit: reading.DurationUnit = None,
-    column: reading.Column = None,
-    event_type: reading.EventType = None,
+    columns: reading.Column = None,
+    types: reading.EventType = None,
 ) -> None:
     """Load a catalogue and a viewing log into a running system.
 
@@ -46,23 +47,17 @@ def import_files(
     """
     if videos is None and events is None:
         raise OperatorError("Give --videos, --events or both.")
-    for path in filter(None, (videos, events)):
-        if not path.exists():
-            raise OperatorError(f"{path} does not exist.")
-        if refused and refused.exists() and refused.samefile(path):
-            raise OperatorError(f"--refused would overwrite {path}. Name another file.")
+    reading.check_paths(videos, events, refused, "--refused")
 
     import platformdirs
 
     from ...streams.settings import load_settings
-    from ..importing import ReadOptions
     from ..importing.client import Client, Patience
     from ..importing.display import Display
     from ..importing.importer import Importer
 
     settings = load_settings()
-    names, types = reading.pairs(column), reading.pairs(event_type)
-    options = ReadOptions(encoding, dates, timezone, decimal, watched_unit, duration_unit, names, types)
+    options = reading.chosen(context)
     key = settings.api_key.get_secret_value() if settings.api_key else None
     fault = None
     with ExitStack() as stack:

@@ -1,8 +1,14 @@
 """The options of every command that reads a platform's files."""
 
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+
+from ...streams.errors import OperatorError
+
+if TYPE_CHECKING:
+    from ..importing import ReadOptions
 
 Encoding = Annotated[str, typer.Option(help="The files' text encoding.", show_default="UTF-8")]
 Dates = Annotated[
@@ -26,7 +32,9 @@ DurationUnit = Annotated[
 ]
 Column = Annotated[
     list[str] | None,
-    typer.Option(metavar="YOURS=OURS", help="Read a column as one of our fields. May be repeated."),
+    typer.Option(
+        "--column", metavar="YOURS=OURS", help="Read a column as one of our fields. May be repeated."
+    ),
 ]
 EventType = Annotated[
     list[str] | None,
@@ -36,7 +44,26 @@ EventType = Annotated[
 ]
 
 
-def pairs(values: list[str] | None) -> dict[str, str]:
+def check_paths(videos: Path | None, events: Path | None, output: Path | None, option: str) -> None:
+    """The files to read must exist, and `output`, which `option` names, must be none of them."""
+    for path in filter(None, (videos, events)):
+        if not path.exists():
+            raise OperatorError(f"{path} does not exist.")
+        if output and output.exists() and output.samefile(path):
+            raise OperatorError(f"{option} would overwrite {path}. Name another file.")
+
+
+def chosen(context: typer.Context) -> "ReadOptions":
+    """From a command's parameters, which are named as the fields of `ReadOptions` are."""
+    from dataclasses import fields
+
+    from ..importing import ReadOptions
+
+    given: dict[str, Any] = {field.name: context.params[field.name] for field in fields(ReadOptions)}
+    return ReadOptions(**given | {name: _pairs(given[name]) for name in ("columns", "types")})
+
+
+def _pairs(values: list[str] | None) -> dict[str, str]:
     for value in values or ():
         if "=" not in value:
             raise typer.BadParameter(f"{value!r} is not of the form YOURS=OURS.")

@@ -133,3 +133,9 @@ def test_a_sample_holds_whole_viewers_in_order_and_in_bounded_memory():
     times = [record["timestamp"] for record in sample]
     assert times == sorted(times)
     assert list(Sample(log(50), 1000)) == list(log(50))
+
+
+def test_the_reading_options_reach_the_reader():
+    events = [{"who": "u", "video_id": n, "timestamp": f"0{n}/01/2026", "type": "saw"} for n in (1, 2, 3)]
+    options = ["--column", "who=user_id", "--type", "saw=start", "--dates", "day-first", "--json"]
+    assert json.loads(evaluate(events, *options))["log"]["refused_rows"] == 0
