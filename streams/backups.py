@@ -5,7 +5,6 @@ events again, which changes nothing.
 """
 
 import asyncio
-import os
 import time
 import zipfile
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -29,6 +28,7 @@ from .storage import Storage
 from .topics import ensure_topics
 from .viewer_store import RESTORING, Dumped, ViewerStore
 from .watch_log import RESTORED_KEY, Place, WatchReader, parts_of, send_watches
+from .whole_file import whole_file
 
 _FORMAT = 1
 _RESTORED_SHARD = -1
@@ -65,21 +65,12 @@ async def _connect(settings: Settings) -> AsyncIterator[_System]:
 
 
 async def back_up(settings: Settings, path: Path, advance: Advance) -> Manifest:
-    partial = path.with_name(f"{path.name}.partial")
     async with _connect(settings) as system:
-        try:
-            # Viewing histories are for the owner's eyes alone.
-            with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                    manifest = await _write(settings, system, archive, advance)
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(partial, path)
-        except OSError as error:
-            raise OperatorError(f"{path} cannot be written: {error.strerror}.") from None
-        finally:
-            partial.unlink(missing_ok=True)
-    return manifest
+        with (
+            whole_file(path, private=True) as file,  # viewing histories are for the owner's eyes alone
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        ):
+            return await _write(settings, system, archive, advance)
 
 
 async def _write(settings: Settings, system: _System, archive: zipfile.ZipFile, advance: Advance) -> Manifest:

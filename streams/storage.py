@@ -1,7 +1,5 @@
 """Files that every replica can reach: snapshots and previews."""
 
-import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +8,7 @@ from fsspec.core import url_to_fs
 
 from .errors import OperatorError, Unavailable
 from .settings import Settings
+from .whole_file import PARTIAL, whole_file
 
 
 class Storage:
@@ -35,18 +34,15 @@ class Storage:
         with _answering():
             if self._local:
                 Path(path).parent.mkdir(parents=True, exist_ok=True)
-                with open(partial := f"{path}.{secrets.token_hex(4)}.partial", "wb") as file:
+                with whole_file(Path(path)) as file:
                     file.write(content)
-                    file.flush()
-                    os.fsync(file.fileno())
-                os.replace(partial, path)
             else:
                 self._files.pipe_file(path, content)
 
     def names(self) -> list[str]:
         with _answering():
             root = self._files._strip_protocol(self._root)
-            return [path[len(root) + 1 :] for path in self._files.find(root) if not path.endswith(".partial")]
+            return [path[len(root) + 1 :] for path in self._files.find(root) if not path.endswith(PARTIAL)]
 
     def delete(self, name: str) -> None:
         with _answering(), suppress(FileNotFoundError):

@@ -22,6 +22,7 @@ def export(
     from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
     from ...streams.logs import configure_logging
+    from ...streams.whole_file import whole_file
     from ..exporting import Record, csv_writer, export_lists, json_writer
     from ..local.addresses import connected_settings
 
@@ -39,20 +40,13 @@ def export(
     task = progress.add_task("export")
 
     # Half a file must never be mailed as if it were whole.
-    partial = output.with_name(f"{output.name}.partial")
-    try:
-        with partial.open("w", encoding=encoding, newline="") as file, progress:
-            write = writer(file)
+    with whole_file(output, encoding) as file, progress:
+        write = writer(file)
 
-            def write_and_count(record: Record) -> None:
-                write(record)
-                progress.advance(task)
+        def write_and_count(record: Record) -> None:
+            write(record)
+            progress.advance(task)
 
-            options = {"k": k, "scenario": scenario, "territory": territory}
-            uvloop.run(export_lists(settings, options, write_and_count))
-        partial.replace(output)
-    except OSError as error:
-        raise OperatorError(f"{output} cannot be written: {error.strerror}.") from None
-    finally:
-        partial.unlink(missing_ok=True)
+        options = {"k": k, "scenario": scenario, "territory": territory}
+        uvloop.run(export_lists(settings, options, write_and_count))
     typer.echo(f"Wrote the lists of {int(progress.tasks[0].completed):,} viewers to {output}.", err=True)
