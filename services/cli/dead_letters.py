@@ -11,7 +11,9 @@ from .backup import DataDir
 def dead_letters(
     latest: Annotated[int, typer.Option(min=0, help="How many of the newest to take; 0 for all.")] = 50,
     reason: Annotated[str, typer.Option(help="Only those whose reason holds this text.")] = "",
-    number: Annotated[list[int] | None, typer.Option(help="Only the letter with this number.")] = None,
+    number: Annotated[
+        list[int] | None, typer.Option(help="Only the letter with this number. May be repeated.")
+    ] = None,
     resend: Annotated[bool, typer.Option("--resend", help="Send them to their topics again.")] = False,
     data_dir: DataDir = None,
 ) -> None:
@@ -27,11 +29,10 @@ def dead_letters(
     quiet_kafka_clients()
     settings = connected_settings(data_dir)
     found = asyncio.run(letters.read_dead_letters(settings, None if reason or number else latest or None))
-    found = [each for each in found if reason in each.reason and (not number or each.number in number)][
-        -latest:
-    ]
-    if number and not found:
-        raise OperatorError(f"Kafka holds no dead letter with the number {number[0]}.")
+    if missing := set(number or ()) - {each.number for each in found}:
+        raise OperatorError(f"Kafka holds no dead letter with the number {min(missing)}.")
+    found = [each for each in found if reason in each.reason]
+    found = [each for each in found if each.number in number] if number else found[-latest:]
     if resend:
         sent = asyncio.run(letters.resend(settings, found))
         print(f"Resent {sent:,} of {len(found):,}. Any that are still wrong come back as new dead letters.")

@@ -1,0 +1,32 @@
+import asyncio
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from nextreel.services.cli import app
+from nextreel.services.local.roles import environment_for
+from nextreel.streams.dead_letters import DeadLetter, send_dead_letters
+from nextreel.streams.errors import OperatorError
+from nextreel.streams.kafka import Sender
+from nextreel.streams.topics import Topics, ensure_topics
+
+
+def test_letters_are_chosen_by_age_reason_and_number(settings):
+    async def send():
+        await ensure_topics(settings)
+        async with Sender(settings) as sender:
+            letters = [DeadLetter(("even", "odd")[number % 2], "playback") for number in range(6)]
+            await send_dead_letters(sender, Topics.of(settings), letters)
+
+    def listed(options):
+        arguments, environment = ["dead-letters", *options.split()], environment_for(settings)
+        printed = CliRunner().invoke(app, arguments, env=environment, catch_exceptions=False).stdout
+        return [json.loads(line)["number"] for line in printed.splitlines()]
+
+    asyncio.run(send())
+    assert listed("--latest 2 --reason even") == [2, 4]
+    assert listed("--latest 0 --reason odd") == [1, 3, 5]
+    assert listed("--latest 1 --number 0 --number 3") == [0, 3]
+    with pytest.raises(OperatorError, match="number 9"):
+        listed("--number 1 --number 9")
