@@ -39,7 +39,6 @@ app.command()(dead_letters)
 app.command()(backup)
 app.command()(restore)
 app.command()(analyze)
-
 app.command()(train_encoder)
 
 

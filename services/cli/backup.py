@@ -12,7 +12,7 @@ def backup(
     file: Annotated[Path, typer.Argument(help="The zip file to write.")], data_dir: DataDir = None
 ) -> None:
     """Save the catalogue, viewers, counts, models and previews of a running system."""
-    print(f"Saved {_run('back_up', file, data_dir)} to {file}.")
+    print(f"Saved {_run('backup', file, data_dir)} to {file}.")
 
 
 def restore(file: Annotated[Path, typer.Argument(help="A backup.")], data_dir: DataDir = None) -> None:

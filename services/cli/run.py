@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from .up import Port
+
 
 class Role(StrEnum):
     api = "api"
@@ -16,7 +18,7 @@ class Role(StrEnum):
 
 def run(
     role: Annotated[Role, typer.Argument(help="The role that this process plays.")],
-    port: Annotated[int | None, typer.Option(help="The API's port. [default: 8000]")] = None,
+    port: Port = None,
 ) -> None:
     """Run one role against the configured Kafka and Redis, until SIGINT or SIGTERM."""
     if role is not Role.analyzer:

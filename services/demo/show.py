@@ -19,7 +19,7 @@ from ...streams.errors import OperatorError
 from ...streams.settings import Settings
 from ..importing.client import Client, Patience
 from ..importing.folders import holds_videos
-from ..local.system import running_system
+from ..local.system import preparing_data_folder, running_system
 from . import audience
 from .catalogue import Record, Subjects, by_subject, own_videos, sample_videos
 
@@ -74,13 +74,8 @@ def run_demo(settings: Settings, videos: Path | None) -> NoReturn:
 def _preparing(data_dir: Path, videos: Path | None) -> Iterator[Future[Subjects]]:
     """Makes the clips while the servers start."""
     media, stopping = data_dir / "media", threading.Event()
-    try:
-        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with preparing_data_folder(data_dir):
         media.mkdir(exist_ok=True)
-    except OSError as error:
-        raise OperatorError(
-            f"The data folder {data_dir} cannot be used: {error.strerror}. Choose another with --data-dir."
-        ) from None
     _say("Starting the demo.")
     found = own_videos(videos, media) if videos else sample_videos(media)
     with ThreadPoolExecutor(1) as thread:

@@ -15,6 +15,8 @@ from . import plots
 from .drawing import STYLE
 from .picture_report import pictures_html
 from .wording import (
+    ACCURACY,
+    BREADTH,
     METRICS,
     PREDICTORS,
     RECOMMENDERS,
@@ -29,7 +31,6 @@ from .wording import (
 
 Result = Mapping[str, Any]
 
-_ACCURACY, _BREADTH = list(METRICS)[:4], list(METRICS)[4:]
 _SWEPT = ("ndcg", "hit_rate", "diversity", "novelty", "unexpectedness", "serendipity", "catalogue_coverage")
 _METHODS = {"kmeans": "K-Means", "dbscan": "DBSCAN", "mixture": "a Gaussian mixture"}
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -111,8 +112,8 @@ def _accuracy(result: Result) -> Iterator[str]:
         "collaborative and cohort are nextreel's own recommenders, each alone. A log records what its own "
         "platform showed, so trust the order of these figures more than their size.</p>"
     )
-    yield plots.metric_bars(result["recommenders"], _ACCURACY)
-    yield _recommender_table(result["recommenders"], _ACCURACY)
+    yield plots.metric_bars(result["recommenders"], ACCURACY)
+    yield _recommender_table(result["recommenders"], ACCURACY)
     yield f"<h3>Lists of 1 to {DEPTH} videos</h3><p>Dots mark every tenth place.</p>"
     yield plots.precision_recall(result["precision_recall"])
 
@@ -125,15 +126,15 @@ def _segments(result: Result) -> Iterator[str]:
     yield plots.segment_bars(result["segments"])
     for name, segment in result["segments"].items():
         if segment["queries"]:
-            tables = (_recommender_table(segment["recommenders"], part) for part in (_ACCURACY, _BREADTH))
+            tables = (_recommender_table(segment["recommenders"], part) for part in (ACCURACY, BREADTH))
             yield _folded(f"{SEGMENTS[name]}: every figure", "".join(tables))
 
 
 def _breadth(result: Result) -> Iterator[str]:
     yield "<p>How varied the lists are, how far from the obvious, and how much of the catalogue they use.</p>"
-    yield plots.metric_bars(result["recommenders"], _BREADTH[:3])
-    yield plots.metric_bars(result["recommenders"], _BREADTH[3:])
-    yield _recommender_table(result["recommenders"], _BREADTH)
+    yield plots.metric_bars(result["recommenders"], BREADTH[:3])
+    yield plots.metric_bars(result["recommenders"], BREADTH[3:])
+    yield _recommender_table(result["recommenders"], BREADTH)
 
 
 def _trades(result: Result) -> Iterator[str]:

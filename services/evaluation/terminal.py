@@ -8,10 +8,20 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from .picture_report import pictures_table
-from .wording import METRICS, RECOMMENDERS, SEGMENTS, in_order, margin, number, remarks, verdict
+from .wording import (
+    ACCURACY,
+    BREADTH,
+    METRICS,
+    RECOMMENDERS,
+    SEGMENTS,
+    in_order,
+    margin,
+    number,
+    remarks,
+    verdict,
+)
 
-_ACCURACY = ("ndcg", "hit_rate", "precision", "recall")
-_BREADTH = ("diversity", "novelty", "serendipity", "coverage", "catalogue_coverage")
+_BREADTH = [metric for metric in BREADTH if metric != "unexpectedness"]  # to fit in 80 columns
 
 
 def print_tables(result: Mapping[str, Any]) -> None:
@@ -21,8 +31,8 @@ def print_tables(result: Mapping[str, Any]) -> None:
     tables = [
         _table(
             f"Accuracy over {log['queries']:,} queries, with 95% intervals",
-            ["", *(METRICS[m] for m in _ACCURACY)],
-            ([RECOMMENDERS[n], *(_with_margin(s, m) for m in _ACCURACY)] for n, s in scores.items()),
+            ["", *(METRICS[m] for m in ACCURACY)],
+            ([RECOMMENDERS[n], *(_with_margin(s, m) for m in ACCURACY)] for n, s in scores.items()),
         ),
         _table(
             "Breadth",

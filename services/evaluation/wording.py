@@ -30,6 +30,8 @@ METRICS = {
     "coverage": "Coverage",
     "catalogue_coverage": "Catalogue coverage",
 }
+ACCURACY = ("ndcg", "hit_rate", "precision", "recall")
+BREADTH = tuple(metric for metric in METRICS if metric not in ACCURACY)
 SEGMENTS = {"new_viewers": "New viewers", "new_videos": "New videos", "session_starts": "Session starts"}
 PREDICTORS = {"predictor": "Predictor", "viewer_mean": "Viewer's mean", "mean": "Everyone's mean"}
 TAG_PREDICTORS = RECOMMENDERS | {

@@ -127,19 +127,28 @@ def _wait_for_api(roles: dict[str, Role]) -> None:
 
 
 @contextlib.contextmanager
-def _exclusive(folder: Path) -> Iterator[None]:
-    lock = FileLock(folder / "up.lock", blocking=False)
+def preparing_data_folder(folder: Path) -> Iterator[None]:
+    """Makes it, for its owner alone. A failure here or in the block is put down to the folder."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise OperatorError(
-            f"Another nextreel is using the data folder {folder}. Stop it, or choose another with --data-dir."
-        ) from None
+        yield
     except OSError as error:
         raise OperatorError(
             f"The data folder {folder} cannot be used: {error.strerror}. Choose another with --data-dir."
         ) from None
+
+
+@contextlib.contextmanager
+def _exclusive(folder: Path) -> Iterator[None]:
+    lock = FileLock(folder / "up.lock", blocking=False)
+    with preparing_data_folder(folder):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise OperatorError(
+                f"Another nextreel is using the data folder {folder}. "
+                "Stop it, or choose another with --data-dir."
+            ) from None
     try:
         yield
     finally:
