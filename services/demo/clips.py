@@ -33,6 +33,7 @@ def still(picture: Image.Image, view: View) -> Image.Image:
 
 
 def film(shots: Sequence[Shot], path: Path) -> None:
+    cv2.setNumThreads(1)  # on such small frames more would only spin, while the servers are starting
     partial = path.with_suffix(f".{os.getpid()}.partial")
     with av.open(partial, "w", "mp4", options={"movflags": "faststart"}) as file:
         options = {"preset": "ultrafast", "crf": "26", "g": str(2 * RATE), "threads": "1"}
