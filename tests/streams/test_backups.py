@@ -1,6 +1,7 @@
 import redis
 
 from nextreel.services.local.redis import Redis
+from nextreel.streams.progress import learner_key
 from nextreel.streams.storage import Storage
 from tests.support.load import load_of
 from tests.support.records import summary
@@ -18,6 +19,7 @@ def test_a_backup_restores_its_own_system_and_a_new_one(new_settings, tmp_path):
     load = load_of(20_000)
     half, midway, final = len(load.values) // 2, tmp_path / "midway.zip", tmp_path / "final.zip"
     with Redis(tmp_path / "redis") as server, System(new_settings(redis_url=server.url), ROLES) as system:
+        system.post("/v1/ranker/freeze", None)  # training would take most of the time
         load.upload(system)
         Storage(system.settings).write("previews/sample", b"jpeg")
         system.post("/v1/events", summary("other", 1, 0, user="erased"))
@@ -25,6 +27,7 @@ def test_a_backup_restores_its_own_system_and_a_new_one(new_settings, tmp_path):
         load.send(system, load.values[:half])
         system.wait_until_caught_up()
         system.roles["learner"].stop()  # which saves a snapshot
+        redis.Redis.from_url(server.url).delete(learner_key(system.settings))  # or lag waits for it to lapse
         succeeds(system, "backup", midway)
 
         load.send(system, load.values[half:])
@@ -41,5 +44,6 @@ def test_a_backup_restores_its_own_system_and_a_new_one(new_settings, tmp_path):
         system.post("/v1/events", summary("other", 1, 0, user="erased"))
         load.check(system)
         assert system.get("/v1/videos/v1")["hidden"] is True
+        assert system.get("/v1/ranker")["frozen"]
         assert Storage(system.settings).read("previews/sample") == b"jpeg"
         assert "already counted plays" in system.command("restore", midway).stderr
