@@ -66,7 +66,7 @@ def test_every_panel_shows_something(system, prometheus):
 
         return [panel["title"] for panel in PANELS if not all(map(shows, panel["targets"]))]
 
-    eventually(lambda: not empty_panels(), empty_panels, patience_s=40)
+    eventually(lambda: not empty_panels(), empty_panels)
 
 
 def test_the_alerts_load_and_read_only_metrics_that_a_role_has(prometheus):

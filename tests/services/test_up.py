@@ -12,6 +12,7 @@ from pydantic import SecretStr
 from nextreel.services.local.ports import free_port
 from nextreel.services.local.roles import ROLES, environment_for, nextreel_command
 from nextreel.services.local.supervisor import Restarts
+from tests.support.processes import until_gone
 from tests.support.system import api_client, caught_up, eventually
 
 
@@ -39,7 +40,8 @@ class Up:
 
     def watch(self, video_id):
         self.client.post("/v1/videos", json={"video_id": video_id}).raise_for_status()
-        self.client.post("/v1/events", json={"user_id": "u", "video_id": video_id, "watched": 1})
+        play = {"user_id": "u", "video_id": video_id, "watched": 1}
+        self.client.post("/v1/events", json=play).raise_for_status()
 
     def plays(self):
         """The plays of each video in the viewer's history."""
@@ -48,10 +50,13 @@ class Up:
         return {video_id: self.client.get(f"/v1/videos/{video_id}").json()["plays"] for video_id in history}
 
     def end(self, number):
-        """Sends the signal, and returns the exit status with every process that `up` had started."""
-        family = self.process.children(recursive=True)
+        """Sends the signal, and returns the exit status once all that `up` had started has ended."""
+        children, family = self.process.children(), self.process.children(recursive=True)
         self.process.send_signal(number)
-        return self.process.wait(), family
+        status = self.process.wait()
+        assert number == signal.SIGKILL or not any(child.is_running() for child in children)
+        until_gone(family)
+        return status
 
 
 @contextlib.contextmanager
@@ -64,14 +69,6 @@ def running_up(folder):
         finally:
             with contextlib.suppress(psutil.NoSuchProcess):
                 up.process.kill()
-
-
-def living(processes):
-    def lives(process):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-
-    return [process for process in processes if lives(process)]
 
 
 def refusal(settings, **changes):
@@ -100,20 +97,17 @@ def test_up_restarts_what_dies_and_keeps_everything_through_a_stop_and_a_kill(tm
         eventually(lambda: all(up.child(words) not in (None, victim) for words, victim in victims.items()))
         assert up.plays() == {"a": 1}
 
-        status, family = up.end(signal.SIGTERM)
-        assert (status, living(family)) == (0, [])
+        assert up.end(signal.SIGTERM) == 0
 
     with running_up(tmp_path) as up:
         up.watch("b")
         assert up.plays() == {"a": 1, "b": 1}
-        _, family = up.end(signal.SIGKILL)
-        eventually(lambda: not living(family))
+        up.end(signal.SIGKILL)
 
     with running_up(tmp_path) as up:
         up.watch("c")
         assert up.plays() == {"a": 1, "b": 1, "c": 1}
-        status, family = up.end(signal.SIGINT)
-        assert (status, living(family)) == (0, [])
+        assert up.end(signal.SIGINT) == 0
 
 
 def test_a_port_in_use_is_named(settings):

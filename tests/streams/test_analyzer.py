@@ -22,6 +22,12 @@ from tests.support.media import PixelEncoder, film, scene, write_sound, write_vi
 from tests.support.web import WebServer
 
 
+async def ended(tasks):
+    """Cancels them, and again if need be: the clients' `asyncio.wait_for` can swallow a cancellation."""
+    while tasks := [task for task in tasks if task.cancel()]:
+        await asyncio.wait(tasks, timeout=5)
+
+
 class Bench:
     """A catalogue to upload into, and analyzers as tasks."""
 
@@ -37,8 +43,7 @@ class Bench:
 
     async def stop(self, task):
         self._tasks.remove(task)
-        task.cancel()
-        await asyncio.wait([task])
+        await ended([task])
 
     async def upload(self, *records):
         now = time.time()
@@ -107,9 +112,7 @@ def play(new_settings, tmp_path, site, model):
             try:
                 await scenario(Bench(settings, feed, tasks))
             finally:
-                for task in tasks:
-                    task.cancel()
-                await asyncio.wait(tasks)
+                await ended(tasks)
 
     return lambda scenario: asyncio.run(run(scenario))
 
@@ -283,7 +286,7 @@ def test_the_tags_of_videos_without_a_file_are_words_for_those_with_one(play, tm
         await bench.upload({"video_id": "harbour", "uri": str(tmp_path / "harbour.mp4")})
         await bench.settled()
         await bench.upload({"video_id": "no file", "tags": ["Fishing port"]})
-        await bench.until(lambda: bench.catalog.visual_tags("harbour")[0] == "Fishing port")
+        await bench.until(lambda: bench.catalog.visual_tags("harbour")[:1] == ("Fishing port",))
 
 
 def test_another_encoder_redoes_the_catalogue_while_the_old_analyses_serve(play, tmp_path, site):
@@ -300,7 +303,7 @@ def test_another_encoder_redoes_the_catalogue_while_the_old_analyses_serve(play,
         async with connect_redis(bench.settings) as redis:
             await redis.delete(f"{bench.settings.namespace}:lease:encoder")
         bench.start(encoder="new")
-        await bench.until(lambda: len(site.requests) == 2)
+        await bench.until(lambda: {"/a.mp4", "/gone.mp4"} <= set(site.requests))
         assert (bench.catalog.analysis_state("a"), bench.catalog.analysis("a").encoder) == ("done", "old")
         release.set()
         await bench.until(lambda: bench.catalog.analysis("a").encoder == "new")

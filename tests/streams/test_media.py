@@ -2,11 +2,11 @@
 
 import asyncio
 import os
+import signal
 from contextlib import aclosing
 
 import boto3
 import numpy as np
-import psutil
 import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.padding import PKCS7
@@ -344,7 +344,8 @@ def test_s3(root, monkeypatch):
 
 
 def test_a_decoder_that_hangs_or_is_killed_is_replaced(root, site):
-    release = site.hold("/media/stuck.mp4")
+    site.hold("/media/stuck.mp4")
+    release = site.hold("/media/later.mp4")
 
     def job(name):
         return Job(f"{site.url}/media/{name}", [site.url], Recipe(4))
@@ -353,15 +354,15 @@ def test_a_decoder_that_hangs_or_is_killed_is_replaced(root, site):
         async with aclosing(Decoder(time_limit_s=0.5)) as impatient:
             child = await impatient.start()
             assert_refused(await impatient.run(job("stuck.mp4")), "not decoded within 0.5 s")
-            assert not psutil.pid_exists(child.pid)
+            assert await child.wait() == -signal.SIGKILL
         async with aclosing(Decoder(time_limit_s=120)) as decoder:
             (await decoder.start()).kill()
             assert_is_the_film(await decoder.run(job("a.mp4")))
 
             # As when the analyzer is killed: the child sees its input close, and ends in mid-job.
-            child, site.requests = await decoder.start(), []
-            stuck = asyncio.create_task(decoder.run(job("stuck.mp4")))
-            while not site.requests:
+            child = await decoder.start()
+            stuck = asyncio.create_task(decoder.run(job("later.mp4")))
+            while "/media/later.mp4" not in site.requests:
                 await asyncio.sleep(0.01)
             child.stdin.close()
             assert await child.wait() == 0

@@ -103,7 +103,8 @@ class Pod(Process):
     def get(self, path):
         """As a kubelet or Prometheus asks: by the pod's address, with no key."""
         url = f"http://127.0.0.1:{self.port('http')}{path}"
-        return httpx.get(url, headers={"Host": "10.1.2.3:8000"}, timeout=60, trust_env=False)
+        # Unverified because it is plain HTTP: loading certificates at each poll would slow the pods' start.
+        return httpx.get(url, headers={"Host": "10.1.2.3:8000"}, timeout=60, trust_env=False, verify=False)
 
     def answers(self):
         return all(self.passes(name) for name in self.container if name.endswith("Probe"))

@@ -131,6 +131,7 @@ def test_a_new_viewer_watches_by_keyboard_and_their_profile_and_list_follow(site
         page.get_by_role("button", name=name, exact=True).press("Space")
         expect(page.get_by_role("button", name=name, exact=True, pressed=True)).to_be_visible()
         assert play_of(site, "Zoë", "gulls")[field]
+    site.wait_until_caught_up()
     assert site.get("/v1/videos/gulls")["plays"] == 1
 
 
@@ -158,10 +159,11 @@ def test_every_card_has_a_picture_and_a_reason_and_plays_its_frames(site, page, 
     site.post("/v1/events", {"user_id": "sailor", "video_id": "gulls", "watched": 1})
     site.wait_until_caught_up()
     visit(viewer="sailor")
-    expect(page.locator(".card").nth(8)).to_be_visible()
-    for card in page.locator(".card").all():
-        expect(card.locator(".reason")).not_to_be_empty()
-        expect(card.locator("img")).not_to_have_js_property("naturalWidth", 0)
+    # In one look, because the page deals its cards again every so often.
+    complete = """cards => cards.length > 8 && cards.every(
+        card => card.querySelector(".reason").textContent && card.querySelector("img").naturalWidth
+    )"""
+    eventually(lambda: page.locator(".card").evaluate_all(complete))
     filmed = page.locator(".card:has(img[src*='/previews/'])").first
     filmed.hover()
     expect(filmed.locator("img.frame").nth(1)).to_be_visible()
@@ -192,6 +194,7 @@ def test_markup_stays_text_on_every_page_at_a_phones_width(site, page, visit):
 
 def test_the_console_explains_the_system_a_video_and_a_list(site, page, visit):
     site.produce("playback", [b'{"user_id": "u", "video_id": "v", "type": "seek", "position_s": -4}'])
+    site.wait_until_caught_up()
     visit("console")
     expect(region(page, "Dead letters").get_by_role("row").nth(1)).to_contain_text("$.position_s")
     expect(region(page, "Map of tags").locator("text", has_text="boats")).to_be_visible()
@@ -299,8 +302,8 @@ def test_only_media_under_the_roots_is_served(site, media, tmp_path):
     videos = [{"video_id": f"barred-{n}", "uri": str(uri)} for n, uri in enumerate(uris)]
     videos.append({"video_id": "barred-hidden", "uri": str(media / "short.mp4")})
     site.post("/v1/videos", videos)
-    site.client.patch("/v1/videos/barred-hidden", json={"hidden": True}).raise_for_status()
     eventually(lambda: len(site.get("/v1/videos", search="barred-")["items"]) == len(videos))
+    site.client.patch("/v1/videos/barred-hidden", json={"hidden": True}).raise_for_status()
     eventually(lambda: site.get("/v1/videos/barred-hidden")["hidden"])
     for video in videos:
         assert site.client.get(path("videos", video["video_id"], "file")).status_code == 404, video

@@ -17,6 +17,7 @@ from nextreel.services.local.roles import environment_for, nextreel_command
 from nextreel.streams.errors import OperatorError
 from nextreel.streams.settings import Settings
 from tests.support.media import film, write_video
+from tests.support.processes import until_gone
 from tests.support.system import api_client, eventually
 
 
@@ -45,10 +46,9 @@ def test_the_demo_shows_everything_keeps_to_itself_and_stops_cleanly(demo, page,
     expect(page.locator("#viewer")).to_contain_text("Adasimulated")
     for row in ("Continue watching", "For you", "Trending now"):
         expect(page.get_by_role("region", name=row)).to_be_visible()
-    pictures = page.locator(".card img[src$='/poster']")
-    assert pictures.count() == page.locator(".card").count() >= 20
-    for picture in pictures.all():
-        expect(picture).to_have_js_property("naturalWidth", 960)
+    # In one look, because the page deals its cards again every so often.
+    widths = "cards => cards.map(card => card.querySelector(`img[src$='/poster']`)?.naturalWidth)"
+    eventually(lambda: len(seen := page.locator(".card").evaluate_all(widths)) >= 20 and set(seen) == {960})
     page.get_by_role("link", name="Play").click()
     expect(page.locator(".reports")).to_contain_text("progress")
 
@@ -70,7 +70,7 @@ def test_the_demo_shows_everything_keeps_to_itself_and_stops_cleanly(demo, page,
     family = process.children(recursive=True)
     process.send_signal(signal.SIGINT)
     assert process.wait() == 0
-    assert psutil.wait_procs(family, timeout=10)[1] == []
+    until_gone(family)
 
 
 def test_a_folder_of_ones_own_gets_titles_posters_and_a_place_of_its_own(tmp_path):
