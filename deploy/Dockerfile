@@ -20,7 +20,7 @@ RUN uv pip install --no-deps .
 # Analysing one picture fetches all that the analyzer needs.
 RUN if [ -n "$BAKE_ENCODER" ]; then \
       /opt/nextreel/bin/python -c "from PIL import Image; Image.radial_gradient('L').save('first.png')" \
-      && NEXTREEL_ENCODER="$BAKE_ENCODER" /opt/nextreel/bin/nextreel analyze first.png --tags sky,sea; \
+      && NEXTREEL_ENCODER="$BAKE_ENCODER" /opt/nextreel/bin/nextreel analyze first.png; \
     fi
 
 FROM python:3.11-slim
