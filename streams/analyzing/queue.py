@@ -27,9 +27,6 @@ class Queue:
         self._postponed: list[tuple[float, _Place]] = []
         self._arrivals: Counter[float] = Counter()
 
-    def __len__(self) -> int:
-        return len(self._places)
-
     def put(self, video_id: str, received: float, *, redo: bool = False, not_before: float = 0) -> None:
         place = _Place(REDO if redo else SINGLE, -received, video_id)
         held = self._places.get(video_id)
