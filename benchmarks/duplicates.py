@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from nextreel.models.content.vectors import VectorIndex
+from nextreel.models.embeddings import pack_embedding
 
 
 def analyses(path: Path) -> dict[str, dict]:
@@ -22,7 +23,7 @@ def report(title: str, videos: dict[str, dict]) -> None:
     index, names = VectorIndex(), np.array(list(videos))
     vectors = np.array([line["embedding"] for line in videos.values()])
     for row, line in enumerate(videos.values()):
-        index.put(row, vectors[row], line["duration_s"])
+        index.put(row, pack_embedding(vectors[row]), line["duration_s"])
     joined = names[index.near_duplicates(np.arange(len(names)))]
     distances = (1 - vectors @ vectors.T)[np.triu_indices(len(names), 1)]
     print(f"{title}: {len(names)} videos, from {distances.min():.3f} to {distances.max():.3f} apart")

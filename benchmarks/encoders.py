@@ -57,7 +57,7 @@ def report(
     """The first `known` videos are the tagged ones, and the rest are held out."""
     truth, tags = labels[known:], [[str(label)] for label in labels[:known]]
     held = embeddings[known:], features[known:]
-    placed = fit_space(list(embeddings)).place(list(embeddings))[0]
+    placed = fit_space(embeddings).place(embeddings)[0]
     right = {"nearest clip": labels[(placed[known:] @ placed[:known].T).argmax(1)] == truth}
     names, given = tag_table(tags, len(tags))
     scores = TagPredictor(embeddings[:known], features[:known], given).scores(*held)

@@ -41,6 +41,8 @@ def extend(reports: list[Report], report: Report) -> None:
 def with_report(reports: list[Report], report: Report) -> list[Report]:
     """The reports with one more in its place, unless it says nothing new."""
     time, session, position, kind = report
+    if reports and time > reports[-1][0] and kind not in (PROGRESS, JOINED):
+        return [*reports, report]
     at = bisect_left(reports, (time, session, position))
     following = next((other for other in reports[at:] if other[1] == session), None)
     if following and (following == report or (following[3] == JOINED and kind in (PROGRESS, JOINED))):

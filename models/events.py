@@ -59,7 +59,7 @@ class Playback(Struct, gc=False, omit_defaults=True):
     undated: bool = False  # `timestamp` only stands in for a time that is not known
 
 
-class Event(Struct, array_like=True, gc=False, omit_defaults=True):
+class Event(Struct, array_like=True, gc=False):
     """A checked record, or an operation on a viewer."""
 
     user_id: str

@@ -38,7 +38,7 @@ def id_key(text: str) -> int:
 
 def id_digest(text: str) -> bytes:
     """Names a viewer in stored keys and erasure records without spelling their id."""
-    return blake2b(text.encode(), digest_size=15).digest()
+    return blake2b(text.encode(), digest_size=12).digest()
 
 
 def optional_id(value: str | int | None) -> str | None:

@@ -7,10 +7,9 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from .catalog import NO_FACTS, Facts
-from .events import ABSORB, DISMISS, ERASE, FORGET, IMPRESSION, MERGE, OPINION, Event
+from .events import ABSORB, DISMISS, ERASE, FORGET, IMPRESSION, MERGE, OPINION, PROGRESS, Event
 from .fields import id_digest, id_key
-from .plays import Play
-from .profile import stepped
+from .plays import FEW_REPORTS, Play
 from .ratings import QUICK_SKIP, SCALES, Scale, rate
 from .viewer import MAX_PLAYS, NEVER, Viewer
 from .watches import FINISHED, MOSTLY_WATCHED, Watch
@@ -34,23 +33,35 @@ class Fold:
         self._facts = facts
         self._erased = erased
         self._scale: Scale = scale
-        self._salt = 1 + list(SCALES).index(scale)  # another scale makes every stored rating stale
+        self._salt = list(SCALES).index(scale)  # another scale makes every stored profile stale
         self.watches: list[Watch] = []
         self.forwards: list[Event] = []  # for other viewers
         self.erasures: list[tuple[bytes, float]] = []
 
     def open(self, digest: bytes, stored: bytes | None) -> Viewer:
         """The stored viewer, or a new one. A restored copy of someone who was erased counts as nothing."""
-        viewer = Viewer.decode(stored) if stored else Viewer()
+        viewer = self._decoded(stored) if stored else Viewer(self._facts)
         until = self._erased.get(digest)
         if until is not None:
             if viewer.plays and viewer.plays[0].latest <= until:
-                viewer = Viewer()
+                viewer = Viewer(self._facts)
             viewer.erased_until = until
         return viewer
 
     def apply(self, viewer: Viewer, event: Event) -> None:
         kind = event.kind
+        if kind == PROGRESS and viewer.plays:  # most events end here
+            play = viewer.plays[-1]
+            if (
+                play.video_id == event.video_id
+                and viewer.erased_until is NEVER
+                and not viewer.forgotten
+                and (event.linked_id is None or event.linked_id in viewer.merged)
+                and play.carry_on(event)
+            ):
+                if play.told_percent < 100 and play.watched * 100 + 1e-9 >= _NEXT_TURN[play.told_percent]:
+                    self._tell(viewer, len(viewer.plays) - 1, event, play.opinion)
+                return
         if kind >= ERASE or viewer.erased_until is not NEVER:
             if kind != ERASE and (event.received or event.time) <= viewer.erased_until:
                 if kind == ABSORB and event.linked_id:  # a merge that the erasure overtook
@@ -72,7 +83,7 @@ class Fold:
         elif kind == IMPRESSION:
             _impress(viewer, event.video_id, [event.time])
         elif kind == ABSORB and event.state:
-            self._absorb(viewer, Viewer.decode(event.state))
+            self._absorb(viewer, self._decoded(event.state))
         elif kind == FORGET:
             _forget(viewer, event)
         elif kind == DISMISS and (at := _position(viewer, event.video_id)) is not None:
@@ -81,24 +92,27 @@ class Fold:
 
     def refresh(self, viewer: Viewer) -> Viewer:
         """Bring the viewer up to date with videos that have since arrived, changed or gained tags."""
-        facts, salt = self._facts.get, self._salt
-        for play in viewer.plays:
-            known = facts(play.video_id, NO_FACTS)
-            if play.stamp != known.stamp ^ salt:
-                self._restamp(play, known)
-                viewer.profile_stale = viewer.past_changed = True
-        if viewer.plays:
-            viewer.newest_tags = facts(viewer.plays[-1].video_id, NO_FACTS).tags
-        if viewer.profile_stale:
-            viewer.profile, viewer.profile_stale = {}, False
-            for play in viewer.plays[:-1]:
-                viewer.profile = stepped(viewer.profile, facts(play.video_id, NO_FACTS).tags, play.rating)
+        facts, salt, plays = self._facts.get, self._salt, viewer.plays
+        for play in plays:
+            if play.stamp != facts(play.video_id, NO_FACTS).stamp ^ salt:
+                self._restamp(play)
+                if play is not plays[-1]:
+                    viewer.drop_profile()
         return viewer
 
-    def _restamp(self, play: Play, facts: Facts) -> None:
+    def _decoded(self, stored: bytes) -> Viewer:
+        viewer = Viewer.decode(stored, self._facts)
+        for play in viewer.plays:
+            self._restamp(play)
+        if viewer.profile_stamp and viewer.profile_stamp != viewer.stamps():
+            viewer.drop_profile()
+        return viewer
+
+    def _restamp(self, play: Play) -> None:
+        facts = self._facts.get(play.video_id, NO_FACTS)
         play.stamp = facts.stamp ^ self._salt
         if facts.duration_s and facts.duration_s != play.duration_s:
-            play.duration_s = facts.duration_s
+            play.opened().duration_s = facts.duration_s
             if play.reports or play.settled:
                 play.measure()
         play.rate(self._scale)
@@ -108,19 +122,25 @@ class Fold:
         if (event.time <= viewer.horizon or viewer.forgotten) and _is_past(viewer, event):
             return
         at = len(plays) - 1 if plays and plays[-1].video_id == video_id else _position(viewer, video_id)
-        play = Play(video_id, event.time) if at is None else plays[at]
+        if plays and at != len(plays) - 1:
+            self._restamp(plays[-1])  # heartbeats leave it unrated
         facts = self._facts.get(video_id, NO_FACTS)
-        if play.stamp != facts.stamp ^ self._salt:
-            self._restamp(play, facts)
+        if at is None:
+            play = Play(video_id, event.time, 0, facts.duration_s)
+        else:
+            play = plays[at].opened()
+            if facts.duration_s != play.duration_s:
+                self._restamp(play)
         if event.duration_s and not facts.duration_s and event.duration_s > (play.duration_s or 0):
             play.duration_s = event.duration_s
             play.measure()
 
         was_opinion, was_summary, was_latest = play.opinion, play.summary, play.latest
         begun = play.record(event)
+        play.stamp = facts.stamp ^ self._salt
         play.rate(self._scale)
         first = at is None and not viewer.retired(video_id)
-        if at != len(plays) - 1 or play.latest < was_latest:
+        if at is None or at != len(plays) - 1 or play.latest < was_latest:
             at = self._place(viewer, play, at)
             viewer.length += first
 
@@ -134,27 +154,40 @@ class Fold:
             or (told < 100 and percent >= _NEXT_TURN[told])
             or (percent != told and (percent < told or play.summary != was_summary))
         ):
-            passed_half = told < 100 * MOSTLY_WATCHED <= percent
-            self.watches.append(
-                Watch(
-                    viewer=id_key(event.user_id),
-                    video_id=video_id,
-                    time=event.time,
-                    begun=begun,
-                    first=first,
-                    was_watched=told / 100,
-                    watched=percent / 100,
-                    was_rating=0.0 if first else rate(told / 100, was_opinion, self._scale),
-                    rating=rate(percent / 100, play.opinion, self._scale),
-                    opinion=play.opinion if play.opinion != was_opinion else 0,
-                    trail=viewer.trail(at) if first or passed_half else None,
-                    recommendation_id=credit,
-                )
-            )
-            play.told_percent = percent
-            play.credited = play.credited or credit is not None
+            self._tell(viewer, at, event, was_opinion, begun, first, credit)
         if len(plays) > MAX_PLAYS:
             _retire_oldest(viewer)
+
+    def _tell(
+        self,
+        viewer: Viewer,
+        at: int,
+        event: Event,
+        was_opinion: int,
+        begun: bool = False,
+        first: bool = False,
+        credit: str | None = None,
+    ) -> None:
+        play = viewer.plays[at]
+        percent, told = int(play.watched * 100 + 1e-9), play.told_percent
+        self.watches.append(
+            Watch(
+                viewer=id_key(event.user_id),
+                video_id=play.video_id,
+                time=event.time,
+                begun=begun,
+                first=first,
+                was_watched=told / 100,
+                watched=percent / 100,
+                was_rating=0.0 if first else rate(told / 100, was_opinion, self._scale),
+                rating=rate(percent / 100, play.opinion, self._scale),
+                opinion=play.opinion if play.opinion != was_opinion else 0,
+                trail=viewer.trail(at) if first or told < 100 * MOSTLY_WATCHED <= percent else None,
+                recommendation_id=credit,
+            )
+        )
+        play.told_percent = percent
+        play.credited = play.credited or credit is not None
 
     def _place(self, viewer: Viewer, play: Play, was_at: int | None) -> int:
         """Put the play where its time says, and keep the profile in step. Returns its position."""
@@ -169,12 +202,9 @@ class Fold:
         viewer.past_changed = True
         viewer.impressions.pop(play.video_id, None)
         if was_at is not None or at < len(plays) - 1:
-            viewer.profile_stale = True
+            viewer.drop_profile()
         elif at:
-            closed = plays[at - 1]
-            facts = self._facts.get(closed.video_id, NO_FACTS)
-            self._restamp(closed, facts)
-            viewer.profile = stepped(viewer.profile, facts.tags, closed.rating)
+            viewer.step_profile()
             _compact(plays, play.latest)
         return at
 
@@ -192,11 +222,11 @@ class Fold:
         viewer.account = None
         state = viewer.encode()
         self.forwards.append(Event(account, "", ABSORB, event.time, linked_id=event.user_id, state=state))
-        _reset(viewer)
+        viewer.clear()
         viewer.account = account
 
     def _absorb(self, viewer: Viewer, other: Viewer) -> None:
-        viewer.absorb_retired(other)
+        self.refresh(viewer).absorb_retired(other)
         viewer.forgotten |= other.forgotten
         for anonymous_id in other.merged:
             self._link(viewer, anonymous_id)
@@ -209,15 +239,15 @@ class Fold:
             if at is None:
                 viewer.length += not viewer.retired(play.video_id)
             else:
-                viewer.plays[at].absorb(play)
+                viewer.plays[at].opened().absorb(play.opened())
                 play = viewer.plays[at]
-            self._restamp(play, self._facts.get(play.video_id, NO_FACTS))
+            self._restamp(play)
             self._place(viewer, play, at)
         for video_id, times in other.impressions.items():
             _impress(viewer, video_id, times)
         while len(viewer.plays) > MAX_PLAYS:
             _retire_oldest(viewer)
-        viewer.profile_stale = viewer.past_changed = True
+        viewer.drop_profile()
 
     def _erase(self, viewer: Viewer, event: Event) -> None:
         user_id, asked_by = event.user_id, event.linked_id
@@ -231,19 +261,12 @@ class Fold:
         digest = id_digest(user_id)
         self._erased[digest] = until
         self.erasures.append((digest, until))
-        _reset(viewer)
+        viewer.clear()
         viewer.erased_until = until
 
 
 def _erasure_of(anonymous_id: str, account: str, until: float) -> Event:
     return Event(anonymous_id, "", ERASE, until, linked_id=account)
-
-
-def _reset(viewer: Viewer) -> None:
-    erased_until = viewer.erased_until
-    viewer.__init__()
-    viewer.erased_until = erased_until
-    viewer.past_changed = viewer.emptied = True
 
 
 def _order(play: Play) -> tuple[float, int, str]:
@@ -280,7 +303,7 @@ def _retire_oldest(viewer: Viewer) -> None:
 def _compact(plays: list[Play], now: float) -> None:
     """Long lists of reports are kept only while late ones may still change their meaning."""
     for play in plays:
-        if len(play.reports) > 16 and play.latest < now - 86400:
+        if len(play.reports) > FEW_REPORTS and play.latest < now - 86400:
             play.settle()
 
 
@@ -301,4 +324,4 @@ def _forget(viewer: Viewer, event: Event) -> None:
     viewer.forgotten[id_key(event.video_id)] = until
     if len(viewer.forgotten) > _MAX_FORGOTTEN:
         del viewer.forgotten[next(iter(viewer.forgotten))]
-    viewer.profile_stale = viewer.past_changed = True
+    viewer.drop_profile()

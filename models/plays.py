@@ -6,7 +6,8 @@ from zlib import crc32
 from msgspec import Struct
 
 from .coverage import THE_END, Report, Span, extend, is_steady, seen_spans, with_report
-from .events import END, OPINION, PAUSE, SEEK, START, SUMMARY, Event
+from .events import END, OPINION, PAUSE, PROGRESS, SEEK, START, SUMMARY, Event
+from .play_packing import pack_detail, unpack_detail
 from .ratings import NEUTRAL, Scale, rate
 
 # Without a session id, a silence this much longer than the video separates two plays.
@@ -14,18 +15,26 @@ _PLAY_GAP_S = 1800
 _MAX_SESSIONS = 4096
 _MAX_REPORTS = 512
 _MAX_SPANS = 256
+FEW_REPORTS = 16
+_UNRATED = -1  # a stamp that no facts have
 
 
-class Play(Struct, array_like=True, gc=False, omit_defaults=True):
+class Play(Struct, array_like=True, gc=False):
     """Stored as an array: add fields at the end only."""
 
     video_id: str
     latest: float
-    earliest: float | None = None  # None for a video that was liked or disliked but never played
     watched: float = 0
+    duration_s: int | float | None = None
+    detail: bytes = b""  # while the play is closed, this holds the fields that lookups do not read
+    opinion: int = 0
+    language: str | None = None
+    utc_offset_min: int | None = None
+    dismissed_at: float | None = None
+    # A closed play is stored up to here.
     rating: float = 0
-    stamp: int = 0  # of the catalogue's facts that `watched`, `rating` and the profile rest on
-    duration_s: float | None = None
+    stamp: int = _UNRATED  # of the catalogue's facts that `watched`, `rating` and the profile rest on
+    earliest: int | None = None  # None for a video that was liked or disliked but never played
     told_percent: int = 0  # what the last watch said
     unnamed: bool = False  # the last play counted has shown no session yet
     summary: float = 0
@@ -33,28 +42,75 @@ class Play(Struct, array_like=True, gc=False, omit_defaults=True):
     covered_ms: int = 0
     furthest_ms: int = 0
     sessions: list[int] = []
-    language: str | None = None
-    utc_offset_min: int | None = None
-    opinion: int = 0
-    opinion_at: float = 0
     credited: bool = False
+    opinion_at: float = 0
     settled: list[Span] = []
-    dismissed_at: float | None = None
+
+    def opened(self) -> "Play":
+        """With all its fields. Whatever changes a play, or reads more than a lookup does, opens it first."""
+        if detail := self.detail:
+            self.detail = b""
+            unpack_detail(self, detail)
+            if self.reports or self.settled:
+                self.measure()
+        return self
+
+    def closed(self) -> "tuple | Play":
+        """The form to store once the play is over. One with many reports stays open until it is settled."""
+        if not self.detail:
+            if len(self.reports) > FEW_REPORTS:
+                return self
+            self.detail = pack_detail(self)
+            self.reports, self.earliest = [], None
+            if self.duration_s and self.duration_s % 1 == 0:
+                self.duration_s = int(self.duration_s)  # three bytes and not nine
+        stored = self.video_id, self.latest, self.watched, self.duration_s, self.detail
+        rare = self.opinion, self.language, self.utc_offset_min, self.dismissed_at
+        return stored if rare == (0, None, None, None) else stored + rare
+
+    @property
+    def playing(self) -> bool:
+        """Whether a heartbeat is likely to come next."""
+        return bool(self.reports) and self.reports[-1][3] not in (END, PAUSE)
 
     @property
     def position_s(self) -> float:
         """Where to resume. A summary has no playhead, so its share stands in."""
-        duration = self.duration_s
-        if not self.reports:
-            return round(min(self.summary, 1) * (duration or 0.0), 3)
-        position = self.reports[-1][2]
-        if position == THE_END:
-            return duration or 0.0
-        return min(position / 1000, duration or math.inf)
+        duration, reports = float(self.duration_s or 0), self.opened().reports
+        if not reports:
+            return round(min(self.summary, 1) * duration, 3)
+        position = reports[-1][2]
+        return duration if position == THE_END else min(position / 1000, duration or math.inf)
 
     @property
     def dismissed(self) -> bool:
         return self.dismissed_at is not None and self.latest <= self.dismissed_at
+
+    def carry_on(self, beat: Event) -> bool:
+        """Take in the usual heartbeat, which only adds new ground. False, with no change, for any other."""
+        reports, duration, time = self.reports, self.duration_s, beat.time
+        if (
+            not (reports and duration)
+            or time < self.latest
+            or beat.opinion
+            or beat.watched is not None
+            or beat.position_s is None
+            or (beat.duration_s and beat.duration_s > duration)
+            or (beat.language and beat.language != self.language)
+            or beat.utc_offset_min != self.utc_offset_min
+            or (beat.recommendation_id and not self.credited)
+        ):
+            return False
+        last, position, length_ms = reports[-1], int(beat.position_s * 1000 + 0.5), self._length_ms()
+        report = int(time * 1000 + 0.5), _session(beat), position, PROGRESS
+        if self.furthest_ms > last[2] or position > length_ms or not is_steady(last, report):
+            return False
+        extend(reports, report)
+        self.covered_ms += position - last[2]
+        self.furthest_ms, self.latest, self.stamp = position, time, _UNRATED
+        if (share := self.covered_ms / length_ms) > self.watched:
+            self.watched = share
+        return True
 
     def record(self, event: Event) -> bool:
         """Take in an event, and say whether it begins a play."""
@@ -66,14 +122,14 @@ class Play(Struct, array_like=True, gc=False, omit_defaults=True):
                 self.latest = max(self.latest, time)
             return False
 
-        session = 0 if event.session_id is None else crc32(event.session_id.encode()) or 1
+        session = _session(event)
         known = session and self.sessions and self.sessions[-1] == session
         begun = False if known else self._begins(event, session)
         newest = time >= self.latest or self.earliest is None
         if newest:
             self.latest = time
         if self.earliest is None or time < self.earliest:
-            self.earliest = time
+            self.earliest = math.floor(time)
         if event.language and (newest or self.language is None):
             self.language = event.language
         if event.utc_offset_min is not None and (newest or self.utc_offset_min is None):
@@ -93,7 +149,7 @@ class Play(Struct, array_like=True, gc=False, omit_defaults=True):
 
     def rate(self, scale: Scale) -> None:
         # Playheads say nothing of a share without a duration, as in a live stream: that is no quick skip.
-        unmeasured = self.duration_s is None and self.reports and not (self.watched or self.opinion)
+        unmeasured = self.duration_s is None and not (self.watched or self.opinion) and self.opened().reports
         self.rating = NEUTRAL if unmeasured else rate(self.watched, self.opinion, scale)
 
     def measure(self) -> None:
@@ -157,17 +213,13 @@ class Play(Struct, array_like=True, gc=False, omit_defaults=True):
         if not reports and report[3] != END:
             return reports.append(report)  # alone, it covers nothing
         if reports and is_steady(reports[-1], report):
-            start, end, length_ms = reports[-1][2], report[2], self._length_ms()
             extend(reports, report)
-            if self.furthest_ms <= start and end <= length_ms < THE_END:
-                # The usual heartbeat: it only adds new ground.
-                self.covered_ms += end - start
-                self.furthest_ms = end
-                if (share := self.covered_ms / length_ms) > self.watched:
-                    self.watched = share
-                return
         else:
             self.reports = with_report(reports, report)
             if len(self.reports) > _MAX_REPORTS:
                 self.settle(keep=_MAX_REPORTS // 2)
         self.measure()
+
+
+def _session(event: Event) -> int:
+    return 0 if event.session_id is None else crc32(event.session_id.encode()) or 1

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
+from .embeddings import pack_embedding
 from .fields import (
     BadRecord,
     Flag,
@@ -85,7 +86,7 @@ class Video(Struct, gc=False, omit_defaults=True):
     available_until: float | None = None
     territories: dict[str, tuple[float | None, float | None]] | None = None
     attributes: dict[str, Any] | None = None
-    embedding: bytes | None = None  # float32
+    embedding: bytes | None = None  # packed
     deleted: bool = False
     hidden: bool = False
 
@@ -103,7 +104,7 @@ class Analysis(Struct, gc=False, omit_defaults=True):
     cuts_s: tuple[float, ...] = ()
     previews_s: tuple[float, ...] = ()
     features: bytes = b""  # 41 float32
-    embedding: bytes = b""  # float32, of unit length
+    embedding: bytes = b""  # packed
 
 
 _decoder = msgspec.json.Decoder(Upload)
@@ -152,7 +153,7 @@ def _checked(upload: Upload, received: float) -> Video:
         or None,
         attributes={name: value for name, value in (upload.attributes or {}).items() if value is not None}
         or None,
-        embedding=np.asarray(upload.embedding, np.float32).tobytes() if upload.embedding else None,
+        embedding=pack_embedding(upload.embedding) if upload.embedding else None,
     )
 
 

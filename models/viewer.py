@@ -4,11 +4,14 @@ import math
 from array import array
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Mapping
+from functools import reduce
 
 import msgspec
 import numpy as np
 from msgspec import Struct
 
+from .catalog import NO_FACTS, Facts
 from .fields import id_key
 from .plays import Play
 from .profile import Profile, one_spelling, stepped
@@ -18,18 +21,21 @@ MAX_PLAYS = 100
 NEVER = -math.inf
 
 _FORMAT = 1
-HEADER_BYTES = 4  # the format, then the size of the newest play's slot
-_ROOM_TO_GROW = 64  # bytes, for a play that is reported by heartbeats
+_MERGED_AWAY = 0x80  # a flag on the format
+HEADER_BYTES = 4  # the format, then the size of the slot
+_ROOM_TO_GROW = 48  # bytes, for a play that is reported by heartbeats
+_SHORT_HISTORY = 8  # plays, whose profile takes longer to store than to work out
 _FINISHED_BIT, _DISLIKED_BIT = 1, 2
 
 
-class _Past(Struct, array_like=True, gc=False, omit_defaults=True):
-    """All of a viewer but the newest play. Stored as an array: add fields at the end only."""
+class _Past(Struct, array_like=True, gc=False):
+    """All of a viewer but a play that is under way. Stored as an array: add fields at the end only."""
 
     user_id: str
     plays: list[Play]
-    profile: Profile
     length: int
+    profile: bytes = b""
+    profile_stamp: int = 0
     older: bytes = b""
     horizon: float | None = None
     impressions: dict[str, list[float]] = {}
@@ -40,6 +46,7 @@ class _Past(Struct, array_like=True, gc=False, omit_defaults=True):
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode_past = msgspec.msgpack.Decoder(_Past).decode
+_decode_profile = msgspec.msgpack.Decoder(Profile).decode
 _decode_play = msgspec.msgpack.Decoder(Play).decode
 
 
@@ -47,14 +54,17 @@ class Viewer:
     """`Viewer()` is someone unknown. `Fold` changes viewers; everything else only reads them."""
 
     __slots__ = (
-        "_older", "_slot", "account", "emptied", "erased_until", "forgotten", "horizon", "impressions",
-        "length", "merged", "newest_tags", "past_changed", "plays", "profile", "profile_stale", "user_id",
+        "_facts", "_older", "_profile", "_slot", "account", "emptied", "erased_until", "forgotten", "horizon",
+        "impressions", "length", "merged", "past_changed", "plays", "profile_stamp", "user_id",
     )  # fmt: skip
 
-    def __init__(self) -> None:
+    def __init__(self, facts: Mapping[str, Facts] = {}) -> None:
         self.user_id = ""
         self.plays: list[Play] = []  # one for each of the latest videos, oldest first
-        self.profile: Profile = {}  # over all plays but the newest, so that a heartbeat leaves it alone
+        # Over all plays but the newest, so that a heartbeat leaves it alone. It is decoded only when it is
+        # needed, and worked out from the plays while it is empty.
+        self._profile: Profile | bytes = b""
+        self.profile_stamp = 0  # `stamps()` when it was stored
         self.length = 0  # how many videos were played in all
         self.horizon = -math.inf  # the time of the newest play that has left `plays`
         self.impressions: dict[str, list[float]] = {}  # when each unplayed video was shown
@@ -63,9 +73,8 @@ class Viewer:
         self.forgotten: dict[int, float] = {}  # by `id_key`: plays up to this time were removed
         self._older = array("Q")  # sorted: the `id_key` of each video that left `plays`, then two flag bits
         # The rest is not stored.
-        self.newest_tags: tuple[str, ...] = ()
+        self._facts = facts
         self.erased_until = NEVER
-        self.profile_stale = False
         self.past_changed = False
         self.emptied = False  # erased or merged away, so their kept lists must go too
         self._slot = 0
@@ -93,9 +102,36 @@ class Viewer:
 
     def tags(self) -> Profile:
         """The moving average, without IDF, strongest first."""
-        if not self.plays:
-            return {}
-        return one_spelling(stepped(self.profile, self.newest_tags, self.plays[-1].rating))
+        return one_spelling(self._stepped(self._past_profile(), self.plays[-1])) if self.plays else {}
+
+    def step_profile(self) -> None:
+        """Call it when a new play has come after the newest."""
+        if self._profile:
+            self._profile = self._stepped(self._past_profile(), self.plays[-2])
+
+    def drop_profile(self) -> None:
+        """Call it when an earlier play, or its video, has changed."""
+        self._profile, self.past_changed = b"", True
+
+    def stamps(self) -> int:
+        """Of the facts that the profile rests on."""
+        return sum([play.stamp for play in self.plays[:-1]])
+
+    def clear(self) -> None:
+        erased_until = self.erased_until
+        self.__init__(self._facts)
+        self.erased_until = erased_until
+        self.past_changed = self.emptied = True
+
+    def _past_profile(self) -> Profile:
+        if not self._profile:
+            self._profile = reduce(self._stepped, self.plays[:-1], {})
+        elif isinstance(self._profile, bytes):
+            self._profile = _decode_profile(self._profile)
+        return self._profile
+
+    def _stepped(self, profile: Profile, play: Play) -> Profile:
+        return stepped(profile, self._facts.get(play.video_id, NO_FACTS).tags, play.rating)
 
     def shunned(self, finished: bool = True) -> np.ndarray:
         """The `id_key` (int64, sorted) of each disliked, or finished, video that has left `plays`."""
@@ -138,37 +174,54 @@ class Viewer:
         return at, at < len(self._older) and self._older[at] >> 2 == key
 
     def encode(self) -> bytes:
-        """A header, the newest play in a slot with a little room to grow, then the rest."""
-        newest = _sized(self.plays[-1]) if self.plays else b""
-        self._slot = len(newest) + (_ROOM_TO_GROW if self.plays and self.plays[-1].reports else 0)
+        """A header, any play that is under way in a slot with a little room to grow, then the rest."""
+        plays, newest = self.plays, b""
+        if plays and plays[-1].playing:
+            plays, newest = plays[:-1], _sized(plays[-1])
+        self._slot = len(newest) + _ROOM_TO_GROW if newest else 0
         self.past_changed = False
-        past = _Past(self.user_id, self.plays[:-1], self.profile, self.length)
+        past = [
+            self.user_id,
+            [play.closed() for play in plays],
+            self.length,
+        ]  # as much of a `_Past` as is needed
+        if len(self.plays) > _SHORT_HISTORY:
+            kept = self._profile
+            past += kept if kept and isinstance(kept, bytes) else _encode(self._past_profile()), self.stamps()
         if self._older or self.impressions or self.merged or self.account or self.forgotten:
-            past.older = self._older.tobytes()
-            past.horizon, past.impressions, past.merged = self.horizon, self.impressions, self.merged
-            past.account, past.forgotten = self.account, self.forgotten
-        return bytes([_FORMAT]) + self._slot.to_bytes(3) + newest.ljust(self._slot, b"\0") + _encode(past)
+            past += [b"", 0][len(past) - 3 :]
+            past += (
+                self._older.tobytes(),
+                self.horizon,
+                self.impressions,
+                self.merged,
+                self.account,
+                self.forgotten,
+            )
+        kind = _FORMAT | _MERGED_AWAY * (self.account is not None)
+        return bytes([kind]) + self._slot.to_bytes(3) + newest.ljust(self._slot, b"\0") + _encode(past)
 
     def encode_newest(self) -> bytes | None:
-        """What to write after the header, if nothing else has changed since `encode` or `decode`."""
-        if self.past_changed or not self.plays:
+        """What to write after the header, if only a play under way has changed since `encode` or `decode`."""
+        if self.past_changed or not self._slot or not self.plays[-1].playing:
             return None
         newest = _sized(self.plays[-1])
         return newest if len(newest) <= self._slot else None
 
     @classmethod
-    def decode(cls, stored: bytes) -> "Viewer":
-        if stored[0] != _FORMAT:
-            raise ValueError(f"a viewer is stored in format {stored[0]}, which needs a newer nextreel")
-        viewer = cls()
+    def decode(cls, stored: bytes, facts: Mapping[str, Facts] = {}) -> "Viewer":
+        """Its plays are not rated: `Fold.open` does that."""
+        if (version := stored[0] & ~_MERGED_AWAY) != _FORMAT:
+            raise ValueError(f"a viewer is stored in format {version}, which needs a newer nextreel")
+        viewer = cls(facts)
         viewer._slot = int.from_bytes(stored[1:HEADER_BYTES])
         past = _decode_past(stored[HEADER_BYTES + viewer._slot :])
-        viewer.plays, viewer.profile, viewer.length = past.plays, past.profile, past.length
-        viewer.user_id, viewer.impressions, viewer.merged = past.user_id, past.impressions, past.merged
-        viewer.account, viewer.forgotten = past.account, past.forgotten
-        viewer._older.frombytes(past.older)
+        viewer.user_id, viewer.plays, viewer.length = past.user_id, past.plays, past.length
+        viewer._profile, viewer.profile_stamp = past.profile, past.profile_stamp
         if past.horizon is not None:
-            viewer.horizon = past.horizon
+            viewer.horizon, viewer.impressions, viewer.merged = past.horizon, past.impressions, past.merged
+            viewer.account, viewer.forgotten = past.account, past.forgotten
+            viewer._older.frombytes(past.older)
         if viewer._slot:
             start = HEADER_BYTES + 3
             viewer.plays.append(
@@ -177,9 +230,9 @@ class Viewer:
         return viewer
 
 
-def has_plays(stored: bytes) -> bool:
-    """Read from the header alone."""
-    return stored[1:HEADER_BYTES] != bytes(HEADER_BYTES - 1)
+def account_of(stored: bytes) -> str | None:
+    """Where the stored viewer was merged to. For most, the header alone says that they were not."""
+    return Viewer.decode(stored).account if stored and stored[0] & _MERGED_AWAY else None
 
 
 def _sized(play: Play) -> bytes:

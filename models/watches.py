@@ -22,7 +22,7 @@ class Trail(Struct, array_like=True, gc=False):
     language: str | None = None
 
 
-class Watch(Struct, array_like=True, gc=False, omit_defaults=True):
+class Watch(Struct, array_like=True, gc=False):
     """A play has begun, or has moved on enough to be worth counting."""
 
     viewer: int  # `id_key` of the viewer's id

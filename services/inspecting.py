@@ -12,6 +12,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 
+from ..models.embeddings import unpack_embedding
 from ..models.videos import Analysis
 from ..models.vision.analysis import describe, recipe_for
 from ..models.vision.encoders import EncoderError, load_encoder
@@ -59,7 +60,9 @@ def _folder_of(uri: str) -> str:
 
 
 def _line(file: str, analysis: Analysis, tagger: Tagger, tags_wanted: int) -> dict[str, Any]:
-    embedding, features = (np.frombuffer(raw, np.float32) for raw in (analysis.embedding, analysis.features))
+    embedding = unpack_embedding(analysis.embedding).astype(np.float32)
+    embedding /= np.linalg.norm(embedding)
+    features = np.frombuffer(analysis.features, np.float32)
     return {
         "file": file,
         "duration_s": analysis.duration_s or 0.0,

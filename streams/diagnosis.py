@@ -18,7 +18,8 @@ _FAR_BEHIND = 10_000
 _REMEDIES = {
     "intake": "Add processors, up to the number of partitions.",
     "fold": "Look at the processors' logs and at Redis, then add processors.",
-    "counts": "Give the learner and the API more CPU.",
+    "counts": "Give the API more CPU.",
+    "learner": "After a large import it catches up by itself. Otherwise give it more CPU.",
     "catalog": "Give the API more CPU.",
     "analyses": "Check that an analyzer runs, then add analyzers.",
 }

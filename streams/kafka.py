@@ -2,13 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any, Self
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
+from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.protocol.metadata import MetadataRequest
 
 from .errors import Unavailable
@@ -17,8 +19,11 @@ from .settings import Settings
 
 MAX_KAFKA_RECORD_BYTES = 16 * 2**20
 STUCK_AFTER_S = 60
+# Records sent one by one cost ten times as much, but share a request with those of other callers.
+_OWN_BATCH_FROM = 16
 
 Offsets = dict[TopicPartition, int]
+Keyed = tuple[bytes | None, bytes | None]
 
 
 @asynccontextmanager
@@ -80,13 +85,29 @@ class Sender(_Connection):
         dated: float | None = None,
     ) -> None:
         """Send (partition, key, value) records, and return once Kafka has them all."""
+        by_partition: defaultdict[int, list[Keyed]] = defaultdict(list)
+        for partition, key, value in records:
+            by_partition[partition].append((key, value))
+        time_ms, sent = None if dated is None else round(dated * 1000), []
         async with answering(self._settings):
-            send, time_ms = self._producer.send, None if dated is None else round(dated * 1000)
-            sent = [await send(topic, value, key, partition, time_ms) for partition, key, value in records]
+            for partition, pairs in by_partition.items():
+                if len(pairs) < _OWN_BATCH_FROM:
+                    sent += [await self._producer.send(topic, v, k, partition, time_ms) for k, v in pairs]
+                else:
+                    for batch in self._batches(pairs, time_ms):
+                        sent.append(await self._producer.send_batch(batch, topic, partition=partition))
             # Shielded, because a batch's future is shared with other callers.
             for outcome in await asyncio.shield(asyncio.gather(*sent, return_exceptions=True)):
                 if isinstance(outcome, BaseException):
                     raise outcome
+
+    def _batches(self, pairs: list[Keyed], time_ms: int | None) -> Iterator[BatchBuilder]:
+        batch = self._producer.create_batch()
+        for key, value in pairs:
+            while batch.append(key=key, value=value, timestamp=time_ms) is None:  # an empty one takes any
+                yield batch
+                batch = self._producer.create_batch()
+        yield batch
 
     async def partition_count(self, topic: str) -> int:
         async with answering(self._settings):
@@ -127,7 +148,7 @@ class Cluster(_Connection):
 
     async def ends(self, partitions: list[TopicPartition]) -> Offsets:
         async with answering(self._settings):
-            return await self._asker.end_offsets(partitions)
+            return await self._asker.end_offsets(partitions) if partitions else {}
 
     async def first_records(self, partitions: list[TopicPartition]) -> dict[TopicPartition, tuple[int, int]]:
         """The offset and timestamp of each partition's first record, where it has one."""

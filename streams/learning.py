@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import math
+import os
 import time
 from collections.abc import Callable
 from functools import partial
@@ -36,6 +37,7 @@ T = TypeVar("T")
 
 
 def run_learner(settings: Settings) -> None:
+    os.nice(10)  # on a machine that it shares, events and lookups come first
     run_role(settings, "learner", partial(_learn, settings))
 
 

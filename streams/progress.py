@@ -54,6 +54,7 @@ class Progress:
             "intake": self._intake,
             "fold": self._fold,
             "counts": self._counts,
+            "learner": self._learned,
             "catalog": self._catalog,
         }
 
@@ -70,7 +71,7 @@ class Progress:
         return backlogs, mark
 
     async def reached(self, mark: str) -> tuple[bool, str]:
-        """Whether lookups reflect all before the mark, analyses aside, and the mark to ask with next."""
+        """Whether lookups reflect all before the mark, and the mark to ask with next. No model is awaited."""
         # The fold comes twice, because it passes merged viewers' events on to itself.
         stages = [self._intake, self._fold, self._fold, self._counts, self._catalog]
         number, ends = _decode(mark)
@@ -96,10 +97,11 @@ class Progress:
         return {TopicPartition(topic, shard): offset or 0 for shard, offset in enumerate(checkpoints)}
 
     async def _counts(self) -> Offsets:
-        learner, counted = await self.learner(), self._counted()
-        return {
-            TopicPartition(self._feed.topics.watches, 0): min(counted, learner.offset) if learner else counted
-        }
+        return {TopicPartition(self._feed.topics.watches, 0): self._counted()}
+
+    async def _learned(self) -> Offsets:
+        learner = await self.learner()
+        return {TopicPartition(self._feed.topics.watches, 0): learner.offset} if learner else {}
 
     async def _catalog(self) -> Offsets:
         return {TopicPartition(self._feed.topics.catalog, 0): self._feed.position}

@@ -14,7 +14,7 @@ from xxhash import xxh3_64_intdigest
 
 from ..models.fields import id_digest
 from ..models.fold import MAX_HOPS, Fold
-from ..models.viewer import HEADER_BYTES, Viewer, has_plays
+from ..models.viewer import HEADER_BYTES, Viewer, account_of
 from .activity import shard_of
 from .redis_client import redis_answering
 from .settings import Settings
@@ -113,7 +113,7 @@ class ViewerStore:
                 stored, kept = await self._lookup(
                     [keys.viewer(shard, digest), keys.kept(shard, digest)], [name]
                 )
-                if not stored or has_plays(stored) or (account := Viewer.decode(stored).account) is None:
+                if (account := account_of(stored)) is None:
                     break
                 user_id = account
         return Found(user_id, xxh3_64_intdigest(stored) >> 1 if stored else 0, kept or None, digest, stored)
@@ -123,7 +123,7 @@ class ViewerStore:
         if viewer.empty:
             return None
         viewer.user_id = found.user_id
-        return self._fold.refresh(viewer)
+        return viewer
 
     async def keep(self, lists: Iterable[tuple[str, str, bytes]], ttl_s: int) -> None:
         """Keep (viewer, name, list). A viewer's lists expire together, and go when the viewer is erased."""
@@ -144,7 +144,7 @@ class ViewerStore:
             for digest, stored, _ in page:
                 viewer = self._fold.open(digest, stored)
                 if not viewer.empty and viewer.account is None:
-                    yield self._fold.refresh(viewer)
+                    yield viewer
 
     async def dump(self) -> AsyncIterator[list[Dumped]]:
         keys: list[bytes] = []

@@ -1,181 +1,127 @@
-"""Kafka to Redis: one processor beside a plain Faust agent, and how soon an event is in Redis under load.
+"""Heartbeats from Kafka to Redis, beside a plain Faust agent; and how soon a list reflects an event."""
 
-    python benchmarks/processing.py [--viewers 50000] [--plays 2] [--beats 12]
-
-The traffic is simulated: heartbeats of many viewers, interleaved, on private servers.
-"""
-
-import argparse
-import json
-import random
-import statistics
-import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
+from sys import executable
 
-import httpx
-import psutil
-import redis
-from confluent_kafka import Producer
+import numpy as np
 
 from nextreel.services.local.child import Child
-from nextreel.services.local.kafka import Kafka
-from nextreel.services.local.ports import free_port
-from nextreel.services.local.redis import Redis
-from nextreel.services.local.roles import Role, environment_for
-from nextreel.streams.settings import Settings
+from nextreel.services.local.roles import environment_for
 
-VIDEOS = 20_000
-PLAIN_EVENTS = 60_000
+from .rig import Rig, cpu_s, memory_mb, wait_for
+from .simulation import Keyed, keyed
 
-
-def heartbeats(viewers: int, plays: int, beats: int, start: float) -> Iterator[tuple[str, bytes]]:
-    """Each viewer reports once in every round, and moves on to another video every `beats` rounds."""
-    for step in range(plays * beats):
-        for viewer in range(viewers):
-            play, beat = divmod(step + viewer % beats, beats)
-            record = {
-                "user_id": f"viewer-{viewer}",
-                "video_id": f"video-{int(VIDEOS * random.Random(viewer * 997 + play).random() ** 3)}",
-                "type": "progress" if beat else "start",
-                "position_s": 10 * beat,
-                "session_id": f"{viewer}-{play}",
-                "timestamp": start + 10 * step + viewer / viewers,
-            }
-            yield record["user_id"], json.dumps(record).encode()
+_WATCHING_SHARE, _ROUNDS = 0.05, 30
+_PLAIN_EVENTS = 100_000
+LIVE_RATE, _LIVE_S = 5000, 30
 
 
-def wait_for(check: Callable[[], bool], limit_s: float = 900) -> None:
-    deadline = time.monotonic() + limit_s
-    while not check():
-        if time.monotonic() > deadline:
-            sys.exit("The benchmark gave up waiting.")
-        time.sleep(0.1)
+def throughput(rig: Rig) -> None:
+    viewers = rig.platform.askers(int(rig.platform.viewers * _WATCHING_SHARE))
+    records = list(islice(rig.platform.heartbeats(viewers, time.time() - 3600), _ROUNDS * len(viewers)))
+    begun = sum(b'"start"' in value for _, value in records)
+    print(f"{len(records):,} events of {len(viewers):,} interleaved viewers, who begin {begun:,} plays.")
+    rig.run()
+    rig.send("playback", records)
+    rig.send("plain", records[:_PLAIN_EVENTS])
+    rig.producer.flush()
+
+    redis_before = cpu_s(rig.pid("Redis"))
+    rig.run("processor")
+    ours = _rate(rig.pid("processor"), rig.folded, len(records))
+    print(f"nextreel: {ours:,.0f} events a CPU-second, in {memory_mb(rig.pid('processor')):,.0f} MB")
+    print(f"  Redis: {(cpu_s(rig.pid('Redis')) - redis_before) / len(records) * 1e6:.1f} µs an event")
+    rig.run()
+    theirs = _plain_agent(rig, min(len(records), _PLAIN_EVENTS))
+    print(f"A plain Faust agent: {theirs:,.0f}. nextreel does {ours / theirs:.1f} times that.")
 
 
-def cpu_seconds(pid: int) -> float:
-    return sum(psutil.Process(pid).cpu_times()[:2])
+def counting(rig: Rig) -> None:
+    """Whole plays, as summaries. The API and the learner do nothing else meanwhile."""
+    rig.run("api", "processor", "learner")
+    rig.catch_up()
+    platform, began = rig.platform, time.time() - 600
+    viewers = platform.askers(platform.viewers // 5)
+    plays = [
+        {"user_id": f"viewer-{viewer}", "video_id": f"video-{video}", "watched": at % 100 / 99}
+        | {"timestamp": began + at / 1000}
+        for at, (viewer, video) in enumerate(zip(viewers, platform.choices(viewers, int(began)), strict=True))
+    ]
+    before = rig.cpu_by_process()
+    rig.send("playback", (keyed(play["user_id"], play) for play in plays))
+    rig.catch_up()
+    for name in rig.roles:
+        print(f"{name}: {len(plays) / (cpu_s(rig.pid(name)) - before[name]):,.0f} plays a CPU-second")
 
 
-def folded(processor: Role, client: httpx.Client) -> float:
-    lines = client.get(f"{processor.url}/metrics").text.splitlines()
-    return next(float(line.split()[1]) for line in lines if line.startswith("nextreel_events_total"))
+def freshness(rig: Rig) -> None:
+    """From sending a new viewer's play until their list no longer holds that video."""
+    rig.run("api", "processor", "learner")
+    rig.catch_up()
+    keep_pace, delays = paced(rig, live_heartbeats(rig, _LIVE_S)), []
+
+    def listed(user_id: str) -> list[str]:
+        items = rig.client.get(f"/v1/users/{user_id}/recommendations").json()["items"]
+        return [item["video_id"] for item in items]
+
+    until = time.monotonic() + _LIVE_S
+    while time.monotonic() < until:
+        user_id = f"probe-{time.time()}"
+        video_id, asked = listed(user_id)[0], time.monotonic()
+        rig.send("playback", [keyed(user_id, {"user_id": user_id, "video_id": video_id, "watched": 1})])
+        while video_id in listed(user_id):
+            keep_pace()
+            time.sleep(0.003)
+        delays.append(time.monotonic() - asked)
+    median, slow = 1000 * np.percentile(delays, [50, 99])
+    print(
+        f"At {LIVE_RATE:,} events a second, {len(delays)} probes: median {median:.0f} ms, 99% {slow:.0f} ms"
+    )
 
 
-def rate(pid: int, done: Callable[[], float], total: int) -> float:
-    """Events a CPU-second, from the first ones done, so that starting up does not count."""
-    wait_for(lambda: done() > 0)
-    began, first = cpu_seconds(pid), done()
-    wait_for(lambda: done() >= total)
-    return (done() - first) / (cpu_seconds(pid) - began)
+def live_heartbeats(rig: Rig, seconds: int) -> Iterator[Keyed]:
+    viewers = rig.platform.askers(int(rig.platform.viewers * _WATCHING_SHARE))
+    # Made beforehand, and from the middle of their plays, so that not everyone begins at once.
+    warming = 10 * len(viewers)
+    records = rig.platform.heartbeats(viewers, time.time() - 100)
+    rig.send("playback", islice(records, warming))
+    made = list(islice(records, LIVE_RATE * (seconds + 5)))
+    rig.catch_up()
+    return iter(made)
 
 
-def freshness(
-    settings: Settings, producer: Producer, load: Iterator[tuple[str, bytes]], rate: int
-) -> list[float]:
-    """Seconds from sending a new viewer's play until their list no longer holds that video."""
-    topic, delays = f"{settings.namespace}.playback", []
+def paced(rig: Rig, records: Iterator[Keyed], rate: int = LIVE_RATE) -> Callable[[], None]:
+    """Each call sends the records that have fallen due."""
     began, sent = time.monotonic(), 0
-    with httpx.Client(base_url=f"http://127.0.0.1:{settings.port}", trust_env=False) as client:
 
-        def listed(user_id: str) -> list[str]:
-            return [
-                each["video_id"]
-                for each in client.get(f"/v1/users/{user_id}/recommendations").json()["items"]
-            ]
+    def keep_pace() -> None:
+        nonlocal sent
+        due = int((time.monotonic() - began) * rate)
+        rig.send("playback", islice(records, due - sent))
+        sent = due
 
-        def keep_pace() -> None:
-            nonlocal sent
-            while sent < (time.monotonic() - began) * rate:
-                key, value = next(load)
-                producer.produce(topic, value, key)
-                sent += 1
-
-        while time.monotonic() - began < 20:
-            user_id = f"probe-{len(delays)}"
-            video_id, asked = listed(user_id)[0], time.monotonic()
-            producer.produce(
-                topic, json.dumps({"user_id": user_id, "video_id": video_id, "watched": 1}), user_id
-            )
-            while video_id in listed(user_id):
-                keep_pace()
-                time.sleep(0.003)
-            delays.append(time.monotonic() - asked)
-    producer.flush()
-    return delays
+    return keep_pace
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--viewers", type=int, default=50_000)
-    parser.add_argument("--plays", type=int, default=2)
-    parser.add_argument("--beats", type=int, default=12, help="reports in each play")
-    args = parser.parse_args()
-    total = args.viewers * args.plays * args.beats
-
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        kafka, server = (
-            stack.enter_context(Kafka(folder / "kafka")),
-            stack.enter_context(Redis(folder / "redis")),
-        )
-        settings = Settings.model_validate(
-            {
-                "kafka_brokers": kafka.address,
-                "redis_url": server.url,
-                "namespace": "bench",
-                "data_dir": folder,
-            }
-            | {"port": free_port()}
-        )
-        store, client = redis.Redis.from_url(server.url), stack.enter_context(httpx.Client(trust_env=False))
-        producer = Producer(
-            {"bootstrap.servers": kafka.address, "queue.buffering.max.messages": 0, "linger.ms": 2}
-        )
-        with Role("processor", settings, log=folder / "log") as processor:
-            for video in range(VIDEOS):
-                upload = {"video_id": f"video-{video}", "duration_s": 10 * args.beats}
-                producer.produce(
-                    "bench.uploads", json.dumps(upload | {"tags": [video % 50, 50 + video % 333]})
-                )
-            producer.produce("bench.playback", b'{"user_id": 0, "video_id": 0, "watched": 1}')
-            producer.flush()
-            wait_for(lambda: folded(processor, client) > 0)
-            time.sleep(2)
-        for key, value in heartbeats(args.viewers, args.plays, args.beats, time.time() - 86400):
-            producer.produce("bench.playback", value, key)
-        producer.flush()
-
-        empty, redis_began = store.info()["used_memory"], cpu_seconds(server.child.pid)
-        processor = stack.enter_context(Role("processor", settings, log=folder / "log"))
-        ours = rate(processor.child.pid, lambda: folded(processor, client), total)
-        print(f"{total:,} events of {args.viewers:,} viewers")
-        print(f"nextreel: {ours:,.0f} events a CPU-second")
-        print(f"  its memory: {psutil.Process(processor.child.pid).memory_info().rss / 2**20:,.0f} MB")
-        print(
-            f"  Redis: {(cpu_seconds(server.child.pid) - redis_began) / total * 1e6:.1f} us an event, ",
-            end="",
-        )
-        print(f"{(store.info()['used_memory'] - empty) / args.viewers:,.0f} bytes a viewer")
-
-        agent = [sys.executable, Path(__file__).with_name("plain_agent.py"), "-L", "uvloop", "worker"]
-        plain = Child(agent, env=environment_for(settings), log=folder / "plain.log")
-        try:
-            updates = lambda: store.info("commandstats").get("cmdstat_hset", {}).get("calls", 0)  # noqa: E731
-            theirs = rate(plain.pid, updates, min(total, PLAIN_EVENTS))
-        finally:
-            plain.kill()
-        print(f"plain Faust agent: {theirs:,.0f} events a CPU-second; ours is {ours / theirs:.1f} times that")
-
-        stack.enter_context(Role("api", settings, log=folder / "log"))
-        delays = freshness(settings, producer, heartbeats(args.viewers, 99, args.beats, time.time()), 5000)
-        cuts = statistics.quantiles(delays, n=100, method="inclusive")
-        print(f"event to list at 5,000 events a second ({len(delays)} probes): ", end="")
-        print(f"median {cuts[49] * 1000:.0f} ms, 99% {cuts[98] * 1000:.0f} ms")
+def _rate(pid: int, done: Callable[[], float], total: int) -> float:
+    """From the first events done, so that starting up does not count."""
+    wait_for(done, every_s=0.05)
+    before, first = cpu_s(pid), done()
+    wait_for(lambda: done() >= total, every_s=0.25)
+    return (done() - first) / (cpu_s(pid) - before)
 
 
-if __name__ == "__main__":
-    main()
+def _plain_agent(rig: Rig, total: int) -> float:
+    def updates() -> int:
+        return rig.redis.info("commandstats").get("cmdstat_hset", {}).get("calls", 0)
+
+    rig.redis.config_resetstat()
+    command = [executable, Path(__file__).parent / "peers/plain_agent.py", "-L", "uvloop", "worker"]
+    agent = Child(command, env=environment_for(rig.settings), log=rig.folder / "plain.log")
+    try:
+        return _rate(agent.pid, updates, total)
+    finally:
+        agent.kill()

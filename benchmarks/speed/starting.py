@@ -1,100 +1,40 @@
-"""How soon `nextreel up` is ready, and each process's memory and CPU, empty and under a simulated load.
+"""How soon things are ready: an API replica with the whole catalogue, `nextreel --help` and `nextreel up`."""
 
-python benchmarks/footprint.py [--videos N] [--viewers N] [--file VIDEO]
-
-The Helm chart's resources come from this. It runs on private servers, in a temporary folder.
-"""
-
-import argparse
-import itertools
+import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
-import httpx
-import numpy as np
-import psutil
-
 from nextreel.services.local.ports import free_port
-from nextreel.services.local.system import RunningSystem, running_system
+from nextreel.services.local.roles import nextreel_command
+from nextreel.services.local.system import running_system
 from nextreel.streams.settings import Settings
 
-PLAYS_EACH = 20
-IDLE_S = 5
+from . import http_load
+from .rig import Rig, memory_mb
 
 
-def videos(count: int, random: np.random.Generator) -> Iterator[dict]:
-    for number in range(count):
-        yield {
-            "video_id": number,
-            "title": f"Video {number}",
-            "tags": [f"tag {tag % 2000}" for tag in random.zipf(1.3, 5).tolist()],
-            "duration_s": 600,
-            "embedding": random.integers(-9, 10, 768).tolist(),
-        }
+def replica(rig: Rig) -> None:
+    rig.run("api", "learner")
+    rig.catch_up()
+    rig.run()  # the learner saves its snapshot
+    began = time.monotonic()
+    rig.run("api")
+    print(f"Ready in {time.monotonic() - began:.1f} s")
+    paths = [f"/v1/users/viewer-{n}/recommendations?k=12" for n in rig.platform.askers(4000)]
+    http_load.measure(rig.settings.port, rig.pid("api"), paths)
+    now, most = (memory_mb(rig.pid("api"), field) for field in ("VmRSS", "VmHWM"))
+    print(f"After {len(paths):,} lookups it holds {now:,.0f} MB, and has held at most {most:,.0f} MB")
 
 
-def plays(viewers: int, video_count: int, random: np.random.Generator) -> Iterator[dict]:
-    for _, viewer in itertools.product(range(PLAYS_EACH), range(viewers)):
-        video = int(video_count ** random.random()) - 1  # a long tail
-        yield {"user_id": viewer, "video_id": video, "watched": round(random.random(), 2)}
-
-
-def post(client: httpx.Client, path: str, records: Iterator[dict]) -> None:
-    while batch := list(itertools.islice(records, 500)):
-        client.post(path, json=batch).raise_for_status()
-    while client.get("/v1/status").json().get("lag") != 0:
-        time.sleep(0.5)
-
-
-def report(title: str, system: RunningSystem) -> None:
-    families = {}
-    for process in (*system.roles.values(), *system.servers):
-        assert process.child
-        parent = psutil.Process(process.child.pid)
-        families[process.name] = [parent, *parent.children(recursive=True)]
-
-    def cpu_s(family: list[psutil.Process]) -> float:
-        return sum(sum(each.cpu_times()[:4]) for each in family if each.is_running())
-
-    before = {name: cpu_s(family) for name, family in families.items()}
-    time.sleep(IDLE_S)
-    print(f"\n{title:<40}  memory MB  CPU s so far  cores when idle")
-    for name, family in families.items():
-        memory = sum(each.memory_info().rss for each in family if each.is_running()) / 1e6
-        idle = (cpu_s(family) - before[name]) / IDLE_S
-        print(f"  {name:<38}  {memory:9.0f}  {before[name]:12.1f}  {idle:15.3f}")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--videos", type=int, default=20_000)
-    parser.add_argument("--viewers", type=int, default=2_000)
-    parser.add_argument("--file", type=Path, help="a video for the analyzer, which then loads its model")
-    options = parser.parse_args()
-    random = np.random.default_rng(0)
+def commands(rig: Rig) -> None:
+    rig.run()
+    began = time.monotonic()
+    subprocess.run([*nextreel_command(), "--help"], check=True, capture_output=True)
+    print(f"nextreel --help: {time.monotonic() - began:.2f} s")
     with tempfile.TemporaryDirectory() as folder:
-        roots = [str(options.file.absolute().parent)] if options.file else []
-        private = {"kafka_brokers": [], "redis_url": None, "storage_url": None, "api_key": None}
-        settings = Settings(data_dir=Path(folder), port=free_port(), media_roots=roots, **private)
-        began = time.monotonic()
-        with running_system(settings) as system, httpx.Client(base_url=system.url, timeout=60) as client:
-            print(f"Ready in {time.monotonic() - began:.1f} s with a new data folder.")
-            if options.file:
-                post(client, "/v1/videos", iter([{"video_id": "file", "uri": str(options.file.absolute())}]))
-            report("Empty", system)
-            post(client, "/v1/videos", videos(options.videos, random))
-            post(client, "/v1/events", plays(options.viewers, options.videos, random))
-            for viewer in range(min(options.viewers, 500)):
-                client.get(f"/v1/users/{viewer}/recommendations").raise_for_status()
-            report(f"{options.videos:,} videos, {options.viewers * PLAYS_EACH:,} plays", system)
+        settings = Settings(data_dir=Path(folder), port=free_port(), kafka_brokers=[], redis_url=None)
+        for state in ("a new data folder", "the same one again"):
             began = time.monotonic()
-        print(f"\nStopped in {time.monotonic() - began:.1f} s.")
-        began = time.monotonic()
-        with running_system(settings):
-            print(f"Ready again in {time.monotonic() - began:.1f} s.")
-
-
-if __name__ == "__main__":
-    main()
+            with running_system(settings):
+                print(f"nextreel up, with {state}: {time.monotonic() - began:.1f} s")

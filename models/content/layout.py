@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from ..embeddings import unpack_embedding
 from .cells import Cells
-from .space import BLOCK, Space, fit_space
+from .space import BLOCK, FITTED_TO, Space, fit_space, spread
 
-Given = Sequence[Any]  # by row: a vector, or None
+Given = Sequence[Any]  # by row: a packed embedding, or None
 
 
 @dataclass(slots=True)
@@ -23,7 +24,7 @@ class Layout:
     @classmethod
     def blank(cls, given: Given, rows: np.ndarray) -> "Layout":
         """With a space that fits these rows, and none of them placed yet."""
-        space = fit_space([given[row] for row in rows.tolist()])
+        space = fit_space(unpacked(given, rows[spread(len(rows), FITTED_TO)]))
         return cls(space, np.zeros((len(given), space.width), np.float32), np.zeros(len(given), np.float32))
 
     def reserve(self, rows: int) -> None:
@@ -32,7 +33,7 @@ class Layout:
 
     def place(self, given: Given, rows: np.ndarray) -> None:
         for block in blocks(rows):
-            vectors, self.lengths[block] = self.space.place([given[row] for row in block.tolist()])
+            vectors, self.lengths[block] = self.space.place(unpacked(given, block))
             self.vectors[block] = vectors
             if self.cells:
                 self.cells.add(block, vectors)
@@ -68,6 +69,10 @@ class Rebuild(threading.Thread):
     def _unwanted(self) -> bool:
         # Not a daemon, because ending one inside FAISS aborts the process. It ends with the process.
         return self.abandoned or not threading.main_thread().is_alive()
+
+
+def unpacked(given: Given, rows: np.ndarray) -> np.ndarray:
+    return unpack_embedding(b"".join([given[row] for row in rows.tolist()])).reshape(len(rows), -1)
 
 
 def blocks(rows: np.ndarray) -> Iterator[np.ndarray]:

@@ -1,11 +1,11 @@
 """Where a catalogue's vectors are compared: around its mean, along its principal axes."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 WIDTH = 256
+FITTED_TO = 4096  # vectors, at most
 BLOCK = 1024  # vectors handled at once, which bounds both memory and the time the GIL is held
 
 # The mean of a few videos describes those videos, not video at large: without all of it, any two would be
@@ -28,7 +28,7 @@ class Space(NamedTuple):
     def width(self) -> int:
         return min(len(self.mean), WIDTH)
 
-    def place(self, given: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    def place(self, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each vector's direction from the mean, and how far from the mean it lies."""
         placed = units(given)
         placed -= self.mean
@@ -39,17 +39,17 @@ class Space(NamedTuple):
         return placed, lengths
 
 
-def units(given: Sequence[np.ndarray]) -> np.ndarray:
-    vectors = np.concatenate(given).reshape(len(given), -1)
+def units(given: np.ndarray) -> np.ndarray:
+    vectors = np.array(given, np.float32)
     # In double precision, since a platform's values may be of any scale.
     vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))[:, None].astype(np.float32)
     return vectors
 
 
-def fit_space(given: Sequence[np.ndarray]) -> Space:
+def fit_space(given: np.ndarray) -> Space:
     count, width = len(given), len(given[0])
     # Either bound keeps the matrix that is decomposed within 1,024 on a side.
-    sample = units([given[i] for i in spread(count, 4096 if width <= 1024 else 1024)])
+    sample = units(given[spread(count, FITTED_TO if width <= 1024 else 1024)])
     copy_distance = _copy_distance(sample)
     share = min(count**2 / (count**2 + _HALF_CENTRED_AT**2), _MOST_CENTRED)
     mean = (share * sample.mean(0, dtype=np.float64)).astype(np.float32)

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ..embeddings import width_of
 from .cells import best_of
-from .layout import Layout, Rebuild, grown
+from .layout import Layout, Rebuild, grown, unpacked
 from .space import WIDTH, units
 
 EXACT_UP_TO = 4096  # videos; a larger catalogue is searched through cells, and refitted in a thread
@@ -44,22 +45,21 @@ class VectorIndex:
             if self._layout:
                 self._layout.reserve(len(self.has))
 
-    def put(self, row: int, vector: np.ndarray, duration_s: float | None = None) -> None:
-        """Add or replace. A read-only float32 array is kept, not copied. Zeros or NaN count as none.
+    def put(self, row: int, embedding: bytes, duration_s: float | None = None) -> None:
+        """Add or replace a packed embedding. An empty one counts as none.
 
         `duration_s` is that of the file which the vector was made from. It tells copies from look-alikes.
         """
-        vector = np.array(vector, np.float32, copy=vector.flags.writeable or None)
-        if not 0 < np.abs(vector).max(initial=0) < math.inf:
+        if not embedding:
             return self.remove(row)
         self.reserve(row + 1)
-        old = self._given[row]
-        if len(vector) != self._width and self._count > (old is not None):
-            raise ValueError(f"a vector of width {len(vector)} cannot join those of width {self._width}")
-        self._given[row], self._width, self.has[row] = vector, len(vector), True
+        old, width = self._given[row], width_of(embedding)
+        if width != self._width and self._count > (old is not None):
+            raise ValueError(f"a vector of width {width} cannot join those of width {self._width}")
+        self._given[row], self._width, self.has[row] = embedding, width, True
         self._durations[row] = duration_s or 0
         self._count += old is None
-        if old is None or not np.array_equal(old, vector):
+        if old != embedding:
             self._changed.add(row)
 
     def remove(self, row: int) -> None:
@@ -123,7 +123,7 @@ class VectorIndex:
         close = closeness > halves + halves[:, None]
         np.fill_diagonal(close, False)
         if len(suspects := np.flatnonzero(close.any(1))):
-            given = units([self._given[row] for row in rows[suspects].tolist()])
+            given = units(unpacked(self._given, rows[suspects]))
             limits = limit * _leeway(self._durations[rows[suspects]])
             repeated[present[suspects]] = np.tril(1 - given @ given.T < limits, -1).any(1)
         return repeated

@@ -11,6 +11,7 @@ from sklearn.preprocessing import normalize
 from sklearn.random_projection import GaussianRandomProjection
 from sklearn.utils.extmath import randomized_svd
 
+from ..embeddings import unpack_embedding, width_of
 from ..fields import tag_spelling
 from ..videos import Video
 from .log import Log
@@ -43,14 +44,14 @@ def tag_bags(videos: Sequence[Video]) -> Bags:
 
 def likeness(log: Log, tags: Bags, start: int) -> Likeness:
     """By tags if half the plays have them, else by embeddings, else by who watched before event `start`."""
-    widths = np.array([len(video.embedding or b"") // 4 for video in log.videos])
+    widths = np.array([width_of(video.embedding or b"") for video in log.videos])
     width = Counter(widths[widths > 0].tolist()).most_common(1)
     embedded = widths == (width[0][0] if width else -1)
     if (tags.table.sum(1) > 0)[log.video].mean() >= 0.5:
         basis, vectors = "tags", _narrowed(TfidfTransformer().fit_transform(tags.table))
     elif embedded[log.video].mean() >= 0.5:
         raw = b"".join(log.videos[at].embedding or b"" for at in np.flatnonzero(embedded).tolist())
-        given = np.asarray(normalize(np.frombuffer(raw, np.float32).reshape(embedded.sum(), -1)))
+        given = unpack_embedding(raw).astype(np.float32).reshape(embedded.sum(), -1)
         narrow = _narrowed(given - given.mean(0))
         basis, vectors = "embeddings", np.zeros((len(widths), narrow.shape[1]))
         vectors[embedded] = narrow

@@ -111,7 +111,9 @@ class History:
         return None if video.episode is None else video.series_id
 
     def _begun(self, play: Play) -> bool:
-        return play.earliest is not None and play.watched >= self._scenario.continue_from
+        return play.watched >= self._scenario.continue_from and (
+            play.watched > 0 or play.opened().earliest is not None
+        )
 
     def _done(self, play: Play) -> bool:
         """Watched through or, by someone who skips recaps and titles, mostly watched and left at the end."""

@@ -39,7 +39,7 @@ class ViewerExport(ViewerProfile):
     merged_ids: list[str]
     older: list[Older]
     impressions: dict[str, list[float]]
-    plays: list[dict[str, Any]]  # `history` as it is stored, with every field
+    plays: list[dict[str, Any]]  # `history` with every stored field
 
 
 def weighted_tags(engine: Engine, viewer: Viewer) -> dict[str, float]:
@@ -75,5 +75,5 @@ def viewer_export(index: CatalogIndex, viewer: Viewer) -> ViewerExport:
         viewer.merged,
         older,
         viewer.impressions,
-        [msgspec.to_builtins(msgspec.structs.asdict(play)) for play in reversed(viewer.plays)],
+        [msgspec.to_builtins(msgspec.structs.asdict(play.opened())) for play in reversed(viewer.plays)],
     )

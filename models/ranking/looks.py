@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..content.vectors import VectorIndex
+from ..embeddings import width_of
 from ..videos import Analysis, Video
 from .arrays import NO_ROWS, fetch, kernel
 from .history import HORIZONS, LIKING, RECENT, History
@@ -52,18 +53,18 @@ class Looks:
             None: video and video.embedding,
             **({analysis.encoder: analysis.embedding} if analysis else {}),
         }
-        vectors = {(name, len(raw) // 4): raw for name, raw in sources.items() if raw}
+        vectors = {(name, width_of(packed)): packed for name, packed in sources.items() if packed}
         for space, index in list(self.spaces.items()):
             if space not in vectors and index.has[row]:
                 index.remove(row)
                 if not len(index):
                     del self.spaces[space]
-        for space, raw in vectors.items():
+        for space, vector in vectors.items():
             if space not in self.spaces:
                 self.spaces[space] = VectorIndex()
                 self.spaces[space].reserve(self._capacity)
             duration_s = analysis.duration_s if analysis and space[0] else None
-            self.spaces[space].put(row, np.frombuffer(raw, np.float32), duration_s)
+            self.spaces[space].put(row, vector, duration_s)
 
     def views(self, history: History) -> list[View]:
         views = []

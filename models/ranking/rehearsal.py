@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..cohorts.rehearsal import rehearse_cohorts
+from ..embeddings import pack_embedding
 from ..videos import Video
 from ..watches import Trail, Watch, pack_facts
 from .engine import Engine
@@ -13,9 +14,11 @@ from .signals import CANDIDATES
 
 def rehearse() -> None:
     engine = Engine()
-    vectors = np.random.default_rng(0).normal(size=(CANDIDATES + 40, 8)).astype(np.float32)
+    vectors = np.random.default_rng(0).normal(size=(CANDIDATES + 40, 8))
     for i, vector in enumerate(vectors):
-        engine.put_video(Video(str(i), title=f"part {i % 7}", tags=(str(i % 5),), embedding=vector.tobytes()))
+        engine.put_video(
+            Video(str(i), title=f"part {i % 7}", tags=(str(i % 5),), embedding=pack_embedding(vector))
+        )
     trail = Trail(["0", "1"], 2 * pack_facts(0, 1, 4.5), 2)
     engine.network = Network.blank()
     watches = [Watch(i, str(i), 1.0, True, True, 0.0, 1.0, 0.0, 4.5, trail=trail) for i in range(2, 8)]

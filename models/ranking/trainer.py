@@ -51,7 +51,7 @@ class Trainer:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=os.environ | {"OMP_NUM_THREADS": "1"},
-                start_new_session=True,  # Ctrl-C is for the parent, which then closes the pipe
+                process_group=0,  # Ctrl-C is for the parent, which then closes the pipe
             )
             self._stop = weakref.finalize(self, _stop, self._process)
         process, weights = self._process, None

@@ -5,6 +5,7 @@ import io
 import numpy as np
 from PIL import Image
 
+from ..embeddings import pack_embedding
 from ..videos import Analysis
 from .decoding import Source
 from .encoders import Encoder
@@ -43,6 +44,6 @@ def describe(
         cuts_s=footage.cuts_s,
         previews_s=tuple(time for time, _ in previews),
         features=footage.features,
-        embedding=(embedding / np.linalg.norm(embedding)).astype(np.float32).tobytes(),
+        embedding=pack_embedding(embedding),
     )
     return analysis, [jpeg for _, jpeg in previews]

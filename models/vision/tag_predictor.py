@@ -41,7 +41,7 @@ class TagPredictor:
 
     def __init__(self, embeddings: np.ndarray, features: np.ndarray, given: np.ndarray) -> None:
         """Needs at least two videos."""
-        self._space = fit_space(list(embeddings.astype(np.float32)))
+        self._space = fit_space(embeddings)
         self._centre, self._spread = features.mean(0), features.std(0) + 1e-6
         inputs, targets = self._inputs(embeddings, features), given.astype(np.float32)
         self._base = targets.mean(0)
@@ -72,7 +72,7 @@ class TagPredictor:
         standard = ((features - self._centre) / self._spread).clip(-3, 3)
         standard *= _FEATURES_LENGTH / max(features.shape[1], 1) ** 0.5
         return np.hstack(
-            [self._space.place(list(embeddings.astype(np.float32)))[0], standard], dtype=np.float32
+            [self._space.place(embeddings)[0], standard], dtype=np.float32
         )
 
 

@@ -42,7 +42,7 @@ def gather_looks(videos: Mapping[str, Mapping[str, Any]], folder: Path | None, f
         return looks
     if len(ids) < fewest:
         return None
-    embeddings = units([np.asarray(embedded[id_], np.float32) for id_ in ids])
+    embeddings = units(np.array([embedded[id_] for id_ in ids]))
     return Looks(ids, embeddings, np.zeros((len(ids), 0), np.float32), [[] for _ in ids], {})
 
 

@@ -44,7 +44,7 @@ def compare_pictures(
     numbered = _numbered(latest, looks.video_ids)
     # In an order by lot, as if people gave them one at a time.
     human = [_shuffled(records[video].get("tags") or (), video) for video in looks.video_ids]
-    placed = fit_space(list(looks.embeddings)).place(list(looks.embeddings))[0]
+    placed = fit_space(looks.embeddings).place(looks.embeddings)[0]
 
     fixed = dict(_fixed_descriptions(looks, placed, human))
     outcomes: dict[Source, list[Outcome]] = defaultdict(list)

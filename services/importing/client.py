@@ -65,9 +65,7 @@ class Client:
         patience = self.patience()
         while not (answer := self._call("GET", "/v1/status", params={"mark": mark}))["reached"]:
             mark = answer["mark"]
-            patience.wait(
-                "Lookups lack rows that Kafka has. Unless the learner is training, check the processors."
-            )
+            patience.wait("Lookups lack rows that Kafka has. Check the processors.")
 
     def post(self, path: str, records: Sequence[bytes]) -> list[tuple[int, str]]:
         """The index of each record that was refused, and the reason."""

@@ -19,10 +19,12 @@ from .tally import SHOWN, Tally, listed
 from .video_rows import video_rows
 
 # Kafka keeps order only within a partition, and the learner must see plays in about the order they happened.
-BATCH_ROWS = 2000
+# So batches are small, and grow only as a share of what has been sent.
+BATCH_ROWS, _MOST_BATCH_ROWS, _BATCH_SHARE = 2000, 10_000, 0.01
 _BATCHES_IN_FLIGHT = 2
 _BATCH_BYTES = 4 * 1024 * 1024
 _VIDEOS_COMPARED = 50
+_LEARNER_AWAITED_S = 3
 
 
 class _Sent(NamedTuple):
@@ -89,6 +91,17 @@ class Importer:
                 self.progress("Sending events", (start + done) / spool.count)
             bookmark.remove()
             self._count_unknown(spool, tally)
+        if not self._learner_catches_up():
+            tally.note("the ranker goes on learning from these rows, until `nextreel status` shows no lag")
+
+    def _learner_catches_up(self) -> bool:
+        """It does at once after a small import. After a large one, lookups need not wait for its training."""
+        deadline = time.monotonic() + _LEARNER_AWAITED_S
+        while self.client.status()["lag_by_stage"]["learner"]:
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.1)
+        return True
 
     def _spooled(self, path: Path, rows: Iterable[Row], step: str) -> Spool:
         spool = Spool(rows)
@@ -102,7 +115,7 @@ class Importer:
         """Sends the rows. Gives each batch once lookups reflect it, with the number of rows up to its end."""
         in_flight: deque[tuple[str, int, list[Row]]] = deque()
         sent, due = 0, 0.0
-        for batch in _batches(rows, min(BATCH_ROWS, max(1, int((self.rate or 1e9) / 4)))):
+        for batch in _batches(rows, min(_MOST_BATCH_ROWS, max(1, int((self.rate or 1e9) / 4)))):
             if self.rate:
                 time.sleep(max(0.0, due - time.monotonic()))
                 due = time.monotonic() + len(batch) / self.rate
@@ -157,15 +170,16 @@ class NothingToImport(OperatorError):
     """The file is empty, or all its rows were refused or skipped."""
 
 
-def _batches(rows: Iterable[Row], limit: int) -> Iterator[list[Row]]:
+def _batches(rows: Iterable[Row], most: int) -> Iterator[list[Row]]:
     batch: list[Row] = []
-    size = 0
+    size, done, limit = 0, 0, min(BATCH_ROWS, most)
     for row in rows:
         batch.append(row)
         size += len(row.record)
         if len(batch) == limit or size >= _BATCH_BYTES:
             yield batch
-            batch, size = [], 0
+            done += len(batch)
+            batch, size, limit = [], 0, min(BATCH_ROWS + int(done * _BATCH_SHARE), most)
     if batch:
         yield batch
 

@@ -9,6 +9,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
+from ...models.embeddings import unpack_embedding
 from ...models.videos import Analysis
 from ...models.vision.analysis import describe, recipe_for
 from ...models.vision.encoders import Encoder, load_encoder
@@ -79,7 +80,7 @@ class Eye:
         return await _on(_fitting, work)
 
     def _tables(self, analyses: Sequence[Analysis]) -> tuple[np.ndarray, np.ndarray]:
-        embeddings = np.frombuffer(bytearray().join(each.embedding for each in analyses), np.float32)
+        embeddings = unpack_embedding(b"".join(each.embedding for each in analyses)).astype(np.float32)
         features = np.frombuffer(bytearray().join(each.features for each in analyses), np.float32)
         return embeddings.reshape(-1, self._width), features.reshape(-1, len(FEATURE_NAMES))
 

@@ -6,11 +6,11 @@ from functools import partial
 from typing import Literal
 
 import msgspec
-import numpy as np
 from msgspec.structs import replace
 from prometheus_client import Counter
 
 from ...models.catalog import Analysed, Catalog, Entry, Tagged, Version
+from ...models.embeddings import unpack_embedding
 from ...models.videos import Analysis, Video
 from ..catalog_feed import CatalogFeed, version_now
 from ..dead_letters import DeadLetter, send_dead_letters
@@ -129,7 +129,7 @@ def _as_upload(video: Video) -> str:
     """A record that can be sent again once the file is mended."""
     fields = msgspec.to_builtins(replace(video, hidden=False))
     if video.embedding:
-        fields["embedding"] = np.frombuffer(video.embedding, np.float32).tolist()
+        fields["embedding"] = unpack_embedding(video.embedding).tolist()
     if video.territories:
         fields["territories"] = {
             name: {"available_from": start, "available_until": end}

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from nextreel.models.embeddings import unpack_embedding
 from nextreel.models.vision.analysis import analyze
 from nextreel.models.vision.errors import MediaError
 from nextreel.models.vision.feature_names import FEATURE_NAMES
@@ -33,7 +34,7 @@ def analysed(path):
 
 
 def likeness(one, other):
-    return np.frombuffer(one.embedding, np.float32) @ np.frombuffer(other.embedding, np.float32)
+    return unpack_embedding(one.embedding).astype(float) @ unpack_embedding(other.embedding)
 
 
 def feature(analysis, name):

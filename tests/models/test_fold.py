@@ -7,7 +7,7 @@ from nextreel.models.events import DISMISS, ERASE, FORGET, MERGE, Event
 from nextreel.models.fields import id_key
 from nextreel.models.profile import ALPHA
 from nextreel.models.ratings import preference, rate
-from nextreel.models.viewer import HEADER_BYTES, MAX_PLAYS, Viewer
+from nextreel.models.viewer import HEADER_BYTES, MAX_PLAYS
 from tests.support.records import T0, Reference, heartbeats, report, summary, visible
 
 VIDEOS = [{"video_id": f"v{n}", "tags": [f"t{n % 7}", "all"], "duration_s": 600} for n in range(400)]
@@ -77,13 +77,30 @@ def test_one_viewer_with_a_hundred_thousand_events_stays_small():
     assert len(Reference(VIDEOS).observe(records).viewer().encode()) < 20_000
 
 
+def test_four_plays_by_heartbeats_are_stored_in_220_bytes():
+    records = []
+    for n in range(4):
+        play = {"video": f"v{n + 100}", "session_id": f"session {n}"}
+        records += [report("start", 1000.25 * n, 0, **play), *heartbeats(10, 430, 1000.25 * n + 10, **play)]
+        records.append(report("pause", 1000.25 * n + 434.5, 434.5, **play))
+    assert len(Reference(VIDEOS).observe(records).viewer().encode()) <= 220
+
+
+def test_a_stored_profile_follows_videos_that_change_later():
+    reference = Reference(VIDEOS).observe([summary(f"v{n}", 1, n) for n in range(20)])
+    stored = reference.viewer().encode()
+    reference.upload({"video_id": "v17", "tags": ["jazz"]})
+    assert "jazz" in reference.reopened(stored).tags()
+    assert reference.reopened(stored).tags() == reference.viewer().tags()
+
+
 def test_a_heartbeat_rewrites_only_the_newest_play():
     reference = Reference(VIDEOS).observe([summary("v0", 1, 0), *heartbeats(0, 100, at=10, video="v1")])
     stored = bytearray(reference.viewer().encode())
     viewer = reference.observe([report("progress", 120, 110, video="v1")]).viewer()
     newest = viewer.encode_newest()
     stored[HEADER_BYTES : HEADER_BYTES + len(newest)] = newest
-    assert Viewer.decode(bytes(stored)).plays == viewer.plays
+    assert visible(reference.reopened(bytes(stored))) == visible(viewer)
     assert reference.observe([summary("v2", 1, 200)]).viewer().encode_newest() is None
 
 

@@ -1,7 +1,10 @@
+from unittest import mock
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nextreel.models.plays import Play
 from nextreel.models.ratings import COMPLETE, DISLIKED, LIKED, NEUTRAL, SCALES, rate
 from tests.support.records import Reference, heartbeats, report, summary, visible
 
@@ -133,3 +136,23 @@ def test_order_and_repeats_change_nothing(records, random):
     clean, messy = Reference(videos).observe(records), Reference(videos).observe(shuffled)
     assert visible(messy.viewer()) == visible(clean.viewer())
     assert (messy.plays("v"), messy.plays("w")) == (clean.plays("v"), clean.plays("w"))
+
+
+@given(sittings(), st.randoms(use_true_random=False), st.booleans())
+def test_storing_a_viewer_between_any_two_events_changes_nothing(records, random, late):
+    videos = [FILM, *({"video_id": f"s{n}", "tags": [f"t{n % 4}"]} for n in range(12))]
+    records += [summary(f"s{n}", n / 9, 13.3 * n, liked=n == 3, recommendation_id="r") for n in range(12)]
+    records += [report("like", 7, video="s0"), report("dislike", 50, video="x"), report("end", 60, video="y")]
+    records.sort(key=lambda record: record["timestamp"] + late * random.uniform(0, 200))
+    kept, stored = Reference(videos).observe(records), Reference(videos).through_storage(records)
+    assert stored.watches == kept.watches
+    assert [play.opened() for play in stored.viewer().plays] == kept.viewer().plays
+    assert stored.viewer().tags() == kept.viewer().tags()
+
+
+@given(sittings())
+def test_the_short_way_for_heartbeats_gives_what_the_long_one_does(records):
+    short = folded(records)
+    with mock.patch.object(Play, "carry_on", return_value=False):
+        long = folded(records)
+    assert (short.watches, short.viewer().plays) == (long.watches, long.viewer().plays)

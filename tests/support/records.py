@@ -3,6 +3,7 @@
 from nextreel.models.audience import Audience
 from nextreel.models.catalog import Catalog, Metadata
 from nextreel.models.events import convert_event
+from nextreel.models.fold import Fold
 from nextreel.models.videos import convert_video
 
 T0 = 1_700_000_000
@@ -38,6 +39,7 @@ class Reference:
         self.catalog = Catalog()
         self.audience = Audience(self.catalog, scale)
         self.watches = []
+        self._scale = scale
         self._uploads = 0
         self.upload(*videos)
 
@@ -54,6 +56,18 @@ class Reference:
 
     def viewer(self, user="u"):
         return self.audience.viewer(user)
+
+    def reopened(self, stored):
+        return Fold(self.catalog.facts, {}, self._scale).open(b"", stored)
+
+    def through_storage(self, records):
+        """Like `observe`, but every viewer is stored and read again after each record."""
+        viewers = self.audience.viewers
+        for record in records:
+            self.observe([record])
+            for user, viewer in viewers.items():
+                viewers[user] = self.reopened(viewer.encode())
+        return self
 
     def play(self, video="v", user="u"):
         return next(play for play in self.viewer(user).plays if play.video_id == video)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nextreel.models.embeddings import pack_embedding
 from nextreel.models.ranking.engine import Engine
 from nextreel.models.ratings import rate
 from nextreel.models.videos import Video
@@ -52,4 +53,4 @@ def listed(engine, trail, k=10, now=NOW, **options):
 
 
 def packed(vector):
-    return np.asarray(vector, np.float32).tobytes()
+    return pack_embedding(vector)

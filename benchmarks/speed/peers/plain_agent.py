@@ -1,4 +1,4 @@
-"""The peer of `processing.py`: a stock Faust agent that makes one Redis update for each event."""
+"""A peer: a stock Faust agent that makes one Redis update for each event."""
 
 import os
 import tempfile
@@ -18,7 +18,7 @@ app = faust.App(
 redis = Redis.from_url(os.environ["NEXTREEL_REDIS_URL"])
 
 
-@app.agent(app.topic(f"{namespace}.playback"))
+@app.agent(app.topic(f"{namespace}.plain"))
 async def store(events: faust.Stream) -> None:
     async for event in events:
         await redis.hset(f"plain:{event['user_id']}", event["video_id"], event.get("position_s", 0))
