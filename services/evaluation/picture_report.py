@@ -7,7 +7,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from rich.table import Table
 
-from ...models.cold_start import NEIGHBOURS, RANKED
+from ...models.evaluation.cold_start import NEIGHBOURS, RANKED
 from ...models.vision.tag_predictor import FOLDS
 from .drawing import STYLE, label_text, svg
 

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import scale
 
-from ...models.cold_start import Fold, Outcome, Ratings, summarise
 from ...models.content.space import WIDTH, fit_space
+from ...models.evaluation.cold_start import Fold, Outcome, Ratings, summarise
 from ...models.fields import id_key
 from ...models.vision.tag_map import tag_map
 from ...models.vision.tag_predictor import FOLDS, TagPredictor, tag_table
@@ -21,8 +22,7 @@ MOST_TAGS = 10  # on a video
 MOST_VIEWERS = 2000
 FEWEST_VIDEOS = 5
 _VOCABULARY, _LEARNED_VOCABULARY = 10_000, 1000
-_MAPPED_TAGS, _MAPPED_FROM = 80, 2  # the most used tags, if they are on this many videos
-_MAPPED_AXES = 41
+_MAPPED_TAGS, _MAPPED_AXES = 80, 41
 
 Source = tuple[str, int | None]  # a kind of description, and how many tags
 
@@ -74,7 +74,9 @@ def compare_pictures(
             for (kind, tags), parts in outcomes.items()
             if len(parts) == FOLDS
         ],
-        "tag_map": _map(mapped, human) or _map(mapped, looks.tags),
+        "tag_map": msgspec.to_builtins(
+            tag_map(mapped, human, _MAPPED_TAGS) or tag_map(mapped, looks.tags, _MAPPED_TAGS)
+        ),
     }
 
 
@@ -121,13 +123,3 @@ def _visual_tags(looks: Looks, human: list[list[str]], new: np.ndarray) -> Itera
 def _weighted(given: np.ndarray) -> sparse.csr_array:
     rarity = np.log1p(len(given) / (1 + given.sum(0)))
     return sparse.csr_array(sparse.csr_array(given).multiply(rarity), dtype=np.float32)
-
-
-def _map(features: np.ndarray, tags: list[list[str]]) -> list[dict[str, Any]]:
-    names, given = tag_table(tags, _MAPPED_TAGS)
-    uses = given.sum(0)
-    count = int(np.count_nonzero(uses >= _MAPPED_FROM))
-    if count < 3:
-        return []
-    places = tag_map(features, given[:, :count]).tolist()
-    return [{"tag": names[i], "videos": int(uses[i]), "x": x, "y": y} for i, (x, y) in enumerate(places)]

@@ -10,11 +10,11 @@ from msgspec import Meta, Struct
 from ...models.cohorts.model import Cohort
 from ...models.lists.viewers import weighted_tags
 from ...models.viewer import Viewer
+from ...models.vision.tag_map import TagPlace
 from ...streams.dead_letters import DeadLetter, read_dead_letters
 from ...streams.formats import input_topics
 from ..api.route import Call, route
 from .tag_mapper import TagMapper
-from .tag_places import TagPlace
 
 _SHOWN_CHARACTERS = 2000  # of a refused record
 _tag_mapper = cache(TagMapper)

@@ -9,9 +9,10 @@ from subprocess import PIPE
 
 import msgspec
 
+from ...models.vision.tag_map import TagPlace
 from ...streams.errors import Unavailable
 from ...streams.service import Backend
-from .tag_places import Sample, TagPlace
+from .tag_places import Sample, tag_places
 
 _SAMPLED_VIDEOS, _TAGS_OF_EACH = 3000, 20
 _REST_S = 20
@@ -43,7 +44,7 @@ class TagMapper:
 
 
 async def _draw(sample: Sample) -> list[TagPlace]:
-    command = sys.executable, "-P", "-m", TagPlace.__module__
+    command = sys.executable, "-P", "-m", tag_places.__module__
     environment = os.environ | {"OMP_NUM_THREADS": "1"}
     child = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, env=environment)
     output, _ = await child.communicate(msgspec.msgpack.encode(sample))
