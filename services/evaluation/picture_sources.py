@@ -3,13 +3,13 @@
 import json
 import os
 import subprocess
-import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 from rich.console import Console
@@ -17,6 +17,7 @@ from rich.progress import track
 
 from ...models.content.space import units
 from ...streams.errors import OperatorError
+from ..local.roles import nextreel_command
 
 MOST_EMBEDDINGS = 5000
 MOST_FILES = 500  # each takes a second or more
@@ -47,7 +48,8 @@ def gather_looks(videos: Mapping[str, Mapping[str, Any]], folder: Path | None, f
 
 
 def _local_path(uri: str | None, folder: Path | None) -> str:
-    return os.path.abspath(os.path.join(folder or "", (uri or "").removeprefix("file://")))
+    path = unquote(uri.removeprefix("file://")) if uri and uri.startswith("file://") else uri or ""
+    return os.path.abspath(os.path.join(folder or "", path))
 
 
 def _analysed(files: dict[str, str]) -> Looks:
@@ -65,7 +67,7 @@ def _analysed(files: dict[str, str]) -> Looks:
 
 def _analyse(paths: list[str]) -> Iterator[dict[str, Any]]:
     # In a child, because the encoder needs torch and this process has FAISS.
-    command = [sys.executable, "-m", "nextreel.services", "analyze", "--json", *paths]
+    command = [*nextreel_command(), "analyze", "--json", *paths]
     console, answered = Console(stderr=True), 0
     with (
         TemporaryFile("w+") as errors,

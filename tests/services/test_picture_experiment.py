@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from rich.console import Console
 
-from nextreel.models.cold_start import NEIGHBOURS, Fold, Ratings, predict, summarise
+from nextreel.models.evaluation.cold_start import NEIGHBOURS, Fold, Ratings, predict, summarise
 from nextreel.models.vision.tag_map import tag_signatures
 from nextreel.services.evaluation.picture_report import pictures_html, pictures_table
 from nextreel.services.evaluation.pictures import compare_pictures
@@ -131,6 +131,9 @@ def files(tmp_path):
 
 def test_files_are_analysed_and_a_bad_one_is_left_out(files, tmp_path, monkeypatch):
     monkeypatch.setenv("NEXTREEL_ENCODER", "dinov2")
+    files[0]["uri"] = (tmp_path / "0.mp4").rename(tmp_path / "été 0.mp4").as_uri()
+    (tmp_path / "numpy.py").write_text("raise SystemExit('a script beside the videos was imported')")
+    monkeypatch.chdir(tmp_path)
     result = compare_pictures(files, simulated_ratings(11, 2), tmp_path)
     assert result["videos"] == 10 and list(result["unreadable"]) == ["v10"]
     rows = by_source(result)
