@@ -31,8 +31,6 @@ from .supervisor import Supervisor
 class RunningSystem:
     url: str
     settings: Settings  # with the addresses of the private servers
-    roles: dict[str, Role]
-    servers: list[Process]
 
     def describe(self) -> str:
         return (
@@ -75,7 +73,7 @@ def running_system(settings: Settings) -> Iterator[RunningSystem]:
         with Supervisor([*servers, *roles.values()]):
             _wait_for_api(roles)
             grace_s = STOP_GRACE_S
-            yield RunningSystem(roles["api"].url, settings, roles, servers)
+            yield RunningSystem(roles["api"].url, settings)
 
 
 @contextlib.contextmanager
