@@ -60,7 +60,8 @@ def chosen(context: typer.Context) -> "ReadOptions":
     from ..importing import ReadOptions
 
     given: dict[str, Any] = {field.name: context.params[field.name] for field in fields(ReadOptions)}
-    return ReadOptions(**given | {name: _pairs(given[name]) for name in ("columns", "types")})
+    given |= {name: _pairs(given[name]) for name in ("columns", "types")}
+    return ReadOptions(**given)
 
 
 def _pairs(values: list[str] | None) -> dict[str, str]:
