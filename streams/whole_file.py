@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from .errors import OperatorError
 
@@ -13,7 +13,7 @@ PARTIAL = ".partial"
 
 
 @contextmanager
-def whole_file(path: Path, encoding: str | None = None, *, private: bool = False) -> Iterator[IO[Any]]:
+def whole_file(path: Path, encoding: str | None = None, *, private: bool = False) -> Iterator[Any]:
     """It takes the place of `path` if the block ends well. Binary, unless it has an encoding."""
     partial = path.parent / f"{path.name}.{secrets.token_hex(4)}{PARTIAL}"
     try:
