@@ -21,6 +21,7 @@ def bind(catalog: Catalog, engine: Engine) -> None:
         if model.name in ENGINE_MODELS:
             engine.install(model.name, model.blob)
 
+    engine.store.reserve(len(catalog))
     for video_id in catalog.facts:
         on_video(video_id)
     for model in catalog.models.values():

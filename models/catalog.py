@@ -109,6 +109,7 @@ class Facts(NamedTuple):
     duration_s: float | None
     tags: tuple[str, ...]
     stamp: int
+    video_id: str = ""  # for plays to share, in place of a copy each
 
 
 NO_FACTS = Facts(None, (), 0)
@@ -140,6 +141,9 @@ class Catalog:
         if held is not None and held.version >= entry.version:
             return held if held.version > entry.version else None
         table[key] = entry
+        if isinstance(entry, Metadata):
+            entry.video.share_texts()
+            entry.video.video_id = key
         if isinstance(entry, Model):
             for model_listener in self.model_listeners:
                 model_listener(entry)
@@ -223,9 +227,8 @@ class Catalog:
             if automatic := self.visual_tags(video_id):
                 given = {tag_spelling(tag) for tag in tags}
                 tags += tuple(tag for tag in automatic if tag_spelling(tag) not in given)
-            self.facts[video_id] = Facts(
-                video.duration_s, tags, crc32(repr((video.duration_s, tags)).encode())
-            )
+            stamp = crc32(repr((video.duration_s, tags)).encode())
+            self.facts[video_id] = Facts(video.duration_s, tags, stamp, video_id)
             analysed = self._analysed.get(video_id)
             if video.uri and (analysed is None or analysed.upload != self.upload_version(video_id)):
                 self.pending.add(video_id)

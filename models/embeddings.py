@@ -1,4 +1,4 @@
-"""Embeddings as they are stored. Only a vector's direction is ever compared, and half precision keeps that."""
+"""Embeddings as they are stored. Only their direction is ever compared, and half precision keeps that."""
 
 from collections.abc import Sequence
 

@@ -2,8 +2,9 @@
 
 import re
 from datetime import UTC, datetime
+from functools import cache
 from hashlib import blake2b
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args, get_type_hints
 
 import msgspec
 from msgspec import Meta
@@ -83,7 +84,7 @@ def decode_record(decoder: msgspec.json.Decoder[T], raw: bytes | msgspec.Raw | N
     try:
         return decoder.decode(raw)
     except msgspec.ValidationError as error:
-        raise BadRecord(str(error)) from None
+        raise BadRecord(with_choices(error, decoder.type)) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise BadRecord(_not_json(bytes(raw), error)) from None
     except RecursionError:
@@ -94,7 +95,20 @@ def convert_record(fields: Any, kind: type[T]) -> T:
     try:
         return msgspec.convert(fields, kind)
     except msgspec.ValidationError as error:
-        raise BadRecord(str(error)) from None
+        raise BadRecord(with_choices(error, kind)) from None
+
+
+def with_choices(error: msgspec.ValidationError, kind: Any) -> str:
+    """The error's message. For a field that takes one of a few words, with those words."""
+    if not (found := re.fullmatch(r"Invalid enum value .* - at `\$\.(\w+)`", str(error), re.DOTALL)):
+        return str(error)
+    return f"{error}. Use one of {', '.join(_choices(kind, found[1]))}"
+
+
+@cache
+def _choices(kind: Any, field: str) -> list[str]:
+    hint = get_type_hints(kind)[field]
+    return [word for each in (hint, *get_args(hint)) for word in get_args(each) if isinstance(word, str)]
 
 
 def _not_json(raw: bytes, error: Exception) -> str:

@@ -109,10 +109,10 @@ class Fold:
         return viewer
 
     def _restamp(self, play: Play) -> None:
-        facts = self._facts.get(play.video_id, NO_FACTS)
-        play.stamp = facts.stamp ^ self._salt
-        if facts.duration_s and facts.duration_s != play.duration_s:
-            play.opened().duration_s = facts.duration_s
+        duration_s, _, stamp, video_id = self._facts.get(play.video_id, NO_FACTS)
+        play.stamp, play.video_id = stamp ^ self._salt, video_id or play.video_id
+        if duration_s and duration_s != play.duration_s:
+            play.opened().duration_s = duration_s
             if play.reports or play.settled:
                 play.measure()
         play.rate(self._scale)
@@ -204,6 +204,8 @@ class Fold:
         if was_at is not None or at < len(plays) - 1:
             viewer.drop_profile()
         elif at:
+            if viewer.lacks_profile:
+                self.refresh(viewer)  # it is about to be worked out from every play
             viewer.step_profile()
             _compact(plays, play.latest)
         return at

@@ -20,12 +20,12 @@ _UNNAMED, _CREDITED, _SUMMED_UP, _UNPLAYED = 1, 2, 4, 8
 class _Detail(Struct, array_like=True, gc=False):
     told_percent: int = 0
     flags: int = 0
-    sessions: list[int] = []
+    sessions: tuple[int, ...] = ()
     reports: list[int] = []  # three numbers each
     earlier_s: int = 0  # from the first report back to `earliest`
     opinion_at: float = 0
     summary: float = 0
-    settled: list[Span] = []
+    settled: tuple[Span, ...] = ()
     strays: list[int] = []  # sessions that only a report names
 
 

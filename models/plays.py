@@ -41,10 +41,10 @@ class Play(Struct, array_like=True, gc=False):
     reports: list[Report] = []
     covered_ms: int = 0
     furthest_ms: int = 0
-    sessions: list[int] = []
+    sessions: tuple[int, ...] = ()
     credited: bool = False
     opinion_at: float = 0
-    settled: list[Span] = []
+    settled: tuple[Span, ...] = ()
 
     def opened(self) -> "Play":
         """With all its fields. Whatever changes a play, or reads more than a lookup does, opens it first."""
@@ -164,7 +164,7 @@ class Play(Struct, array_like=True, gc=False):
     def settle(self, keep: int = 1) -> None:
         """Drop all but the last reports, and keep the stretches that they showed."""
         spans = seen_spans(self.reports, self.settled, self._length_ms())
-        self.settled = sorted(sorted(spans, key=lambda span: span[0] - span[1])[:_MAX_SPANS])
+        self.settled = tuple(sorted(sorted(spans, key=lambda span: span[0] - span[1])[:_MAX_SPANS]))
         self.reports = self.reports[-keep:]
         # What led up to each session's first kept report is settled, so a repeat must not pair with it.
         met = set()
@@ -185,8 +185,8 @@ class Play(Struct, array_like=True, gc=False):
         self.language = self.language or other.language
         self.summary = max(self.summary, other.summary)
         self.told_percent = max(self.told_percent, other.told_percent)
-        self.sessions = list(dict.fromkeys(other.sessions + self.sessions))[-_MAX_SESSIONS:]
-        self.settled = self.settled + seen_spans(other.reports, other.settled, self._length_ms())
+        self.sessions = tuple(dict.fromkeys(other.sessions + self.sessions))[-_MAX_SESSIONS:]
+        self.settled += tuple(seen_spans(other.reports, other.settled, self._length_ms()))
         self.settle(keep=_MAX_REPORTS)
         self.measure()
 
@@ -204,7 +204,7 @@ class Play(Struct, array_like=True, gc=False):
             return apart
         if session in self.sessions:
             return False
-        self.sessions = [*self.sessions[1 - _MAX_SESSIONS :], session]
+        self.sessions = (*self.sessions[1 - _MAX_SESSIONS :], session)
         begun, self.unnamed = apart or not self.unnamed, False
         return begun
 

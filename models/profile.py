@@ -18,7 +18,8 @@ _MAX_TAGS = 300
 
 
 def stepped(profile: Profile, tags: Sequence[str], rating: float) -> Profile:
-    profile = {tag: weight * (1 - ALPHA) for tag, weight in profile.items() if not -_FADED < weight < _FADED}
+    kept, low, high = 1 - ALPHA, -_FADED, _FADED  # locals, since this line runs for every tag
+    profile = {tag: weight * kept for tag, weight in profile.items() if weight >= high or weight <= low}
     if tags:
         # A video's tags have unit length together, so that a heavily tagged one does not take over.
         term = ALPHA * preference(rating) / math.sqrt(len(tags))

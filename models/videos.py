@@ -1,5 +1,6 @@
 """Upload records as producers send them, the checked videos that they become, and their analyses."""
 
+from sys import intern
 from typing import Annotated, Any
 
 import msgspec
@@ -89,6 +90,18 @@ class Video(Struct, gc=False, omit_defaults=True):
     embedding: bytes | None = None  # packed
     deleted: bool = False
     hidden: bool = False
+
+    def share_texts(self) -> None:
+        """Keep one copy of each text that many videos have."""
+        self.tags = tuple(map(intern, self.tags))
+        self.language = self.language and intern(self.language)
+        self.owner_id = self.owner_id and intern(self.owner_id)
+        self.series_id = self.series_id and intern(self.series_id)
+        if self.attributes:
+            self.attributes = {
+                intern(name): intern(value) if type(value) is str else value
+                for name, value in self.attributes.items()
+            }
 
 
 class Analysis(Struct, gc=False, omit_defaults=True):

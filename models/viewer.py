@@ -104,10 +104,16 @@ class Viewer:
         """The moving average, without IDF, strongest first."""
         return one_spelling(self._stepped(self._past_profile(), self.plays[-1])) if self.plays else {}
 
+    @property
+    def lacks_profile(self) -> bool:
+        return not self._profile and len(self.plays) > _SHORT_HISTORY
+
     def step_profile(self) -> None:
         """Call it when a new play has come after the newest."""
         if self._profile:
             self._profile = self._stepped(self._past_profile(), self.plays[-2])
+        elif self.lacks_profile:
+            self._past_profile()
 
     def drop_profile(self) -> None:
         """Call it when an earlier play, or its video, has changed."""
@@ -180,24 +186,16 @@ class Viewer:
             plays, newest = plays[:-1], _sized(plays[-1])
         self._slot = len(newest) + _ROOM_TO_GROW if newest else 0
         self.past_changed = False
-        past = [
-            self.user_id,
-            [play.closed() for play in plays],
-            self.length,
-        ]  # as much of a `_Past` as is needed
-        if len(self.plays) > _SHORT_HISTORY:
-            kept = self._profile
-            past += kept if kept and isinstance(kept, bytes) else _encode(self._past_profile()), self.stamps()
+        # Only as much of a `_Past` as is needed.
+        past = [self.user_id, [play.closed() for play in plays], self.length]
+        if (profile := self._profile) and len(self.plays) > _SHORT_HISTORY:
+            # It stays encoded, in a tenth of the memory.
+            self._profile = profile if isinstance(profile, bytes) else _encode(profile)
+            past += self._profile, self.stamps()
         if self._older or self.impressions or self.merged or self.account or self.forgotten:
             past += [b"", 0][len(past) - 3 :]
-            past += (
-                self._older.tobytes(),
-                self.horizon,
-                self.impressions,
-                self.merged,
-                self.account,
-                self.forgotten,
-            )
+            past += self._older.tobytes(), self.horizon, self.impressions
+            past += self.merged, self.account, self.forgotten
         kind = _FORMAT | _MERGED_AWAY * (self.account is not None)
         return bytes([kind]) + self._slot.to_bytes(3) + newest.ljust(self._slot, b"\0") + _encode(past)
 
@@ -230,7 +228,7 @@ class Viewer:
         return viewer
 
 
-def account_of(stored: bytes) -> str | None:
+def account_of(stored: bytes | None) -> str | None:
     """Where the stored viewer was merged to. For most, the header alone says that they were not."""
     return Viewer.decode(stored).account if stored and stored[0] & _MERGED_AWAY else None
 

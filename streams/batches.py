@@ -1,4 +1,4 @@
-"""A Faust app that hands over whole fetches. All use of Faust's private methods is in this file.
+"""A Faust app that hands over whole fetches. All use of its and aiokafka's private methods is here.
 
 Stock Faust makes four asyncio tasks for each record, and commits past a record whose agent raised. Here it
 keeps the group membership, rebalances, timers and lifecycle, and an offset is committed only once its
@@ -14,8 +14,10 @@ from typing import Any
 
 import faust
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.errors import ConsumerStoppedError, IllegalStateError, KafkaError
 from faust.transport.drivers import aiokafka as driver
+from msgspec import Struct
 
 from .errors import Unavailable
 from .kafka import Offsets
@@ -31,6 +33,21 @@ Handler = Callable[[Fetch], Awaitable[Offsets | None]]
 
 _GATHER_S = 0.008  # tiny batches are dear
 _RETRY_S = 0.5
+
+
+class _Record(Struct, gc=False):
+    """The fields of aiokafka's `ConsumerRecord` that we read. Making that one takes a tenth of our time."""
+
+    topic: str
+    partition: int
+    offset: int
+    timestamp: int
+    key: bytes | None
+    value: bytes | None
+
+
+def _light_record(_: PartitionRecords, tp: TopicPartition, record: Any) -> Any:
+    return _Record(tp[0], tp[1], record.offset, record.timestamp, record.key, record.value)
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
@@ -131,6 +148,7 @@ class _Producer(driver.Producer):
 
 class BatchApp(faust.App):
     def __init__(self, settings: Settings, group: str, on_poll: Callable[[Fetch], None]) -> None:
+        PartitionRecords._consumer_record = _light_record  # pyright: ignore[reportAttributeAccessIssue]
         self.settings, self.on_poll = settings, on_poll
         self.handlers: list[tuple[frozenset[str], Handler]] = []
         self._folder = tempfile.TemporaryDirectory(

@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Iterable
+from bisect import bisect_left
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 from aiokafka import ConsumerRecord, TopicPartition
@@ -26,6 +28,7 @@ from .watch_log import Part, parts_of, send_watches
 log = logging.getLogger(__name__)
 
 _CHECK_EVERY_S = 1
+_BYTES_AT_ONCE = 2_000_000
 _CACHED_PLAYS = 1_000_000  # in each generation, over all shards
 
 T = TypeVar("T")
@@ -67,12 +70,13 @@ class Folding:
         fetch = {tp: records for tp, records in fetch.items() if tp.partition < self._store.keys.shards}
         try:
             seeks = await self._align(fetch)
-            batches = [
-                self._decode(tp.partition, records) for tp, records in fetch.items() if tp not in seeks
-            ]
-            if batches := [batch for batch in batches if batch]:
-                await self._fold_batches(batches)
-                FRESHNESS.observe(time.time() - min(_received(records[0]) for records in fetch.values()))
+            for part in _in_parts(
+                {tp.partition: records for tp, records in fetch.items() if tp not in seeks}
+            ):
+                batches = [self._decode(*each) for each in part.items() if each[0] in self._shards]
+                if batches := [batch for batch in batches if batch]:
+                    await self._fold_batches(batches)
+                    FRESHNESS.observe(time.time() - min(_received(records[0]) for records in part.values()))
             return seeks
         except BaseException:
             self._shards.clear()  # the cache may be ahead of Redis
@@ -196,7 +200,7 @@ class Folding:
                 changes.deleted.append(key)
             else:
                 viewer.user_id = user_id
-                changes.whole[key] = self._fold.refresh(viewer).encode()
+                changes.whole[key] = viewer.encode()
                 shard.cache.grew()
         if await self._store.commit(batch.shard, shard.checkpoint, batch.next_offset, changes):
             shard.checkpoint = shard.offset = batch.next_offset
@@ -216,6 +220,18 @@ class Folding:
                 if watch.recommendation_id:
                     scenario = watch.recommendation_id.rpartition(".")[0]
                     CREDITED_PLAYS.labels(scenario if scenario in self._scenarios else "unknown").inc()
+
+
+def _in_parts(waiting: dict[int, list[ConsumerRecord]]) -> Iterator[dict[int, list[ConsumerRecord]]]:
+    """A backlog arrives in fetches of so many viewers that their state would take gigabytes at once."""
+    while waiting:
+        share = _BYTES_AT_ONCE // len(waiting)
+        counts = {
+            shard: 1 + bisect_left([*accumulate(len(record.value or b"") for record in records)], share)
+            for shard, records in waiting.items()
+        }
+        yield {shard: waiting[shard][:count] for shard, count in counts.items()}
+        waiting = {shard: rest for shard, count in counts.items() if (rest := waiting[shard][count:])}
 
 
 def _received(record: ConsumerRecord) -> float:

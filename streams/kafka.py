@@ -71,7 +71,7 @@ class Sender(_Connection):
         self._producer = AIOKafkaProducer(
             **client_options(self._settings),
             acks="all",
-            compression_type="lz4",
+            compression_type="snappy",  # aiokafka has only the slowest level of lz4
             max_request_size=MAX_KAFKA_RECORD_BYTES,
             max_batch_size=512 * 1024,
         )

@@ -83,18 +83,23 @@ class _Loop:
 
     async def report(self, redis: Redis, key: str) -> None:
         """Lag counts the learner's backlog only while this is fresh."""
-        while True:
-            self._moved.clear()
+        try:
+            while True:
+                self._moved.clear()
+                with contextlib.suppress(Unavailable), redis_answering():
+                    await redis.set(key, msgspec.json.encode(self._report), ex=_REPORT_TTL_S)
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(2):
+                        await self._moved.wait()
+        finally:
             with contextlib.suppress(Unavailable), redis_answering():
-                await redis.set(key, msgspec.json.encode(self._report), ex=_REPORT_TTL_S)
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._moved.wait(), 2)
+                await redis.delete(key)
 
     async def _step(self) -> None:
         began = time.monotonic()
         watches = await self._reader.poll()
         await until_available(self._feed.catch_up)
-        self._learner.frozen = is_frozen(self._feed.catalog)
+        self._learner.frozen = self._learner.engine.options.frozen or is_frozen(self._feed.catalog)
         models = await _in_thread(partial(self._learner.learn, watches)) if watches else []
         self._counted = self._reader.place.offset
         for name, blob in models:

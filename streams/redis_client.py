@@ -91,4 +91,4 @@ def redis_answering() -> Iterator[None]:
     except MovedError as error:
         raise Unavailable("Redis is a Cluster: begin NEXTREEL_REDIS_URL with redis+cluster://.") from error
     except (RedisError, RedisClusterException, OSError) as error:
-        raise Unavailable(f"Redis is unavailable ({error}).") from error
+        raise Unavailable(f"Redis is unavailable ({str(error) or 'no answer in time'}).") from error

@@ -5,6 +5,7 @@ import asyncio
 import msgspec
 
 from ..models.binding import bind
+from ..models.fields import with_choices
 from ..models.ranking import warm_up
 from ..models.ranking.engine import Engine
 from ..models.ranking.learner import Learner
@@ -21,7 +22,9 @@ def new_engine(settings: Settings) -> Engine:
     try:
         return Engine(msgspec.convert(settings.ranking, RankingOptions, strict=False))
     except msgspec.ValidationError as error:
-        raise OperatorError(f"The settings table `ranking` is wrong: {error}") from None
+        raise OperatorError(
+            f"The settings table `ranking` is wrong: {with_choices(error, RankingOptions)}"
+        ) from None
 
 
 async def open_counts(
@@ -40,6 +43,7 @@ async def open_counts(
         return snapshot.place
 
     await asyncio.to_thread(warm_up)
+    place = await load()  # first, so that its arrays are gone before the catalogue fills the memory
     await feed.catch_up()
     bind(feed.catalog, engine)
-    return WatchReader(settings, feed.cluster, await load(), load)
+    return WatchReader(settings, feed.cluster, place, load)

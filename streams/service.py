@@ -124,6 +124,19 @@ class Backend:
     async def problems(self) -> list[str]:
         return await diagnose(self._settings, self.feed, self._redis, self.viewers, self._progress)
 
+    async def measure_lag(self) -> None:
+        """Keeps the metrics up to date, until it is cancelled."""
+        while True:
+            for server, ask in (("kafka", self.feed.cluster.identity), ("redis", self._progress.learner)):
+                try:
+                    await ask()
+                    REACHABLE.labels(server).set(1)
+                except Unavailable:
+                    REACHABLE.labels(server).set(0)
+            with contextlib.suppress(Unavailable):
+                await self.status()
+            await asyncio.sleep(10)
+
     async def _send_keyed(self, topic: str, records: list[tuple[str, bytes]]) -> None:
         # Our own hash: aiokafka's is slow, and no reader depends on which partition a key is in.
         sender = self.feed.sender
@@ -137,7 +150,7 @@ class Backend:
                 await asyncio.sleep(0.01)  # lets watches gather
 
         try:
-            await together(self.feed.follow(), count(), self._pass_on_served(), self._measure_lag())
+            await together(self.feed.follow(), count(), self._pass_on_served())
         except Exception:
             log.exception("This replica has stopped following Kafka, and must be restarted.")
 
@@ -160,19 +173,6 @@ class Backend:
                 topic, sender = self.feed.topics.served, self.feed.sender
                 partition = random.randrange(await sender.partition_count(topic))
                 await sender.send(topic, [(partition, None, record) for record in served])
-
-    async def _measure_lag(self) -> None:
-        await asyncio.sleep(2)  # a short-lived backend, such as an export's, has no use for it
-        while True:
-            for server, ask in (("kafka", self.feed.cluster.identity), ("redis", self._progress.learner)):
-                try:
-                    await ask()
-                    REACHABLE.labels(server).set(1)
-                except Unavailable:
-                    REACHABLE.labels(server).set(0)
-            with contextlib.suppress(Unavailable):
-                await self.status()
-            await asyncio.sleep(10)
 
     async def _stop(self, following: asyncio.Task[None]) -> None:
         following.cancel()

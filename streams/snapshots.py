@@ -3,7 +3,7 @@
 import io
 import logging
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import msgspec
 import numpy as np
@@ -41,18 +41,26 @@ def save_snapshot(
 
 
 def load_snapshot(storage: Storage, name: str, cluster: str) -> Snapshot | None:
-    content = storage.read(name)
-    return None if content is None else parse_snapshot(content, name, cluster)
+    arrays = storage.parse(name, _arrays)
+    return None if arrays is None else _checked(arrays, name, cluster)
 
 
 def parse_snapshot(content: bytes, name: str, cluster: str) -> Snapshot | None:
-    with np.load(io.BytesIO(content), allow_pickle=False) as file:
-        header = msgspec.json.decode(file["_header"].tobytes(), type=_Header)
-        if header.format != _FORMAT:
-            raise OperatorError(
-                f"The snapshot {name} is in format {header.format}, which needs a newer nextreel."
-            )
-        if header.cluster != cluster:
-            log.warning("Ignoring the snapshot %s, which was made from another Kafka cluster.", name)
-            return None
-        return Snapshot(header.place, {key: file[key] for key in file.files if key != "_header"})
+    return _checked(_arrays(io.BytesIO(content)), name, cluster)
+
+
+def _arrays(source: IO[bytes]) -> dict[str, np.ndarray]:
+    with np.load(source, allow_pickle=False) as file:
+        return dict(file)
+
+
+def _checked(arrays: dict[str, np.ndarray], name: str, cluster: str) -> Snapshot | None:
+    header = msgspec.json.decode(arrays.pop("_header").tobytes(), type=_Header)
+    if header.format != _FORMAT:
+        raise OperatorError(
+            f"The snapshot {name} is in format {header.format}, which needs a newer nextreel."
+        )
+    if header.cluster != cluster:
+        log.warning("Ignoring the snapshot %s, which was made from another Kafka cluster.", name)
+        return None
+    return Snapshot(header.place, arrays)

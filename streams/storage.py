@@ -1,14 +1,17 @@
 """Files that every replica can reach: snapshots and previews."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO, TypeVar
 
 from fsspec.core import url_to_fs
 
 from .errors import OperatorError, Unavailable
 from .settings import Settings
 from .whole_file import PARTIAL, whole_file
+
+T = TypeVar("T")
 
 
 class Storage:
@@ -26,6 +29,12 @@ class Storage:
     def read(self, name: str) -> bytes | None:
         with _answering(), suppress(FileNotFoundError):
             return self._files.cat_file(f"{self._root}/{name}")
+        return None
+
+    def parse(self, name: str, parser: Callable[[IO[bytes]], T]) -> T | None:
+        """For a large file, which is then never in memory whole."""
+        with _answering(), suppress(FileNotFoundError), self._files.open(f"{self._root}/{name}") as file:
+            return parser(file)
         return None
 
     def write(self, name: str, content: bytes) -> None:

@@ -6,6 +6,7 @@ A shard's keys share a hash tag, so one script can change its viewers and its ch
 import asyncio
 import time
 from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from ..models.fold import MAX_HOPS, Fold
 from ..models.viewer import HEADER_BYTES, Viewer, account_of
 from .activity import shard_of
 from .redis_client import redis_answering
+from .redis_reads import SharedReads
 from .settings import Settings
 
 RESTORING = -1  # a checkpoint that keeps processors away from a shard
@@ -38,13 +40,14 @@ for i = 2 + whole + newest, #KEYS do redis.call('DEL', KEYS[i]) end
 redis.call('SET', KEYS[1], ARGV[2])
 return 1
 """
-_LOOKUP = "return {redis.call('GET', KEYS[1]) or '', redis.call('HGET', KEYS[2], ARGV[1]) or ''}"
 _KEEP = f"""
-if redis.call('HLEN', KEYS[1]) >= {_MAX_KEPT_LISTS} then
-  redis.call('HDEL', KEYS[1], redis.call('HRANDFIELD', KEYS[1]))
+for i, key in ipairs(KEYS) do
+  if redis.call('HLEN', key) >= {_MAX_KEPT_LISTS} then
+    redis.call('HDEL', key, redis.call('HRANDFIELD', key))
+  end
+  redis.call('HSET', key, ARGV[2 * i], ARGV[2 * i + 1])
+  if redis.call('TTL', key) < tonumber(ARGV[1]) then redis.call('EXPIRE', key, ARGV[1]) end
 end
-redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
-if redis.call('TTL', KEYS[1]) < tonumber(ARGV[3]) then redis.call('EXPIRE', KEYS[1], ARGV[3]) end
 """
 
 
@@ -86,7 +89,7 @@ class Found(NamedTuple):
     version: int  # 0 for someone unknown
     kept: bytes | None
     digest: bytes
-    stored: bytes
+    stored: bytes | None
 
 
 class ViewerStore:
@@ -96,26 +99,25 @@ class ViewerStore:
         self._redis = redis
         self._fold = fold
         self._ttl_ms = max(round(settings.viewer_retention_days * 86_400_000), 1)
-        scripts: list[Any] = [redis.register_script(script) for script in (_COMMIT, _LOOKUP)]
-        self._commit, self._lookup = scripts
+        self._commit: Any = redis.register_script(_COMMIT)
+        self._reads = SharedReads(redis)
 
     async def get(self, user_id: str) -> Viewer | None:
         return self.viewer(await self.lookup(user_id, ""))
 
     async def lookup(self, user_id: str, name: str) -> Found:
         """The viewer, not yet decoded, and their kept list of this name. An empty id is no viewer."""
-        keys, stored, kept, digest = self.keys, b"", None, b""
-        with redis_answering():
-            if not user_id:
-                return Found("", 0, await self._redis.get(keys.shared_list(name)), b"", b"")  # type: ignore
-            for _ in range(MAX_HOPS):
-                shard, digest = keys.shard(user_id), id_digest(user_id)
-                stored, kept = await self._lookup(
-                    [keys.viewer(shard, digest), keys.kept(shard, digest)], [name]
-                )
-                if (account := account_of(stored)) is None:
-                    break
-                user_id = account
+        keys, stored, kept, digest = self.keys, None, None, b""
+        if not user_id:
+            return Found("", 0, (await self._reads.read(("GET", keys.shared_list(name))))[0], b"", b"")
+        for _ in range(MAX_HOPS):
+            shard, digest = keys.shard(user_id), id_digest(user_id)
+            stored, kept = await self._reads.read(
+                ("GET", keys.viewer(shard, digest)), ("HGET", keys.kept(shard, digest), name)
+            )
+            if (account := account_of(stored)) is None:
+                break
+            user_id = account
         return Found(user_id, xxh3_64_intdigest(stored) >> 1 if stored else 0, kept or None, digest, stored)
 
     def viewer(self, found: Found) -> Viewer | None:
@@ -128,13 +130,17 @@ class ViewerStore:
     async def keep(self, lists: Iterable[tuple[str, str, bytes]], ttl_s: int) -> None:
         """Keep (viewer, name, list). A viewer's lists expire together, and go when the viewer is erased."""
         keys, pipeline = self.keys, self._redis.pipeline(transaction=False)
+        by_shard: defaultdict[int, tuple[list[bytes], list[str | bytes]]] = defaultdict(lambda: ([], []))
         for user_id, name, blob in lists:
             if user_id:
-                # By its text, because a Cluster's pipelines load no scripts.
-                key = keys.kept(keys.shard(user_id), id_digest(user_id))
-                pipeline.execute_command("EVAL", _KEEP, 1, key, name, blob, ttl_s)
+                held, values = by_shard[shard := keys.shard(user_id)]
+                held.append(keys.kept(shard, id_digest(user_id)))
+                values += name, blob
             else:
                 pipeline.set(keys.shared_list(name), blob, ex=ttl_s)
+        for held, values in by_shard.values():
+            # By its text, because a Cluster's pipelines load no scripts.
+            pipeline.execute_command("EVAL", _KEEP, len(held), *held, ttl_s, *values)
         with redis_answering():
             await pipeline.execute()
 

@@ -29,8 +29,9 @@ def packed(items: Sequence[Any]) -> Iterator[bytes]:
     if len(value) <= _PACKED_BYTES or len(items) == 1:
         yield value
     else:
-        yield from packed(items[: len(items) // 2])
-        yield from packed(items[len(items) // 2 :])
+        step = max(int(0.8 * len(items) * _PACKED_BYTES / len(value)), 1)
+        for start in range(0, len(items), step):
+            yield from packed(items[start : start + step])
 
 
 class Decoder(Generic[T]):

@@ -47,9 +47,8 @@ def main() -> None:
 
     sys.stdout.reconfigure(line_buffering=True)
     platform = Platform(round(VIDEOS * options.scale), round(VIEWERS * options.scale))
-    print(
-        f"Simulated: {platform.videos:,} videos, {platform.viewers:,} viewers, {platform.lengths.sum():,} plays"
-    )
+    plays = platform.lengths.sum()
+    print(f"Simulated: {platform.videos:,} videos, {platform.viewers:,} viewers, {plays:,} plays")
     with contextlib.ExitStack() as stack:
         if set(chosen) - {"gorse", "library", "reading", "neighbours"}:
             folder = options.folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))

@@ -1,7 +1,6 @@
 """Load over HTTP, from bare sockets so that the client takes little of the machine."""
 
 import asyncio
-import random
 import time
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,38 +11,45 @@ import uvloop
 from .rig import cpu_s
 
 CONNECTIONS = 8
-HEADING = f"{'':34}{'a CPU-second':>13}{'median ms':>11}{'99% ms':>8}   at half that rate"
+HEADING = (
+    f"{'':47}{'At half that rate, in ms: evenly spaced':>40}{'at random':>18}\n"
+    f"{'':34}{'a CPU-second':>13}{'median':>31}{'99%':>9}{'median':>9}{'99%':>9}"
+)
+_MOST_A_SECOND = 4000  # beyond this, the client would be what is measured
 
 
 class Speed(NamedTuple):
     rate: float  # a CPU-second of the server
-    median_ms: float
-    slow_ms: float
+    even_ms: np.ndarray  # the median and the 99th percentile
+    random_ms: np.ndarray
 
     def line(self, name: str) -> str:
-        return f"{name:34}{self.rate:13,.0f}{self.median_ms:11.2f}{self.slow_ms:8.2f}"
+        times = "".join(f"{each:9.1f}" for each in (*self.even_ms, *self.random_ms))
+        return f"{name:34}{self.rate:13,.0f}{times:>58}"
 
 
-def measure(port: int, pid: int, paths: list[str], most_a_second: float = 4000) -> Speed:
-    """Asks for each path once: some to warm up, half as fast as they are answered, and the rest at half that."""
-    warming, half = len(paths) // 20, len(paths) // 2
-    uvloop.run(_ask_all(port, paths[:warming], None))
+def measure(port: int, pid: int, paths: list[str]) -> Speed:
+    """Asks for each path once: as fast as they are answered, and then twice at half that rate."""
+    warming, *thirds = paths[:50], paths[50::3], paths[51::3], paths[52::3]
+    uvloop.run(_ask_all(port, warming))
     before = cpu_s(pid)
-    uvloop.run(_ask_all(port, paths[warming:half], None))
+    uvloop.run(_ask_all(port, thirds[0]))
     time.sleep(0.3)  # a server may finish its work after it has answered
-    rate = (half - warming) / (cpu_s(pid) - before)
-    seconds = uvloop.run(_ask_all(port, paths[half:], min(rate / 2, most_a_second)))
-    return Speed(rate, *1000 * np.percentile(seconds, [50, 99]))
+    rate = len(thirds[0]) / (cpu_s(pid) - before)
+    gap_s = 1 / min(rate / 2, _MOST_A_SECOND)
+    even = uvloop.run(_ask_all(port, thirds[1], np.full(len(paths), gap_s)))
+    random = uvloop.run(_ask_all(port, thirds[2], np.random.default_rng(0).exponential(gap_s, len(paths))))
+    return Speed(rate, *(1000 * np.percentile(seconds, [50, 99]) for seconds in (even, random)))
 
 
-async def _ask_all(port: int, paths: list[str], a_second: float | None) -> list[float]:
-    """With a rate, requests come at random moments, whether or not earlier ones have been answered."""
-    chance, moment, schedule = random.Random(0), time.perf_counter() + 0.05, []
-    for path in paths:
-        moment += chance.expovariate(a_second) if a_second else 0
-        schedule.append((moment if a_second else 0, path))
-    shared, connections = iter(schedule), 4 * CONNECTIONS if a_second else CONNECTIONS
-    answers = await asyncio.gather(*(_ask(port, shared) for _ in range(connections)))
+async def _ask_all(port: int, paths: list[str], gaps_s: np.ndarray | None = None) -> list[float]:
+    """With gaps, each request is sent at its time, whether or not earlier ones have been answered."""
+    if gaps_s is None:
+        moments, connections = [0.0] * len(paths), CONNECTIONS
+    else:
+        moments, connections = (time.perf_counter() + 0.05 + gaps_s.cumsum()).tolist(), 4 * CONNECTIONS
+    schedule = zip(moments, paths, strict=False)
+    answers = await asyncio.gather(*(_ask(port, schedule) for _ in range(connections)))
     return [seconds for each in answers for seconds in each]
 
 

@@ -47,9 +47,7 @@ def load(rig: Rig) -> None:
     print(f"import: {rows:,} rows in {seconds:.0f} s, which is {rows / seconds:,.0f} a second")
     print(f"  The command: {rows / sum(ended[2][:2]):,.0f} rows a CPU-second, in {most_mb:.0f} MB")
     rig.catch_up()
-    print(
-        f"  The learner had trained on all after {time.monotonic() - began:.0f} s. {_costs(rig, before, rows)}"
-    )
+    print(f"  The learner caught up after {time.monotonic() - began:.0f} s. {_costs(rig, before, rows)}")
     print(f"Redis: {(_redis_bytes(rig) - empty) / 1e6:,.0f} MB for these {platform.viewers:,} viewers")
 
 

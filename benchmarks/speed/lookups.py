@@ -50,9 +50,7 @@ def run(rig: Rig) -> None:
     rig.catch_up()
     learned = rig.client.get("/v1/status").json()["ranker"]["learned"]
     length = rig.platform.lengths[rig.platform.askers(16_000)].mean()
-    print(
-        f"Those who ask have {length:.0f} plays on average. The ranker is {'learned' if learned else 'the blend'}."
-    )
+    print(f"Those who ask have {length:.0f} plays on average. The ranker is learned: {learned}")
     print(http_load.HEADING)
     for name, (count, path) in LISTS.items():
         paths = [*map(path, rig.platform.askers(count))]

@@ -27,7 +27,7 @@ def measure(name: str, index: VectorIndex, k: int, liked: int = 1, allowed: np.n
     found, times = [], []
     for query in queries:
         began = time.thread_time()
-        found.append(index.nearest(query, k, allowed)[0])
+        found.append(index.nearest(query, k, allowed))
         times.append(time.thread_time() - began)
     recall = np.mean([np.isin(true, ours).mean() for true, ours in zip(truth, found, strict=True)])
     median, worst = np.quantile(times, [0.5, 0.99]) * 1e6
@@ -44,7 +44,7 @@ def churn(index: VectorIndex, catalogue: Vectors, videos: int, share: float) -> 
         for row, vector in zip(block.tolist(), fresh, strict=True):
             index.remove(row)
             index.put(row, vector)
-        index.nearest(index.vectors()[block[0]], 10)
+        index.nearest(index.vectors(block[:1])[0], 10)
         times.append(time.thread_time() - began)
     median, worst = np.median(times) * 1e3, max(times) * 1e3
     print(f"{step} replacements and a lookup: median {median:.2f} ms, longest {worst:.0f} ms")
@@ -58,14 +58,13 @@ def run(videos: int) -> None:
     began = time.process_time()
     for row, vector in enumerate(given):
         index.put(row, vector)
-    vectors = index.vectors()
+    index.fixed()
     searchable = time.process_time() - began
     index.settle()
-    print(
-        f"{videos:,} vectors: searchable in {searchable:.1f} CPU-s, indexed in {time.process_time() - began:.1f}"
-    )
+    indexed = time.process_time() - began
+    print(f"{videos:,} vectors: searchable in {searchable:.1f} CPU-s, indexed in {indexed:.1f}")
 
-    began = time.thread_time()
+    vectors, began = index.vectors(), time.thread_time()
     for query in vectors[:10]:
         faiss.knn(query[None], vectors[:videos], 10, faiss.METRIC_INNER_PRODUCT)
     print(f"FAISS's exact search of the same reduced vectors: {(time.thread_time() - began) * 1e5:.0f} µs")

@@ -61,7 +61,7 @@ class Rig:
         self.redis = redis.Redis.from_url(server.url)
         self.url = self.roles["api"].url
         self.client = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
-        self.producer = Producer({"bootstrap.servers": kafka.address, "linger.ms": 2})
+        self.producer = Producer({"bootstrap.servers": kafka.address, "linger.ms": 2, "log_level": 0})
 
     def run(self, *names: str) -> None:
         """These roles, and no others."""

@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 
-from ..ranking.arrays import NO_ROWS, kernel
+from ..arrays import NO_ROWS, kernel
 from ..ranking.history import History
 from ..ranking.store import Store
 from .model import CohortModel

@@ -90,7 +90,7 @@ def _fit_space(store: Store, histories: list[History]) -> _Space | None:
     tag_rarity /= tag_rarity.mean() if len(terms) else 1
     looks = np.zeros((len(rows), 0), np.float32)
     if store.looks.spaces:
-        looks = max(store.looks.spaces.values(), key=len).vectors()[rows]
+        looks = max(store.looks.spaces.values(), key=len).vectors(rows)
     described = [identity, tagged * tag_rarity, looks]
     profiles: Any = sparse.hstack([sparse.csr_array(liking @ part) for part in described], "csr", np.float32)
     axes = _leading_axes(normalize(profiles))

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from ..ranking.arrays import Arrays
+from ..arrays import Arrays
 from ..watches import Watch
 from .liking import liked
 from .model import FEWEST_FANS

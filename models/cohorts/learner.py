@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 
-from ..ranking.arrays import Arrays
+from ..arrays import Arrays
 from ..watches import TRAIL_FACTS, Trail, Watch, pack_facts
 from .placing import DEPTH
 

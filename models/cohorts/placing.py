@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..ranking.arrays import grown, kernel
+from ..arrays import grown, kernel
 from ..ranking.history import LIKING, History
 from ..ranking.store import Store
 from .model import Tastes

@@ -6,10 +6,12 @@ from typing import Any
 import faiss
 import numpy as np
 
+from .fixed import cosines_with, to_fixed, to_floats
 from .space import WIDTH, spread
 
 _SAMPLES_A_CELL = 32
 _CODE_SAMPLES = 1024
+_AXES = np.arange(WIDTH)
 
 
 class Cells:
@@ -20,10 +22,11 @@ class Cells:
         faiss.omp_set_num_threads(1)
         self.count = round(1.6 * math.sqrt(len(rows)))
         self.probes = max(self.count // 12, 32)
+        self._options, self._eligible = faiss.SearchParametersIVF(), np.zeros(0, np.uint8)
         # A random rotation shares the variance out among the codes, and spreads a narrow vector over all.
         rotation = np.linalg.qr(np.random.default_rng(0).standard_normal((WIDTH, WIDTH)))[0]
-        self._rotation = rotation[: vectors.shape[1]].astype(np.float32)
-        sample = vectors[rows[spread(len(rows), _SAMPLES_A_CELL * self.count)]] @ self._rotation
+        self._rotation = np.ascontiguousarray(to_fixed(rotation[:, : vectors.shape[1]]))
+        sample = self._rotated(vectors[rows[spread(len(rows), _SAMPLES_A_CELL * self.count)]])
         self._index: Any = faiss.index_factory(
             WIDTH, f"IVF{self.count},PQ128x4fs", faiss.METRIC_INNER_PRODUCT
         )
@@ -35,34 +38,26 @@ class Cells:
 
     def add(self, rows: np.ndarray, vectors: np.ndarray) -> None:
         faiss.omp_set_num_threads(1)
-        self._index.add_with_ids(vectors @ self._rotation, rows)
+        self._index.add_with_ids(self._rotated(vectors), rows)
 
     def shortlist(self, query: np.ndarray, size: int, probes: int, eligible: np.ndarray) -> np.ndarray:
-        """At most `size` distinct rows. `eligible` has a bit for each row, lowest first."""
+        """At most `size` rows. `eligible` has a bit for each row, lowest first."""
         faiss.omp_set_num_threads(1)
-        selector = faiss.IDSelectorBitmap(len(eligible), faiss.swig_ptr(eligible))
-        options = faiss.SearchParametersIVF()
-        options.nprobe, options.sel = probes, selector
-        rotated, scores, rows = query @ self._rotation, np.empty(size, np.float32), np.empty(size, np.int64)
+        options = self._options
+        if len(eligible) != len(self._eligible):
+            self._eligible = np.empty_like(eligible)
+            options.sel = self._selector = faiss.IDSelectorBitmap(
+                len(eligible), faiss.swig_ptr(self._eligible)
+            )
+        self._eligible[:] = eligible
+        if options.nprobe != probes:
+            options.nprobe = probes
+        rotated = cosines_with(self._rotation, _AXES, query)
+        scores, rows = np.empty(size, np.float32), np.empty(size, np.int64)
         self._index.search_c(
             1, faiss.swig_ptr(rotated), size, faiss.swig_ptr(scores), faiss.swig_ptr(rows), options
         )
-        rows.sort()
-        distinct = rows >= 0
-        distinct[1:] &= rows[1:] != rows[:-1]
-        return rows[distinct]
+        return rows if rows[-1] >= 0 else rows[rows >= 0]
 
-
-def best_of(
-    vectors: np.ndarray, rows: np.ndarray, query: np.ndarray, k: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The `k` of `rows` that are exactly the nearest, and their cosines."""
-    faiss.omp_set_num_threads(1)
-    cosines = np.empty(len(rows), np.float32)
-    pointers = map(faiss.swig_ptr, (cosines, query, vectors, rows))
-    faiss.fvec_inner_products_by_idx(*pointers, len(query), 1, len(rows))  # pyright: ignore[reportAttributeAccessIssue]
-    if len(rows) > 4 * k:
-        close = cosines >= np.partition(cosines, -k)[-k]
-        rows, cosines = rows[close], cosines[close]
-    best = (-cosines).argsort(kind="stable")[:k]
-    return rows[best], cosines[best]
+    def _rotated(self, fixed: np.ndarray) -> np.ndarray:
+        return to_floats(fixed) @ to_floats(self._rotation).T

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import grown
 from ..embeddings import unpack_embedding
 from .cells import Cells
+from .fixed import to_fixed
 from .space import BLOCK, FITTED_TO, Space, fit_space, spread
 
 Given = Sequence[Any]  # by row: a packed embedding, or None
@@ -17,7 +19,7 @@ Given = Sequence[Any]  # by row: a packed embedding, or None
 @dataclass(slots=True)
 class Layout:
     space: Space
-    vectors: np.ndarray
+    vectors: np.ndarray  # fixed
     lengths: np.ndarray  # of each vector before it was made a unit
     cells: Cells | None = None
 
@@ -25,7 +27,7 @@ class Layout:
     def blank(cls, given: Given, rows: np.ndarray) -> "Layout":
         """With a space that fits these rows, and none of them placed yet."""
         space = fit_space(unpacked(given, rows[spread(len(rows), FITTED_TO)]))
-        return cls(space, np.zeros((len(given), space.width), np.float32), np.zeros(len(given), np.float32))
+        return cls(space, np.zeros((len(given), space.width), np.int16), np.zeros(len(given), np.float32))
 
     def reserve(self, rows: int) -> None:
         if rows > len(self.lengths):
@@ -34,7 +36,7 @@ class Layout:
     def place(self, given: Given, rows: np.ndarray) -> None:
         for block in blocks(rows):
             vectors, self.lengths[block] = self.space.place(unpacked(given, block))
-            self.vectors[block] = vectors
+            self.vectors[block] = vectors = to_fixed(vectors)
             if self.cells:
                 self.cells.add(block, vectors)
 
@@ -77,10 +79,3 @@ def unpacked(given: Given, rows: np.ndarray) -> np.ndarray:
 
 def blocks(rows: np.ndarray) -> Iterator[np.ndarray]:
     return (rows[start : start + BLOCK] for start in range(0, len(rows), BLOCK))
-
-
-def grown(array: np.ndarray, rows: int) -> np.ndarray:
-    # Zeros take no memory until they are written.
-    larger = np.zeros((rows, *array.shape[1:]), array.dtype)
-    larger[: len(array)] = array
-    return larger

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import NO_ROWS, grown, top
 from ..embeddings import width_of
-from .cells import best_of
-from .layout import Layout, Rebuild, grown, unpacked
+from .fixed import cosines_with, to_floats, with_close_pairs
+from .layout import Layout, Rebuild, unpacked
 from .space import WIDTH, units
 
 EXACT_UP_TO = 4096  # videos; a larger catalogue is searched through cells, and refitted in a thread
@@ -68,64 +69,53 @@ class VectorIndex:
             self._count -= 1
             self._changed.add(row)
 
-    def vectors(self) -> np.ndarray:
+    def fixed(self) -> np.ndarray:
         """By row: centred, of unit length and zero where absent. Comparable until the next change."""
         layout = self._current()
-        return layout.vectors if layout else np.zeros((len(self.has), 1), np.float32)
+        return layout.vectors if layout else np.zeros((len(self.has), 1), np.int16)
+
+    def vectors(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """A copy of `fixed()`, as floats."""
+        return to_floats(self.fixed()[rows])
 
     def nearest(
         self, query: np.ndarray, k: int, allowed: np.ndarray | None = None, rough: bool = False
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The `k` allowed rows nearest to a mixture of `vectors()`, best first, and their cosines.
+    ) -> np.ndarray:
+        """The `k` allowed rows nearest to a mixture of `vectors()`, best first.
 
-        A `rough` search of a large catalogue is quicker and misses more, which suits candidates for a ranker.
+        A `rough` search of a large catalogue is quicker, misses more and may name a row twice, which suits
+        candidates for a ranker.
         """
         layout = self._current()
-        eligible, count = self.has, self._count
+        bits, count = self._bits, self._count
         if allowed is not None:
-            eligible = np.logical_and(eligible[: len(allowed)], allowed[: len(eligible)])
-            count = int(np.count_nonzero(eligible))
+            wanted = np.packbits(allowed, bitorder="little")[: len(bits)]
+            bits = wanted & bits[: len(wanted)]
+            count = _ones(bits)
         k = min(k, count)
         if layout is None or k <= 0:
-            return np.zeros(0, np.int64), np.zeros(0, np.float32)
+            return NO_ROWS
         if query.shape != (layout.space.width,):
             raise ValueError(f"the query's shape is {query.shape}, and the width is {layout.space.width}")
-        query = query.astype(np.float32)
-        query /= math.sqrt(query @ query) or 1
-        size = k + (8 if rough else max(k // 2, 50))
-        if (cells := layout.cells) and count > max(_SCORED_DIRECTLY, 4 * size):
-            bits = self._bits if allowed is None else np.packbits(eligible, bitorder="little")
-            # Under a strict mask the neighbours lie further out.
-            probes = round(cells.probes * math.sqrt(self._count / count) / (4 if rough else 1))
-            while True:
-                rows = cells.shortlist(query, size, probes, bits)
-                if len(rows) >= (k + size) // 2:
-                    return best_of(layout.vectors, rows, query, k)
-                if probes >= cells.count:
-                    break
-                probes, size = probes * 4, size * 5 // 4
-        return best_of(layout.vectors, eligible.nonzero()[0], query, k)
+        query = query.astype(np.float32, copy=False)
+        rows = self._shortlist(layout, query, k, bits, count, rough)
+        if rows is None:
+            rows = np.unpackbits(bits, bitorder="little").view(bool).nonzero()[0]
+        elif rough:
+            return rows
+        return rows[top(cosines_with(layout.vectors, rows, query), k, -1e30)]
 
     def near_duplicates(self, rows: np.ndarray) -> np.ndarray:
         """For each of `rows`, whether an earlier one is a copy of the same video."""
         repeated = np.zeros(len(rows), bool)
-        layout = self._current()
-        if layout is None or not len(rows):
+        if (layout := self._current()) is None:
             return repeated
-        self.reserve(int(rows.max()) + 1)
-        present = self.has[rows].nonzero()[0]
-        rows, limit = rows[present], layout.space.copy_distance
         # Fewer dimensions only shorten a distance, so the narrow vectors rule out nearly every pair.
-        lengths, vectors = layout.lengths[rows], layout.vectors[rows]
-        vectors *= lengths[:, None]
-        closeness = vectors @ vectors.T
-        halves = (lengths * lengths - limit) / 2
-        close = closeness > halves + halves[:, None]
-        np.fill_diagonal(close, False)
-        if len(suspects := np.flatnonzero(close.any(1))):
+        limit = layout.space.copy_distance
+        if len(suspects := with_close_pairs(layout.vectors, layout.lengths, self.has, rows, limit)):
             given = units(unpacked(self._given, rows[suspects]))
             limits = limit * _leeway(self._durations[rows[suspects]])
-            repeated[present[suspects]] = np.tril(1 - given @ given.T < limits, -1).any(1)
+            repeated[suspects] = np.tril(1 - given @ given.T < limits, -1).any(1)
         return repeated
 
     def settle(self) -> None:
@@ -135,6 +125,23 @@ class VectorIndex:
             self._rebuild.join()
             self._adopt(self._rebuild)
             self._current()
+
+    def _shortlist(
+        self, layout: Layout, query: np.ndarray, k: int, bits: np.ndarray, count: int, rough: bool
+    ) -> np.ndarray | None:
+        """None where the cells cannot help, and every eligible row must be scored."""
+        size = k if rough else k + max(k // 2, 50)
+        if not (cells := layout.cells) or count <= max(_SCORED_DIRECTLY, 4 * size):
+            return None
+        # Under a strict mask the neighbours lie further out.
+        probes = round(cells.probes * math.sqrt(self._count / count) / (4 if rough else 1))
+        while True:
+            rows = cells.shortlist(query, size, probes, bits)
+            if len(rows := rows if rough else np.unique(rows)) >= (k + size) // 2:
+                return rows
+            if probes >= cells.count:
+                return None
+            probes, size = probes * 4, size * 5 // 4
 
     def _current(self) -> Layout | None:
         rebuild = self._rebuild
@@ -208,6 +215,13 @@ class VectorIndex:
             layout.reserve(len(self.has))
         self._place(layout, rebuild.missed - self._changed)
         self._layout = layout
+
+
+def _ones(bits: np.ndarray) -> int:
+    whole = len(bits) & -8
+    return (
+        int(np.bitwise_count(bits[:whole].view(np.uint64)).sum()) + int.from_bytes(bits[whole:]).bit_count()
+    )
 
 
 def _leeway(durations: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.preprocessing import normalize
 
-from ..ranking.arrays import best
+from ..arrays import best
 from ..ranking.words import words
 from ..videos import Video
 from .descriptions import Bags, bags

@@ -203,6 +203,19 @@ class CatalogIndex:
         return mask
 
 
+class Selector:
+    """Selects for one lookup, and knows how long all its selections last."""
+
+    def __init__(self, index: CatalogIndex, territory: str | None, now: float) -> None:
+        self._index, self._territory, self._now = index, territory, now
+        self.until = math.inf
+
+    def __call__(self, clauses: Clauses) -> Selection:
+        selection = self._index.select(clauses, self._territory, self._now)
+        self.until = min(self.until, selection.until)
+        return selection
+
+
 def _entries(video: Video, automatic_tags: tuple[str, ...]) -> set[Entry]:
     entries: set[Entry] = {("tags", spelled_tag(tag)) for tag in video.tags}
     entries.update(("visual_tags", spelled_tag(tag)) for tag in automatic_tags)

@@ -1,6 +1,5 @@
 """One question from one viewer: its filters, scenario and place in the feed, and each kind of answer."""
 
-import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import islice
@@ -15,7 +14,7 @@ from .devotion import mostly_of, only_topics
 from .feed import KEY, MAX_FEED_VIDEOS, Feed
 from .filters import Clauses
 from .history import History
-from .index import CatalogIndex, Selection
+from .index import CatalogIndex, Selection, Selector
 from .narrowing import excluded_rows, feed_so_far, read_cursor
 from .picker import Pick, Picker, Source
 from .query import BadQuery, Item, Page, Query
@@ -51,7 +50,6 @@ class Lookup:
         self.viewer = viewer or _NOBODY
         self.personal = bool(self.viewer.plays)
         self.now = now if query.now is None else _time(query.now)
-        self.until = math.inf  # when an availability window or an age limit would change the answer
         if feed is None and query.cursor:
             feed = read_cursor(query.cursor)
         self._feed = feed = feed_so_far(index, query, feed)
@@ -62,6 +60,7 @@ class Lookup:
         self.scenario = scenarios.choose(name, user_id)
         self.experiment = name if scenarios.is_experiment(name) else None
         self._clauses = bounds + self.scenario.clauses + feed.clauses
+        self._selector = Selector(index, feed.territory, self.now)
         self.selection = self.select()
         self.history = History(index, self.scenario, self.viewer, user_id, self.selection.mask)
 
@@ -115,6 +114,11 @@ class Lookup:
 
     # The rest serves both the lists above and the rows of the home page.
 
+    @property
+    def until(self) -> float:
+        """When an availability window or an age limit would change the answer."""
+        return self._selector.until
+
     @cached_property
     def trail(self) -> Trail:
         return self.viewer.trail() if self.personal else _NO_TRAIL
@@ -122,11 +126,11 @@ class Lookup:
     @cached_property
     def picker(self) -> Picker:
         return Picker(
-            self.index, self.scenario, self.history, self._matching, self.now, self._gone, self._shown
+            self.index, self.scenario, self.history, self._selector, self.now, self._gone, self._shown
         )
 
     def select(self, extra: Clauses = ()) -> Selection:
-        return self._matching(self._clauses + extra)
+        return self._selector(self._clauses + extra)
 
     def recommended(self, k: int, within: Selection | None = None) -> list[Item]:
         if not self.personal:
@@ -245,11 +249,6 @@ class Lookup:
         if other is not None and other.hidden:
             other = None
         return explained(self.index.videos[row].video_id, score, why, other, personal=personal)
-
-    def _matching(self, clauses: Clauses) -> Selection:
-        selection = self.index.select(clauses, self._feed.territory, self.now)
-        self.until = min(self.until, selection.until)
-        return selection
 
 
 def _time(value: str | float) -> float:

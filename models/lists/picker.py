@@ -117,9 +117,8 @@ class Picker:
             excluded = self._barred | passed if passed else self._barred
             rows, scores, exhausted = self._ranked(source, selection, depth, _array(excluded), k)
             earlier = seen + self._shown[-_DUPLICATE_MEMORY:]
-            copies = self._index.engine.duplicates(np.concatenate([earlier, rows]).astype(np.intp))[
-                len(earlier) :
-            ]
+            compared = np.concatenate([earlier, rows], dtype=np.intp) if earlier else rows
+            copies = self._index.engine.duplicates(compared)[len(earlier) :]
             for ranked_row, score, copy in zip(rows.tolist(), scores.tolist(), copies.tolist(), strict=True):
                 row, series_id = ranked_row, self._index.videos[ranked_row].series_id
                 if series_id is not None and self._scenario.series_once:
@@ -135,7 +134,7 @@ class Picker:
                 if len(picks) == k:
                     self.more = True
                     return picks
-                if any(self._counts[group] >= caps[group[0]].max for group in groups):
+                if groups and any(self._counts[group] >= caps[group[0]].max for group in groups):
                     self.more = True  # it waits for a later page
                     continue
                 self._admit(row, groups)

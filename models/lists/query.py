@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from ..fields import MAX_ID_LENGTH, Time
+from ..fields import MAX_ID_LENGTH, Time, with_choices
 from ..videos import Name
 from .feed import Feed
 from .filters import MAX_VALUES, Filter
@@ -55,7 +55,7 @@ def make_query(*, exclude: Iterable[str | int] | None = None, **options: Any) ->
     try:
         query = msgspec.convert(given, Query)
     except msgspec.ValidationError as error:
-        raise BadQuery(str(error)) from None
+        raise BadQuery(with_choices(error, Query)) from None
     if exclude is not None:
         query.exclude = [str(exclude)] if isinstance(exclude, str | int) else list(map(str, exclude))
     return query

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 from xxhash import xxh3_64_intdigest
 
-from ..fields import Id
+from ..fields import Id, with_choices
 from ..watches import FINISHED
 from .filters import Clauses, Filter, clauses_of
 
@@ -141,4 +141,4 @@ def _read(table: Any, kind: type[T] | Any, where: str) -> T:
         # Not strict, because environment variables give numbers as text.
         return msgspec.convert(table, kind, strict=False)
     except msgspec.ValidationError as error:
-        raise BadScenario(f"{where}: {error}") from None
+        raise BadScenario(f"{where}: {with_choices(error, kind)}") from None

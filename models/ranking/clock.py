@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from .arrays import Arrays
+from ..arrays import Arrays
 
 _WITNESSES = 3
 _MARK_EVERY = 4096

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .arrays import Arrays, best, drained, fetch, grown, inlined, kernel, rough_log
+from ..arrays import Arrays, best, drained, fetch, grown, inlined, kernel, rough_log
 from .history import HORIZONS, LIKING, LONG, RECENT, History
 
 RELATIONS = ("next", "after", "before", "together")

@@ -7,13 +7,13 @@ from zlib import crc32
 
 import numpy as np
 
+from ..arrays import NO_ROWS, Arrays, best, kernel, prefixed, section, top
 from ..cohorts.cohorts import Cohorts
 from ..cohorts.discovery import crossing_reasons, discoveries, surprises, with_discoveries
 from ..cohorts.languages import LanguageLikes
 from ..fields import tag_spelling
 from ..videos import Analysis, Video
 from ..watches import Trail, Watch
-from .arrays import NO_ROWS, Arrays, best, prefixed, section
 from .blend import blend, likeness
 from .diversity import POOL, diverse_order
 from .exposure import Newcomers, expose, reorder_unplayed
@@ -51,6 +51,7 @@ class Engine:
         self._newcomers = Newcomers(self.store)
         self.network: Network | None = None
         self.cohorts, self.languages = Cohorts(self.store), LanguageLikes()
+        self._allowed: tuple[Any, tuple[int, int], np.ndarray] = None, (0, 0), NO_ROWS
         self.listeners: list[Callable[[int], None]] = [self.cohorts.update]
 
     def put_video(
@@ -212,10 +213,16 @@ class Engine:
 
     def eligible(self, allowed: np.ndarray | None, excluded: np.ndarray | None) -> np.ndarray:
         """A mask of the caller's own, as long as the store's arrays."""
-        eligible = self.store.live.copy()
-        if allowed is not None:
-            eligible[: len(allowed)] &= allowed[: len(eligible)]
-            eligible[len(allowed) :] = False
+        live, version = self.store.live, (self.store.version, len(self.store.live))
+        if allowed is None:
+            eligible = live.copy()
+        elif allowed is self._allowed[0] and version == self._allowed[1]:
+            eligible = self._allowed[2].copy()
+        else:
+            eligible = np.zeros(len(live), bool)
+            np.logical_and(live[: len(allowed)], allowed[: len(live)], out=eligible[: len(allowed)])
+            if not allowed.flags.writeable:  # so it will mean the same when the next lookup brings it
+                self._allowed = allowed, version, eligible.copy()
         if excluded is not None and len(excluded):
             eligible[excluded] = False
         return eligible
@@ -228,8 +235,9 @@ class Engine:
 
     def filled(self, rows: np.ndarray, scores: np.ndarray, k: int, eligible: np.ndarray) -> Ranked:
         """The best `k` of the rows that score above 0, then what is trending. Spoils `eligible`."""
-        order = (-scores).argsort(kind="stable")[: min(k, np.count_nonzero(scores > 0))]
-        rows, scores = rows[order], scores[order].astype(np.float64)
+        scores = scores.astype(np.float64)
+        order = top(scores, k, 0.0)
+        rows, scores = rows[order], scores[order]
         if len(rows) == k:
             return Ranked(rows, scores)
         eligible[rows] = False
@@ -257,7 +265,7 @@ class Engine:
         if self.network and k > _LONG_LIST:
             reorder_unplayed(scores, fit, unplayed)
         if len(new):
-            expose(scores, fit, (new[:, None] == rows).any(0).nonzero()[0], luck)
+            expose(scores, fit, rows, new, luck)
         return rows, scores
 
     def _trending(self, k: int, eligible: np.ndarray) -> Ranked:
@@ -268,15 +276,21 @@ class Engine:
         # Among videos that no one has played, the newest come first.
         newness = np.maximum(self.store.facts.published_at(rows), 0) / 1e10 + 0.1
         scores = trends.heat(rows) + 1e-18 * newness
-        top = np.sort(best(np.arange(len(rows)), scores, k)) if k else NO_ROWS
-        top = top[(-scores[top]).argsort(kind="stable")]
-        return Ranked(rows[top], scores[top] / scores.max(initial=1e-30))
+        order = np.sort(best(np.arange(len(rows)), scores, k)) if k else NO_ROWS
+        order = order[top(scores[order], k, -1.0)]
+        return Ranked(rows[order], scores[order] / scores.max(initial=1e-30))
 
     def _tell(self, row: int) -> None:
         for listener in self.listeners:
             listener(row)
 
 
+@kernel
 def _softmax(logits: np.ndarray) -> np.ndarray:
     """Roots of chances, so that a boost of 2 or 3 moves a video some way. The best gets 1."""
-    return np.exp(np.maximum(logits - logits.max(initial=-np.inf), -120) / 2)
+    highest, scores = np.float32(-1e30), np.empty(len(logits), np.float32)
+    for logit in logits:
+        highest = max(highest, np.float32(logit))
+    for i in range(len(logits)):
+        scores[i] = np.exp(max(np.float32(logits[i]) - highest, np.float32(-120)) / np.float32(2))
+    return scores

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Arrays, kernel
+from ..arrays import Arrays, kernel
 from .signals import CONTEXT, SIGNALS
 
 CAPACITY = 60_000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import NO_ROWS
+from ..arrays import NO_ROWS, kernel, top
 from .store import Store
 from .trends import VIEWERS
 
@@ -44,15 +44,26 @@ class Newcomers:
         return rows[eligible[rows] & (store.trends.totals[rows, VIEWERS] < _NEW_UNTIL_VIEWERS)]
 
 
-def expose(scores: np.ndarray, fit: np.ndarray, new: np.ndarray, luck: int) -> None:
-    """Lift one of the `new` positions that fit to PLACE, unless one is that high already."""
-    fitting = new[fit[new] > max(_GOOD_FIT * fit.max(initial=0), 0)]
-    if len(fitting) and len(scores) > PLACE + 1:
-        tenth, ninth = np.partition(scores, (-PLACE - 1, -PLACE))[-PLACE - 1 : -PLACE + 1]
-        if scores[fitting].max() <= tenth:
-            odds = np.cumsum(fit[fitting] ** 2)
-            chosen = fitting[odds.searchsorted(odds[-1] * (luck >> 16) / 65536)]
-            scores[chosen] = np.nextafter(tenth, np.inf) if tenth == ninth else (tenth + ninth) / 2
+@kernel
+def expose(scores: np.ndarray, fit: np.ndarray, rows: np.ndarray, new: np.ndarray, luck: int) -> None:
+    """Lift one of the `new` rows that fit to PLACE, unless one is that high already."""
+    if len(scores) <= PLACE + 1:
+        return
+    leading = top(scores, PLACE + 1, -1.0)
+    ninth, tenth, least = scores[leading[-2]], scores[leading[-1]], 0.0
+    for value in fit:
+        least = max(least, _GOOD_FIT * value)
+    odds, total = np.empty(len(rows)), 0.0
+    for i in range(len(rows)):
+        if fit[i] > least and rows[i] in new:
+            if scores[i] > tenth:
+                return
+            total += fit[i] ** 2
+        odds[i] = total
+    for i in range(len(rows)):
+        if odds[i] > total * (luck >> 16) / 65536:
+            scores[i] = tenth * (1 + 1e-6) if tenth == ninth else (tenth + ninth) / 2
+            return
 
 
 def reorder_unplayed(scores: np.ndarray, fit: np.ndarray, unplayed: np.ndarray) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..arrays import grown, kernel
 from ..videos import Video
-from .arrays import grown, kernel
 from .history import LIKING, LONG, RECENT, History
 from .words import term
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import kernel
 from ..ratings import DISLIKED, LIKED, NEUTRAL
 from ..watches import TRAIL_FACTS, Trail, pack_facts
-from .arrays import kernel
 
 SESSION_GAP_S = 1800
 HORIZONS = ("last", "recent", "long", "liked")

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..arrays import Arrays, prefixed, section
 from ..cohorts.learner import CohortLearner
 from ..watches import Watch
-from .arrays import Arrays, prefixed, section
 from .capture import Capture
 from .engine import Engine
 from .network import INPUTS, Network

@@ -5,10 +5,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ..arrays import NO_ROWS, fetch, kernel
+from ..content.fixed import STEP, raise_to_cosines
 from ..content.vectors import VectorIndex
 from ..embeddings import width_of
 from ..videos import Analysis, Video
-from .arrays import NO_ROWS, fetch, kernel
 from .history import HORIZONS, LIKING, RECENT, History
 from .neighbours import Neighbours
 from .ridge import FEWEST_VIDEOS, Ridge
@@ -69,7 +70,7 @@ class Looks:
     def views(self, history: History) -> list[View]:
         views = []
         for index in self._holding(history.rows):
-            means, precision = _profile(index.vectors(), index.has, history.rows, history.weights)
+            means, precision = _profile(index.fixed(), index.has, history.rows, history.weights)
             # One video asks for its likes, and needs no regression.
             ridge = self._ridge(index) if len(history.rows) > 1 else None
             solutions = ridge.solve(history, means[LIKING]) if ridge else (means[LIKING], NO_ROWS)
@@ -78,8 +79,7 @@ class Looks:
 
     def candidates(self, views: list[View], n: int, eligible: np.ndarray, *, rough: bool) -> np.ndarray:
         found = [
-            view.space.nearest(0.2 * view.means[RECENT] + view.solution, n, eligible, rough)[0]
-            for view in views
+            view.space.nearest(0.2 * view.means[RECENT] + view.solution, n, eligible, rough) for view in views
         ]
         return np.concatenate([NO_ROWS, *found])
 
@@ -87,15 +87,16 @@ class Looks:
         """Each row is scored in the first space that holds it."""
         for index, means, precision, ridge, solution, tag_solution in views:
             if ridge and self._tags.videos:
-                out[_RIDGE] += ridge.by_tags(rows, tag_solution) * (index.has[rows] > out[_KNOWN])
-            _signals(index.vectors(), index.has, means, precision, solution, rows, out)
+                by_tags = ridge.by_tags(rows, tag_solution)
+            else:
+                by_tags = np.zeros(len(rows), np.float32)
+            _signals(index.fixed(), index.has, means, precision, solution, by_tags, rows, out)
 
     def cosines(self, sources: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """[row, source], and 0 where the two share no space."""
         cosines = np.zeros((len(rows), len(sources)), np.float32)
         for index in self._holding(sources):
-            vectors = index.vectors()
-            np.maximum(cosines, vectors[rows] @ vectors[sources].T, out=cosines)
+            raise_to_cosines(index.fixed(), sources, rows, cosines)
         return cosines
 
     def duplicates(self, rows: np.ndarray) -> np.ndarray:
@@ -120,9 +121,17 @@ class Looks:
     def _holding(self, rows: np.ndarray) -> list[VectorIndex]:
         """The two spaces that hold most of these rows."""
         if len(self.spaces) <= 1:
-            return [index for index in self.spaces.values() if np.count_nonzero(index.has[rows])]
+            return [index for index in self.spaces.values() if _holds_any(index.has, rows)]
         held = [(np.count_nonzero(index.has[rows]), len(index), index) for index in self.spaces.values()]
         return [index for count, _, index in sorted(held, key=lambda h: h[:2], reverse=True)[:2] if count]
+
+
+@kernel
+def _holds_any(has: np.ndarray, rows: np.ndarray) -> bool:
+    for row in rows:  # noqa: SIM110
+        if has[row]:
+            return True
+    return False
 
 
 @kernel
@@ -132,11 +141,12 @@ def _profile(
     width = vectors.shape[1]
     means, spread = np.zeros((4, width), np.float32), np.zeros(width, np.float32)
     totals = np.full(4, 1e-9, np.float32)
-    liked = 0
+    vector, liked = np.empty(width, np.float32), 0
     for i in range(len(seen)):
         fetch(vectors, seen[min(i + 3, len(seen) - 1)])
         if has[seen[i]]:
-            vector = vectors[seen[i]]
+            for d in range(width):
+                vector[d] = np.float32(vectors[seen[i], d]) * STEP
             for horizon in range(4):
                 weight = weights[i, horizon]
                 totals[horizon] += abs(weight)
@@ -159,20 +169,21 @@ def _profile(
 @kernel
 def _signals(
     vectors: np.ndarray, has: np.ndarray, means: np.ndarray, precision: np.ndarray, solution: np.ndarray,
-    rows: np.ndarray, out: np.ndarray,
+    by_tags: np.ndarray, rows: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
     for i in range(len(rows)):
-        fetch(vectors, rows[min(i + 3, len(rows) - 1)])
+        fetch(vectors, rows[min(i + 6, len(rows) - 1)])
         if has[rows[i]] and not out[_KNOWN, i]:
             vector = vectors[rows[i]]
             last = recent = long = liked = distance = ridge = np.float32(0)
             for d in range(len(vector)):
-                last += means[0, d] * vector[d]
-                recent += means[1, d] * vector[d]
-                long += means[2, d] * vector[d]
-                liked += means[3, d] * vector[d]
-                ridge += solution[d] * vector[d]
-                distance += precision[d] * (vector[d] - means[LIKING, d]) ** 2
+                value = np.float32(vector[d]) * STEP
+                last += means[0, d] * value
+                recent += means[1, d] * value
+                long += means[2, d] * value
+                liked += means[3, d] * value
+                ridge += solution[d] * value
+                distance += precision[d] * (value - means[LIKING, d]) ** 2
             out[0, i], out[1, i], out[2, i], out[3, i] = last, recent, long, liked
             out[_GAUSSIAN, i], out[_KNOWN, i] = 1 - distance, 1
-            out[_RIDGE, i] += ridge
+            out[_RIDGE, i] = ridge + by_tags[i]

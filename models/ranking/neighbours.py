@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .arrays import Arrays, best, drained, fetch, grown, kernel
+from ..arrays import Arrays, best, drained, fetch, grown, kernel
 from .history import LIKING, LONG, RECENT, History
 
 SIGNALS = {f"neighbours_{kind}": 300.0 for kind in ("next", "near", "alike", "liked")}

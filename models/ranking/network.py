@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 
-from .arrays import Arrays, kernel, rough_log
+from ..arrays import Arrays, kernel, rough_log
 from .signals import CONTEXT, SIGNALS, Table
 
 FORMAT = 1

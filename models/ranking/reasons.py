@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import kernel
 from ..fields import tag_spelling
-from .arrays import kernel
 from .store import Store
 from .trends import HOTTEST
 
@@ -36,10 +36,9 @@ def links(store: Store, sources: np.ndarray, rows: np.ndarray, *, linked: str) -
         evidence[2] = store.word_terms.cosines(sources, rows)
     if store.looks.spaces:
         evidence[3] = store.looks.cosines(sources, rows)
-    evidence[:, rows[:, None] == sources] = 0  # no video is its own reason
     kinds = linked, "tags", "watched", "looks"
     for at, (row, (kind, source)) in enumerate(
-        zip(rows.tolist(), _strongest(evidence, sources).tolist(), strict=True)
+        zip(rows.tolist(), _strongest(evidence, sources, rows).tolist(), strict=True)
     ):
         if kind >= 0 and (video := store.videos[source]):
             if kinds[kind] != "tags":
@@ -59,7 +58,7 @@ def standing(store: Store, rows: np.ndarray, new: np.ndarray) -> list[Why]:
 
 
 @kernel
-def _strongest(evidence: np.ndarray, sources: np.ndarray) -> np.ndarray:
+def _strongest(evidence: np.ndarray, sources: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """For each row, the kind of evidence and its source, or -1. A source that several kinds tie to wins."""
     chosen = np.full((evidence.shape[1], 2), -1)
     for i in range(evidence.shape[1]):
@@ -71,7 +70,7 @@ def _strongest(evidence: np.ndarray, sources: np.ndarray) -> np.ndarray:
                 total += worth
                 if worth > strongest:
                     strongest, leading = worth, kind
-            if total > highest:
+            if total > highest and sources[j] != rows[i]:  # no video is its own reason
                 highest, chosen[i, 0], chosen[i, 1] = total, leading, sources[j]
     return chosen
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import NO_ROWS, best, distinct, kernel
 from ..cohorts import cohorts
 from ..watches import Trail
 from . import cowatch, facts, history, looks, neighbours, tastes, trends
-from .arrays import NO_ROWS, best, distinct, kernel
 from .history import HORIZONS
 from .ridge import TAG_WEIGHT
 from .store import Store
@@ -118,20 +118,13 @@ class Lookup:
         return signals[AT["joint"]] + _WORD_WEIGHT * signals[AT["words_liked"]]
 
     def _fill_content(self, rows: np.ndarray, signals: np.ndarray) -> None:
-        store, weight = self._store, self._tag_weight
+        store = self._store
         if self._tags:
             store.tag_terms.match(self._tags, rows, signals[SPAN["tags"]])
         if self._words:
             store.word_terms.match(self._words, rows, signals[SPAN["words"]])
         store.looks.signals(self._views, rows, signals[SPAN["looks"]])
-        signals[AT["joint"]] = weight * signals[AT["tags_liked"]] + (1 - weight) * signals[AT["looks_liked"]]
-        content = signals[AT["content"]]
-        content[:] = signals[AT["joint"]]
-        if any(view.ridge for view in self._views):
-            known, ridge = signals[AT["looks_known"]], signals[AT["looks_ridge"]]
-            ridge += known * TAG_WEIGHT * signals[AT["tags_liked"]]
-            np.copyto(content, ridge, where=known > 0)
-        content += _WORD_WEIGHT * signals[AT["words_liked"]]
+        _join(signals, float(self._tag_weight), any(view.ridge for view in self._views))
 
     def _by_content(self, n: int, eligible: np.ndarray, *, rough: bool) -> list[np.ndarray]:
         store = self._store
@@ -140,6 +133,22 @@ class Lookup:
             if profile:
                 found.append(terms.candidates(profile, n // 2, eligible, store.scratch))
         return found
+
+
+_TAGS_LIKED, _WORDS_LIKED, _LOOKS_LIKED, _KNOWN, _RIDGE, _JOINT, _CONTENT = (
+    AT[name]
+    for name in ("tags_liked", "words_liked", "looks_liked", "looks_known", "looks_ridge", "joint", "content")
+)
+
+
+@kernel
+def _join(signals: np.ndarray, tag_weight: float, regressed: bool) -> None:
+    for i in range(signals.shape[1]):
+        tags = signals[_TAGS_LIKED, i]
+        content = signals[_JOINT, i] = tag_weight * tags + (1 - tag_weight) * signals[_LOOKS_LIKED, i]
+        if regressed and signals[_KNOWN, i]:
+            content = signals[_RIDGE, i] = signals[_RIDGE, i] + TAG_WEIGHT * tags
+        signals[_CONTENT, i] = content + _WORD_WEIGHT * signals[_WORDS_LIKED, i]
 
 
 @kernel

@@ -8,10 +8,10 @@ from itertools import repeat
 import msgspec
 import numpy as np
 
+from ..arrays import Arrays, grown, prefixed, section
 from ..fields import tag_spelling
 from ..videos import Analysis, Video
 from ..watches import MOSTLY_WATCHED, TRAIL_FACTS, Trail, Watch
-from .arrays import Arrays, grown, prefixed, section
 from .cowatch import CoWatch
 from .facts import Facts
 from .history import History, read_trail
@@ -54,6 +54,11 @@ class Store:
         self._free: list[int] = []
         self._retired: list[int] = []  # other videos' counts may still name these
         self._grow(64)
+
+    def reserve(self, videos: int) -> None:
+        """Kernels read the last row for "no video", so there is always one more."""
+        if videos >= len(self.live):
+            self._grow(1 << videos.bit_length())
 
     def put(self, video: Video, analysis: Analysis | None, visual_tags: Sequence[str]) -> int:
         row = self.slots.get(video.video_id)
@@ -127,6 +132,7 @@ class Store:
         if arrays["format"] != FORMAT:
             raise ValueError(f"the counts are of format {arrays['format']}, and this version reads {FORMAT}")
         ids = msgspec.msgpack.decode(arrays["ids"].tobytes(), type=list[str])
+        self.reserve(len(ids))
         rows = np.array([self.slots[i] if i in self.slots else self._new_slot(i) for i in ids], np.int64)
         for name, part in self._counts.items():
             part.restore(section(name, arrays), rows)
@@ -170,8 +176,7 @@ class Store:
             row = len(self.videos)
             self.videos.append(None)
             self.tags.append(())
-            if row + 1 == len(self.live):  # kernels read the last row for "no video"
-                self._grow(2 * len(self.live))
+            self.reserve(row + 1)
         self.slots[video_id] = row
         self.arrived[row] = self.trends.clock.now
         return row

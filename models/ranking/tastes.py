@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .arrays import Arrays, best, fetch, grown, inlined, kernel, rough_log
+from ..arrays import Arrays, best, cleared, fetch, grown, inlined, kernel, rough_log
 from .history import History
 from .neighbours import STRETCH, Neighbours
 from .terms import Terms
@@ -68,7 +68,7 @@ class Tastes:
 
     def restore(self, arrays: Arrays, rows: np.ndarray) -> None:
         held = np.append(np.arange(_TAG_ROWS), _TAG_ROWS + rows)
-        self._vectors[:] = self._effort[:] = 0
+        self._vectors, self._effort = cleared(self._vectors), cleared(self._effort)
         self._vectors[held], self._effort[held] = arrays["vectors"], arrays["effort"]
         self._random[:] = arrays["random"]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .arrays import best, drained, fetch, grown, inlined, kernel
+from ..arrays import best, drained, fetch, grown, inlined, kernel
 from .history import HORIZONS, LIKING, RECENT, History
 
 BUCKETS = 1 << 19  # terms are hashed, so that no vocabulary grows
@@ -13,9 +13,8 @@ MAX_TERMS = 32
 _UNINDEXED = 256  # changed videos that are scanned on each lookup, before the index is built anew
 _POSTINGS_A_CANDIDATE, _TERMS_FOLLOWED = 50, 8
 
-Profile = tuple[
-    np.ndarray, np.ndarray, np.ndarray
-]  # terms, their weights by horizon, and a hash table of them
+Chosen = tuple[np.ndarray, np.ndarray]  # some terms, and a hash table of them
+Profile = tuple[np.ndarray, np.ndarray, np.ndarray]  # likewise, with their weights by horizon in between
 
 
 class Terms:
@@ -91,12 +90,16 @@ class Terms:
         held = np.flatnonzero(self._frequency)
         return best(held, self._frequency[held], n)
 
-    def dense(self, rows: np.ndarray, columns: np.ndarray, width: int, length: float) -> np.ndarray:
-        """The rows' vectors, `length` long, cut down to the terms that `columns` numbers from 1."""
+    def chosen(self, terms: np.ndarray) -> Chosen:
+        held = terms.astype(np.int32)
+        return held, _tabled(held)
+
+    def dense(self, rows: np.ndarray, chosen: Chosen, width: int, length: float) -> np.ndarray:
+        """The rows' vectors, `length` long, cut down to the chosen terms."""
         self.settle()
         return _dense(
             self.terms, self.sizes, self._scales, self._frequency, self.videos, self._minor_weight,
-            rows, columns, width, length,
+            rows, *chosen, width, length,
         )  # fmt: skip
 
 
@@ -121,6 +124,14 @@ def _cell(table: np.ndarray, held: np.ndarray, term: int) -> int:
     while table[cell] and held[table[cell] - 1] != term:
         cell = (cell + 1) & (len(table) - 1)
     return cell
+
+
+@kernel
+def _tabled(held: np.ndarray) -> np.ndarray:
+    table = _table(len(held))
+    for at, term in enumerate(held):
+        table[_cell(table, held, term)] = at + 1
+    return table
 
 
 @kernel
@@ -207,16 +218,27 @@ def _match(
         fetch(terms, row)
         fetch(sizes, row)
         fetch(scales, row)
+    if not len(held):
+        out[:] = 0
+        return
+    hits = np.empty((terms.shape[1] + 1, 2), np.int32)
     for i, row in enumerate(rows):
-        last = recent = long = liked = np.float32(0)
+        n = 0
         for at in range(sizes[row, 0]):
-            found = table[_cell(table, held, terms[row, at])]
-            if found:
-                scale = np.float32(scales[row] * (1.0 if at < sizes[row, 1] else minor))
-                last += scale * weights[found - 1, 0]
-                recent += scale * weights[found - 1, 1]
-                long += scale * weights[found - 1, 2]
-                liked += scale * weights[found - 1, 3]
+            # With no branch on whether the term is held, since that cannot be predicted.
+            found = np.int32(table[terms[row, at] & (len(table) - 1)])
+            if (found > 0) & (held[found - 1] != terms[row, at]):
+                found = np.int32(table[_cell(table, held, terms[row, at])])
+            hits[n, 0], hits[n, 1] = found - 1, at
+            n += found > 0
+        last = recent = long = liked = np.float32(0)
+        for hit in range(n):
+            found, at = hits[hit, 0], hits[hit, 1]
+            scale = np.float32(scales[row] * (1.0 if at < sizes[row, 1] else minor))
+            last += scale * weights[found, 0]
+            recent += scale * weights[found, 1]
+            long += scale * weights[found, 2]
+            liked += scale * weights[found, 3]
         out[0, i], out[1, i], out[2, i], out[3, i] = last, recent, long, liked
 
 
@@ -238,7 +260,9 @@ def _reach(
             break
         stop = budget - budget // 3
         for at in range(starts[held[i]], starts[held[i] + 1]):
-            row = postings[at]
+            row, ahead = postings[at], postings[min(at + 12, len(postings) - 1)]
+            fetch(scratch, ahead)
+            fetch(scales, ahead)
             if eligible[row]:
                 if budget == stop:
                     break
@@ -285,12 +309,12 @@ def _cosines(
 @kernel
 def _dense(
     terms: np.ndarray, sizes: np.ndarray, scales: np.ndarray, frequency: np.ndarray, videos: int,
-    minor: float, rows: np.ndarray, columns: np.ndarray, width: int, length: float,
+    minor: float, rows: np.ndarray, held: np.ndarray, table: np.ndarray, width: int, length: float,
 ) -> np.ndarray:  # fmt: skip
     dense, rarity = np.zeros((len(rows), width), np.float32), np.zeros(width, np.float32)
     for i, row in enumerate(rows):
         for at in range(sizes[row, 0]):
-            column = np.int64(columns[terms[row, at]]) - 1
+            column = np.int64(table[_cell(table, held, terms[row, at])]) - 1
             if column >= 0:
                 if not rarity[column]:
                     rarity[column] = length * idf(videos, frequency[terms[row, at]])

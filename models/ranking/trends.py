@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from ..arrays import Arrays, cleared, fetch, grown, kernel, prefixed, section
 from ..ratings import DISLIKED, LIKED
 from ..watches import MOSTLY_WATCHED, Watch
-from .arrays import Arrays, fetch, grown, kernel, prefixed, section
 from .clock import StreamClock
 from .history import LONG, RECENT, History, period_of
 
@@ -104,7 +104,7 @@ class Trends:
 
     def restore(self, arrays: Arrays, rows: np.ndarray) -> None:
         self.clock.restore(section("clock", arrays))
-        self.totals[:] = self.decayed[:] = 0
+        self.totals, self.decayed = cleared(self.totals), cleared(self.decayed)
         self.totals[rows], self.decayed[rows] = arrays["totals"], arrays["decayed"]
         self._units[:], self._sums[:], self._overall[:] = arrays["units"], arrays["sums"], arrays["overall"]
         self._choose_leaders()
@@ -154,7 +154,8 @@ def _count(
             units[column] *= 1e-100
             sums[column] *= 1e-100
         if column == HEAT:
-            weight = warmth * (first * _HEAT_OF_BEGINNING + passed_half * (1 - _HEAT_OF_BEGINNING))
+            chosen = first and (begun or likes > 0)  # a dislike alone makes no trend
+            weight = warmth * (chosen * _HEAT_OF_BEGINNING + passed_half * (1 - _HEAT_OF_BEGINNING))
         else:
             weight = 1.0 * (current and (first if column < len(_HALF_LIVES) else passed_half))
         decayed[row, column] += weight * units[column]

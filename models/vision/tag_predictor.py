@@ -71,9 +71,7 @@ class TagPredictor:
     def _inputs(self, embeddings: np.ndarray, features: np.ndarray) -> np.ndarray:
         standard = ((features - self._centre) / self._spread).clip(-3, 3)
         standard *= _FEATURES_LENGTH / max(features.shape[1], 1) ** 0.5
-        return np.hstack(
-            [self._space.place(embeddings)[0], standard], dtype=np.float32
-        )
+        return np.hstack([self._space.place(embeddings)[0], standard], dtype=np.float32)
 
 
 def _ridges(inputs: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:

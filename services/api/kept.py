@@ -18,7 +18,6 @@ from ...streams.viewer_store import Found
 KEPT_S = 30
 KEPT_BYTES = 32 * 1024
 _WHILE_COUNTS_MOVE_S = 0.5
-_PATIENCE_S = 0.4
 _PROBE_EVERY_S = 0.2
 _GATHER_S = 0.03
 _MAX_WAITING = 1000
@@ -74,16 +73,13 @@ class KeptLists:
         """The viewer and what is kept under this name, in one round trip. None while Redis is down."""
         if self._probe is not None:
             return None
-        for _ in range(2):  # the first timeout may be this process's own stall
-            try:
-                async with asyncio.timeout(_PATIENCE_S):
-                    return await self._backend.viewers.lookup(user_id, name)
-            except (Unavailable, TimeoutError):
-                pass
-        if self._probe is None:
-            log.warning("Redis does not answer. Lists are not personal until it does.")
-            self._probe = asyncio.create_task(self._await_redis())
-        return None
+        try:
+            return await self._backend.viewers.lookup(user_id, name)
+        except Unavailable:
+            if self._probe is None:
+                log.warning("Redis does not answer. Lists are not personal until it does.")
+                self._probe = asyncio.create_task(self._await_redis())
+            return None
 
     def valid(self, found: Found) -> Made | None:
         """The kept list, if a fresh one would be the same but for half a second of others' plays."""
@@ -125,9 +121,8 @@ class KeptLists:
     async def _await_redis(self) -> None:
         while True:
             try:
-                async with asyncio.timeout(2 * _PATIENCE_S):
-                    await self._backend.viewers.lookup("", "probe")
-            except (Unavailable, TimeoutError):
+                await self._backend.viewers.lookup("", "probe")
+            except Unavailable:
                 await asyncio.sleep(_PROBE_EVERY_S)
             else:
                 log.info("Redis answers again.")

@@ -1,5 +1,8 @@
 """uvicorn's HTTP protocol, with a limit on a request's head and with refusals in JSON like all others."""
 
+from asyncio import Transport
+from typing import cast
+
 import msgspec
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -10,6 +13,21 @@ MAX_HEAD_BYTES = 96 * 1024  # the parser itself refuses a URL of over 64 KiB, bu
 _REFUSAL = msgspec.json.encode(
     Problem(400, "The request is not valid HTTP, or its URL is over 64 KiB, or its headers are too long.")
 )
+
+
+class _OneWrite:
+    """Holds the head of a good answer back for its body. A second packet costs as much as the routing."""
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport, self.close = transport, transport.close
+        self._head: bytes | None = None
+
+    def write(self, data: bytes) -> None:
+        if self._head is None and data.startswith(b"HTTP/1.1 200"):
+            self._head = data
+        else:
+            self._transport.write((self._head or b"") + data)
+            self._head = b""
 
 
 class BoundedProtocol(HttpToolsProtocol):
@@ -27,6 +45,8 @@ class BoundedProtocol(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._head_bytes = None
         super().on_headers_complete()
+        if self.cycle and self.cycle.scope is self.scope and self.scope["method"] == "GET":
+            self.cycle.transport = cast(Transport, _OneWrite(self.transport))
 
     def on_message_complete(self) -> None:
         self._head_bytes = 0

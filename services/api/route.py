@@ -12,7 +12,7 @@ from litestar.handlers import HTTPRouteHandler
 from litestar.types import ASGIApp
 from msgspec import Struct
 
-from ...models.fields import MAX_ID_LENGTH, BadRecord
+from ...models.fields import MAX_ID_LENGTH, BadRecord, with_choices
 from ...models.lists import BadQuery, Filter, UnknownVideo
 from ...streams.errors import Unavailable
 from .access import Caller, Right
@@ -192,7 +192,7 @@ def _parameters(query_string: bytes, operation: Operation) -> Any:
     try:
         return msgspec.convert(given, operation.query, strict=False)
     except msgspec.ValidationError as error:
-        raise Refused(400, str(error)) from None
+        raise Refused(400, with_choices(error, operation.query)) from None
 
 
 def _decoded(text: bytes | str, kind: type[T], what: str) -> T:

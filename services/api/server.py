@@ -1,6 +1,7 @@
 """The `api` role as a process."""
 
 import asyncio
+import ctypes
 import gc
 import ipaddress
 import logging
@@ -80,12 +81,16 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
 
 
 async def _keep_up(api: Api) -> None:
+    gc.disable()  # it would walk the growing catalogue again and again
     async with api.backend as backend:
+        gc.collect()
+        gc.enable()
         # The catalogue stays for good, and a collection that walked it would stall lookups.
         gc.freeze()
-        gc.set_threshold(20_000, 20, 100)
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            trim(0)  # glibc would keep what loading has used and freed
         log.info("Ready on port %d, with %s videos.", api.settings.port, f"{len(backend.catalog):,}")
-        await together(api.kept.write_behind(), _while_ready(backend))
+        await together(api.kept.write_behind(), backend.measure_lag(), _while_ready(backend))
     raise OperatorError("The API has stopped following Kafka. Start it again.")
 
 

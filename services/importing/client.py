@@ -55,7 +55,7 @@ class Client:
         self._http.close()
 
     def status(self) -> dict[str, Any]:
-        status = self._call("GET", "/v1/status", allowed=(404,))
+        status = self.call("GET", "/v1/status", allowed=(404,))
         if "mark" not in status:
             raise self._is_not_nextreel()
         return status
@@ -63,14 +63,14 @@ class Client:
     def wait_for(self, mark: str) -> None:
         """Until lookups reflect all that was sent before the mark, whatever has been sent since."""
         patience = self.patience()
-        while not (answer := self._call("GET", "/v1/status", params={"mark": mark}))["reached"]:
+        while not (answer := self.call("GET", "/v1/status", params={"mark": mark}))["reached"]:
             mark = answer["mark"]
             patience.wait("Lookups lack rows that Kafka has. Check the processors.")
 
     def post(self, path: str, records: Sequence[bytes]) -> list[tuple[int, str]]:
         """The index of each record that was refused, and the reason."""
         body, headers = b"[%b]" % b",".join(records), {"Content-Type": "application/json"}
-        answer = self._call("POST", path, allowed=(400, 413), content=body, headers=headers)
+        answer = self.call("POST", path, allowed=(400, 413), content=body, headers=headers)
         if "rejected" in answer:
             return [(each["index"], each["reason"]) for each in answer["rejected"]]
         if len(records) == 1:
@@ -84,7 +84,7 @@ class Client:
 
     def durations(self, video_ids: Sequence[str]) -> dict[str, float | None]:
         """Of those videos that are in the catalogue."""
-        return self._call("POST", "/v1/durations", json={"video_ids": video_ids})
+        return self.call("POST", "/v1/durations", json={"video_ids": video_ids})
 
     def video(self, video_id: str) -> dict[str, Any] | None:
         return self._found("videos", video_id)
@@ -94,10 +94,10 @@ class Client:
 
     def _found(self, kind: str, name: str) -> dict[str, Any] | None:
         # An id of dots alone would be taken for a step in the path.
-        answer = self._call("GET", f"/v1/{kind}/{quote(name, safe='').replace('.', '%2E')}", allowed=(404,))
+        answer = self.call("GET", f"/v1/{kind}/{quote(name, safe='').replace('.', '%2E')}", allowed=(404,))
         return None if answer.get("status_code") == 404 else answer
 
-    def _call(self, method: str, path: str, allowed: Sequence[int] = (), **options: Any) -> dict[str, Any]:
+    def call(self, method: str, path: str, allowed: Sequence[int] = (), **options: Any) -> Any:
         """Tries again while the system is down. A repeat is harmless, because every record has its time."""
         patience = self.patience()
         while True:
@@ -114,7 +114,8 @@ class Client:
             self._has_answered = True
             code = response.status_code
             try:
-                answer = dict(response.json())
+                answer: Any = response.json()
+                answer = answer if response.is_success and type(answer) is list else dict(answer)
             except (ValueError, TypeError):
                 if code < 400:
                     raise self._is_not_nextreel() from None
@@ -125,7 +126,7 @@ class Client:
                 return answer | {"status_code": code}
             why = f"{self.url}{path} answered {code}: {answer.get('detail')}"
             if code in (401, 403):
-                raise OperatorError(f"{why} Set NEXTREEL_API_KEY to a key that may read and write.")
+                raise OperatorError(f"{why} Set NEXTREEL_API_KEY to a key that has this right.")
             if code not in _PASSING:
                 raise OperatorError(why)
             patience.wait(why)

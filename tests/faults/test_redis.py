@@ -36,7 +36,7 @@ def test_redis_restarts_loses_writes_fills_up_and_is_flushed(new_settings, own_r
             client(own_redis).config_set("maxmemory", 1)
 
         def make_room():
-            eventually(lambda: "maxmemory" in system.logs())
+            eventually(lambda: "maxmemory" in system.roles["processor"].log.read_text())
             assert "Redis is full" in system.command("status").stdout
             client(own_redis).config_set("maxmemory", 0)
 

@@ -1,5 +1,6 @@
 """Scenarios and their rules, experiments, feeds and the home page."""
 
+import gc
 from collections import Counter
 
 import numpy as np
@@ -238,3 +239,28 @@ def test_a_number_in_two_titles_is_no_reason():
     ]
     page = stocked(videos, plays("u1", ["space1"])).recommend("u1", now=NOW)
     assert [item.video_id[:4] for item in page if item.because_of] == ["spac"] * 4
+
+
+def test_a_lookup_leaves_nothing_for_the_garbage_collector():
+    """A collection that had lookups to free would stall the API for ten milliseconds."""
+    recommender = Recommender()
+    recommender.add_videos({"video_id": n, "tags": [n % 3]} for n in range(40))
+    recommender.observe({"user_id": "u", "video_id": n, "watched": 1} for n in range(5))
+    recommender.home("u")
+    gc.collect()
+    gc.disable()
+    try:
+        recommender.home("u")
+        assert gc.collect() == 0
+    finally:
+        gc.enable()
+
+
+def test_a_dislike_alone_makes_no_trend_and_a_wrong_type_lists_the_right_ones():
+    recommender = Recommender()
+    recommender.add_videos([{"video_id": "disliked"}, {"video_id": "played"}])
+    report = {"user_id": "u", "video_id": "disliked"}
+    recommender.observe([report | {"type": "dislike"}, report | {"video_id": "played", "type": "start"}])
+    assert [item.video_id for item in recommender.trending() if item.kind == "trending"] == ["played"]
+    with pytest.raises(ValueError, match="Use one of start, progress, seek"):
+        recommender.observe([report | {"type": "play"}])

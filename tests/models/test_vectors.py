@@ -45,7 +45,7 @@ def recall(index, allowed=None, rough=False):
     rows = (index.has if allowed is None else index.has & allowed).nonzero()[0]
     hits = []
     for query in index.vectors()[index.has][:50]:
-        found, _ = index.nearest(query, 10, allowed, rough)
+        found = index.nearest(query, 10, allowed, rough)
         assert len(set(found)) == min(10, len(rows)) and np.isin(found, rows).all()
         hits.append(np.isin(rows[np.argsort(-index.vectors()[rows] @ query)[:10]], found).mean())
     return np.mean(hits)
@@ -70,7 +70,7 @@ def test_an_empty_index_answers_with_nothing():
     index = VectorIndex()
     index.reserve(3)
     assert not index.vectors().any() and len(index.vectors()) >= 3
-    assert len(index.nearest(np.ones(1), 5)[0]) == 0
+    assert len(index.nearest(np.ones(1), 5)) == 0
     assert not index.near_duplicates(np.array([0, 9])).any()
 
 
@@ -174,9 +174,9 @@ def test_any_changes_and_masks_give_exactly_the_eligible_rows(steps):
     for row, add, mask in steps:
         index.put(row, pool[row]) if add else index.remove(row)
         live = live | {row} if add else live - {row}
-        rows, scores = index.nearest(np.ones(6), 20, np.array(mask, bool))
+        rows = index.nearest(np.ones(6), 20, np.array(mask, bool))
         assert sorted(rows) == [row for row in sorted(live) if mask[row : row + 1] == [True]]
-        assert (np.diff(scores) <= 0).all() and len(index) == len(live)
+        assert (np.diff(index.vectors(rows).sum(1)) <= 1e-6).all() and len(index) == len(live)
         assert np.allclose(np.linalg.norm(index.vectors(), axis=1), index.has, atol=1e-4)
 
 
@@ -194,15 +194,15 @@ def test_a_large_catalogue_finds_neighbours_under_any_mask(width):
 def test_a_large_catalogue_of_one_vector_still_answers(early_cells):
     index = filled(np.ones((600, 16)))
     index.settle()
-    assert index.nearest(index.vectors()[0], 10)[1] == pytest.approx(np.ones(10))
+    assert len(set(index.nearest(index.vectors()[0], 10))) == 10
 
 
 def test_changes_during_a_rebuild_are_found_before_and_after_it(early_cells, held_rebuilds):
     index, fresh = filled(simulated(1000, 32)), simulated(300, 32, seed=1)
 
     def check(rows):
-        assert [index.nearest(index.vectors()[row], 1)[0][0] for row in rows] == list(rows)
-        assert 0 not in index.nearest(-index.vectors()[1], 1000)[0] and not index.vectors()[0].any()
+        assert [index.nearest(index.vectors()[row], 1)[0] for row in rows] == list(rows)
+        assert 0 not in index.nearest(-index.vectors()[1], 1000) and not index.vectors()[0].any()
 
     index.vectors()
     index.remove(0)
@@ -223,7 +223,7 @@ def test_a_new_space_waits_for_a_change(early_cells):
         index.put(row, vector)
     before = index.vectors()[500].copy()
     index._rebuild.join()
-    assert index.nearest(before, 1)[0] == [500]
+    assert index.nearest(before, 1) == [500]
     index.remove(0)
     assert index.vectors()[500] @ before < 0.99
 
@@ -240,7 +240,7 @@ def test_many_rebuilds_under_lookups_neither_fail_nor_leak(early_cells):
         index.remove(gone)
         index.put(row, pool[random.integers(5000)] + random.standard_normal(24))
         index.put(index.has[:600].argmin(), pool[random.integers(5000)] + random.standard_normal(24))
-        rows, _ = index.nearest(index.vectors()[row], 10)
+        rows = index.nearest(index.vectors()[row], 10)
         assert rows[0] == row and len(set(rows)) == 10 and index.has[rows].all()
         swaps += index._layout.cells is not cells
         cells = index._layout.cells

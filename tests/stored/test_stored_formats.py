@@ -6,6 +6,7 @@ published models. `activity.bin` is a record of `activity`. `expected.json` is w
 
 import asyncio
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -32,4 +33,6 @@ def test_what_a_release_stored_opens_whole(new_settings, folder):
             assert {field: answer[field] for field in expected} == expected, path
         assert system.get("/v1/status")["ranker"]["learned"]
         assert len(system.get("/v1/users/u0/recommendations")["items"]) == 10
-        assert "WARNING" not in system.logs()
+        # A processor that polls during the restore says that it waits.
+        complaints = re.findall(r"(?:WARNING|ERROR) (?!A restore is under way).*", system.logs())
+        assert not complaints

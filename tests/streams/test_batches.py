@@ -23,8 +23,8 @@ async def consume(settings, handler, until):
                 and app.assigned()
                 and sum((await cluster.committed(app.conf.id)).values()) >= until
             ):
-                worker.cancel()
-                await asyncio.wait([worker])
+                while worker.cancel():
+                    await asyncio.wait([worker], timeout=15)
                 return
     worker.result()
 

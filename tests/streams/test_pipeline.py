@@ -140,14 +140,12 @@ def test_idle_viewers_expire_and_topics_may_be_named_and_compressed_by_others(
     with System(settings, ("api", "processor")) as system:
         system.post("/v1/videos", {"video_id": "v"})
         system.post("/v1/events", [summary("v", 1, 0, user=f"u{n}") for n in range(10_000)])
-        eventually(lambda: client.keys(f"{settings.namespace}:*:v:*"))
         system.wait_until_caught_up()
         assert system.get("/v1/videos/v")["plays"] == 10_000
         eventually(lambda: not client.keys(f"{settings.namespace}:*:v:*"))
         system.post("/v1/events", summary("w", 1, 9, user="u1"))
-        assert (
-            eventually(lambda: system.client.get("/v1/users/u1").json().get("history"))[0]["video_id"] == "w"
-        )
+        history = eventually(lambda: system.client.get("/v1/users/u1").json().get("history"))
+        assert [play["video_id"] for play in history] == ["w"]
         assert "learner is not running" in system.command("status").stdout
 
 

@@ -7,6 +7,7 @@ import pytest
 import trustme
 from confluent_kafka.admin import (
     AclBinding,
+    AclBindingFilter,
     AclOperation,
     AclPermissionType,
     AdminClient,
@@ -23,7 +24,7 @@ from nextreel.streams.kafka import Cluster
 from nextreel.streams.redis_client import check_redis
 from nextreel.streams.topics import Topics, ensure_topics
 from tests.support.records import summary
-from tests.support.system import System
+from tests.support.system import System, eventually
 
 KAFKA_PASSWORD, REDIS_PASSWORD = "kafka-secret-7f3a", "redis-secret-91c2"
 
@@ -98,6 +99,11 @@ def grant(kafka, printed):
     admin = AdminClient({"bootstrap.servers": kafka.address})
     for created in admin.create_acls(rules).values():
         created.result(60)
+    reels = AclBindingFilter(
+        ResourceType.ANY, None, ResourcePatternType.ANY, "User:reel", None,
+        AclOperation.ANY, AclPermissionType.ANY,
+    )  # fmt: skip
+    eventually(lambda: len(admin.describe_acls(reels).result(60)) >= len(rules))  # the broker hears later
 
 
 async def identity(settings):

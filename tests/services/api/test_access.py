@@ -202,7 +202,7 @@ def test_previews_need_only_their_signed_url_and_go_when_the_video_is_hidden(she
     video_id, other = f"{shelf.tag}/film", shelf.stock(1)[0]
     url = path("videos", video_id)
     shelf.system.post("/v1/videos", {"video_id": video_id, "uri": "/private/film.mp4"})
-    assert eventually(lambda: shelf.client.get(url).json().get("analysis"))["state"] == "pending"
+    eventually(lambda: shelf.client.get(url).json().get("analysis", {}).get("state") == "pending")
     asyncio.run(publish_analysis(shelf.system.settings, video_id, [b"first", b"second"]))
     shelf.system.wait_until_caught_up()
 

@@ -1,8 +1,10 @@
 """Lists over HTTP: parameters, kept lists, long feeds and attribution."""
 
+import itertools
 import json
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from redis import Redis
@@ -53,7 +55,7 @@ def test_every_list_has_the_contracts_shape(shelf):
         ("k=1&k=2", "twice"),
         ("user_id=other", "user_id"),
         ("diversity=nan", "diversity"),
-        ("recommender=best", "recommender"),
+        ("recommender=best", "Use one of learned, content"),
         ("scenario=missing", "plain, short"),
         ("now=tomorrow", "now"),
         ("now=nan", "now"),
@@ -109,9 +111,13 @@ def test_a_kept_list_is_repeated_only_until_anything_changes(shelf):
 
 
 def test_a_kept_list_ends_with_a_videos_window(shelf):
-    closes = time.time() + 1.5
-    shelf.stock(1, available_until=closes)
-    shelf.get()
+    def kept_before_it_closes():
+        closes = time.time() + next(windows)
+        shelf.stock(1, available_until=closes)
+        return until_kept(shelf, shelf.get)["items"] and closes
+
+    windows = itertools.count(1.5)  # a slow machine may need a longer one
+    closes = eventually(kept_before_it_closes)
     time.sleep(max(closes - time.time(), 0))
     assert ids(shelf.get()) == []
 
@@ -194,3 +200,20 @@ def test_an_operator_freezes_the_ranker_and_cannot_roll_back_the_fixed_blend(key
     keyed.post("/v1/ranker/unfreeze", None)
     eventually(lambda: not keyed.get("/v1/ranker")["frozen"])
     assert keyed.client.post("/v1/ranker/rollback").status_code == 409
+
+
+def test_lookups_at_the_same_time_each_get_their_own_viewer(shelf):
+    videos = shelf.stock(12)
+    reports = [
+        {"user_id": f"{shelf.user}{n}", "video_id": video, "watched": 1} for n, video in enumerate(videos)
+    ]
+    shelf.send("POST", "/v1/events", reports)
+
+    def left_out(n):
+        answer = shelf.system.get(
+            path("users", f"{shelf.user}{n % 12}", "recommendations"), tag=shelf.tag, k=20
+        )
+        return set(videos) - set(ids(answer))
+
+    with ThreadPoolExecutor(12) as pool:
+        assert list(pool.map(left_out, range(120))) == [{video} for video in videos] * 10

@@ -1,4 +1,4 @@
-"""Small array tools that the parts of the ranking share."""
+"""Small array tools that the models share."""
 
 from functools import partial
 from typing import Any
@@ -27,9 +27,28 @@ def grown(array: np.ndarray, length: int, fill: float = 0) -> np.ndarray:
     return longer
 
 
+def cleared(array: np.ndarray) -> np.ndarray:
+    return grown(array[:0], len(array))
+
+
 def best(rows: np.ndarray, scores: np.ndarray, n: int) -> np.ndarray:
     """The `n` rows with the highest scores, in no order."""
     return rows if len(rows) <= n else rows[scores.argpartition(-n)[-n:]]
+
+
+@kernel
+def top(scores: np.ndarray, k: int, above: float) -> np.ndarray:
+    """The positions of the `k` highest scores that are above a floor, best first. The earlier wins a tie."""
+    order, n = np.empty(min(k, len(scores)), np.int64), 0
+    for i in range(len(scores) if k else 0):
+        if scores[i] > (scores[order[-1]] if n == len(order) else above):
+            n += n < len(order)
+            at = n - 1
+            while at and scores[order[at - 1]] < scores[i]:
+                order[at] = order[at - 1]
+                at -= 1
+            order[at] = i
+    return order[:n]
 
 
 def prefixed(prefix: str, arrays: Arrays) -> Arrays:
