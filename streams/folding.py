@@ -70,9 +70,8 @@ class Folding:
         fetch = {tp: records for tp, records in fetch.items() if tp.partition < self._store.keys.shards}
         try:
             seeks = await self._align(fetch)
-            for part in _in_parts(
-                {tp.partition: records for tp, records in fetch.items() if tp not in seeks}
-            ):
+            waiting = {tp.partition: records for tp, records in fetch.items() if tp not in seeks}
+            for part in _in_parts(waiting):
                 batches = [self._decode(*each) for each in part.items() if each[0] in self._shards]
                 if batches := [batch for batch in batches if batch]:
                     await self._fold_batches(batches)

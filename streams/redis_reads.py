@@ -3,7 +3,8 @@
 import asyncio
 from typing import Any
 
-from redis.asyncio import Connection, Redis, RedisCluster
+from redis.asyncio import Redis, RedisCluster
+from redis.asyncio.connection import AbstractConnection
 
 from .errors import Unavailable
 from .redis_client import redis_answering
@@ -18,7 +19,7 @@ class SharedReads:
 
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
-        self._connection: Connection | None = None
+        self._connection: AbstractConnection | None = None
         self._socket_timeout: float | None = None
         self._waiting: list[tuple[tuple[Command, ...], asyncio.Future[list[Any]]]] = []
         self._reading: asyncio.Task[None] | None = None
@@ -70,7 +71,7 @@ class SharedReads:
                     await self._redis.connection_pool.release(connection)
                     raise
 
-    async def _borrow(self) -> Connection:
+    async def _borrow(self) -> AbstractConnection:
         self._connection = connection = await self._redis.connection_pool.get_connection()
         # Its own timeout would cost a task and a timer for each command.
         self._socket_timeout, connection.socket_timeout = connection.socket_timeout, None

@@ -5,6 +5,7 @@ import secrets
 import hypothesis
 import pytest
 
+from nextreel.services.local import ports
 from nextreel.services.local.kafka import Kafka
 from nextreel.services.local.ports import free_port
 from nextreel.services.local.redis import Redis
@@ -23,6 +24,10 @@ hypothesis.settings.load_profile("seeded")
 
 # Only the two addresses are taken from outside; no other setting of the developer's reaches a test.
 CONFIGURED = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("NEXTREEL_")}
+
+# A port is chosen some time before it is bound, so parallel workers must not choose among the same ones.
+if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+    ports.SERVER_PORTS = ports.SERVER_PORTS[int(worker[2:]) :: int(os.environ["PYTEST_XDIST_WORKER_COUNT"])]
 
 
 @pytest.fixture(scope="session")

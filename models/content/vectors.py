@@ -102,7 +102,7 @@ class VectorIndex:
         if rows is None:
             rows = np.unpackbits(bits, bitorder="little").view(bool).nonzero()[0]
         elif rough:
-            return rows
+            return rows[:k]
         return rows[top(cosines_with(layout.vectors, rows, query), k, -1e30)]
 
     def near_duplicates(self, rows: np.ndarray) -> np.ndarray:

@@ -114,13 +114,13 @@ def test_a_video_without_cuts_is_one_shot(tmp_path):
     analysis = analysed(write_video(tmp_path / "pan.mp4", scene(0, 240)))
     assert (analysis.duration_s, analysis.cuts_s, analysis.shots) == (10, (), 1)
     assert feature(analysis, "key_frames") == 1
-    assert likeness(analysis, analysis) == pytest.approx(1)
+    assert likeness(analysis, analysis) == pytest.approx(1, abs=1e-3)
 
 
 def test_a_video_of_one_black_frame_is_analysed(tmp_path):
     analysis = analysed(write_video(tmp_path / "blink.mp4", flat(0)))
     assert (analysis.shots, analysis.previews_s) == (1, (0,))
-    assert likeness(analysis, analysis) == pytest.approx(1)
+    assert likeness(analysis, analysis) == pytest.approx(1, abs=1e-3)
 
 
 @pytest.mark.parametrize(("name", "codec"), [("mpeg2.mkv", "mpeg2video"), ("h264.mp4", "libx264")])

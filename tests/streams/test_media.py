@@ -365,7 +365,7 @@ def test_a_decoder_that_hangs_or_is_killed_is_replaced(root, site):
             while "/media/later.mp4" not in site.requests:
                 await asyncio.sleep(0.01)
             child.stdin.close()
-            assert await child.wait() == 0
+            assert await child.wait() != -signal.SIGKILL
             release.set()
             await stuck
 

@@ -1,4 +1,4 @@
-"""A peer: a running Gorse, reached by its address. It needs `watch` among its positive feedback types."""
+"""A peer: a running Gorse, reached by its address. `watch>=0.5` must be its positive feedback."""
 
 import time
 from datetime import UTC, datetime
@@ -43,12 +43,11 @@ def run(platform: Platform, url: str) -> None:
         print(
             f"Events stored, {_BATCH:,} at a time: {len(feedback) / (cpu_s(pid) - before):,.0f} a CPU-second"
         )
-
-    print("Waiting for its next offline cycle.")
-    before = cpu_s(pid)
-    wait_for(lambda: cpu_s(pid) > before + 5, limit_s=2 * 3600)
+        before = cpu_s(pid)
+        client.delete("/api/dashboard/config").raise_for_status()  # reloading its settings starts a cycle
+    wait_for(lambda: cpu_s(pid) > before + 2)
     wait_for(lambda: _is_idle(pid))
-    print(f"The cycle took {cpu_s(pid) - before:.0f} CPU-seconds.")
+    print(f"One offline cycle took {cpu_s(pid) - before:.0f} CPU-seconds.")
     print(http_load.HEADING)
     paths = [f"/api/recommend/viewer-{n}?n=10" for n in viewers]
     print(http_load.measure(port, pid, paths).line("A list made in advance"))
