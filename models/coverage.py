@@ -7,6 +7,7 @@ from .events import END, PROGRESS, SEEK, START
 
 # Time and position are whole milliseconds, so that sums do not depend on their order.
 Report = tuple[int, int, int, int]  # time, session, position, kind
+Reports = tuple[Report, ...]
 Span = tuple[int, int]
 
 JOINED = 15  # a heartbeat that stands for a steady run of them, back to its session's previous report
@@ -29,20 +30,17 @@ def is_steady(earlier: Report, later: Report) -> bool:
     )
 
 
-def extend(reports: list[Report], report: Report) -> None:
-    """Append a steady heartbeat. A run of them is kept as its two ends."""
+def extended(reports: Reports, report: Report) -> Reports:
+    """With a steady heartbeat at the end. A run of them is kept as its two ends."""
     joined = (report[0], report[1], report[2], JOINED)
-    if reports[-1][3] == JOINED:
-        reports[-1] = joined
-    else:
-        reports.append(joined)
+    return (reports[:-1] if reports[-1][3] == JOINED else reports) + (joined,)
 
 
-def with_report(reports: list[Report], report: Report) -> list[Report]:
+def with_report(reports: Reports, report: Report) -> Reports:
     """The reports with one more in its place, unless it says nothing new."""
     time, session, position, kind = report
     if reports and time > reports[-1][0] and kind not in (PROGRESS, JOINED):
-        return [*reports, report]
+        return (*reports, report)
     at = bisect_left(reports, (time, session, position))
     following = next((other for other in reports[at:] if other[1] == session), None)
     if following and (following == report or (following[3] == JOINED and kind in (PROGRESS, JOINED))):
@@ -52,15 +50,15 @@ def with_report(reports: list[Report], report: Report) -> list[Report]:
     merged: list[Report] = []
     for other in sorted({*reports, report}):
         if merged and is_steady(merged[-1], other):
-            extend(merged, other)
+            merged[-1:] = extended((merged[-1],), other)
         elif merged and other[3] == merged[-1][3] == JOINED and other[1] == merged[-1][1]:
             merged[-1] = other
         else:
             merged.append(other)
-    return merged
+    return tuple(merged)
 
 
-def seen_spans(reports: list[Report], settled: Iterable[Span], length_ms: int) -> list[Span]:
+def seen_spans(reports: Reports, settled: Iterable[Span], length_ms: int) -> list[Span]:
     """The stretches played, in order and without overlap. `length_ms` is THE_END while it is unknown."""
     spans = list(settled)
     if not spans and len(reports) == 1 and reports[0][3] == END:

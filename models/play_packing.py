@@ -71,7 +71,7 @@ def unpack_detail(play: "Play", packed: bytes) -> None:
         for at in range(0, len(numbers), 3):
             (session, kind), position = divmod(numbers[at], _KINDS), numbers[at + 1] + usual
             time = latest_ms - numbers[at + 2] - (seen_ms - position)
-            play.reports.append((time, known[session], position, kind))
+            play.reports += ((time, known[session], position, kind),)
             usual = seen_ms
     if not detail.flags & _UNPLAYED:
         play.earliest = _first_second(play) - detail.earlier_s

@@ -5,7 +5,7 @@ from zlib import crc32
 
 from msgspec import Struct
 
-from .coverage import THE_END, Report, Span, extend, is_steady, seen_spans, with_report
+from .coverage import THE_END, Report, Reports, Span, extended, is_steady, seen_spans, with_report
 from .events import END, OPINION, PAUSE, PROGRESS, SEEK, START, SUMMARY, Event
 from .play_packing import pack_detail, unpack_detail
 from .ratings import NEUTRAL, Scale, rate
@@ -38,7 +38,7 @@ class Play(Struct, array_like=True, gc=False):
     told_percent: int = 0  # what the last watch said
     unnamed: bool = False  # the last play counted has shown no session yet
     summary: float = 0
-    reports: list[Report] = []
+    reports: Reports = ()
     covered_ms: int = 0
     furthest_ms: int = 0
     sessions: tuple[int, ...] = ()
@@ -61,7 +61,7 @@ class Play(Struct, array_like=True, gc=False):
             if len(self.reports) > FEW_REPORTS:
                 return self
             self.detail = pack_detail(self)
-            self.reports, self.earliest = [], None
+            self.reports, self.earliest = (), None
             if self.duration_s and self.duration_s % 1 == 0:
                 self.duration_s = int(self.duration_s)  # three bytes and not nine
         stored = self.video_id, self.latest, self.watched, self.duration_s, self.detail
@@ -105,7 +105,7 @@ class Play(Struct, array_like=True, gc=False):
         report = int(time * 1000 + 0.5), _session(beat), position, PROGRESS
         if self.furthest_ms > last[2] or position > length_ms or not is_steady(last, report):
             return False
-        extend(reports, report)
+        self.reports = extended(reports, report)
         self.covered_ms += position - last[2]
         self.furthest_ms, self.latest, self.stamp = position, time, _UNRATED
         if (share := self.covered_ms / length_ms) > self.watched:
@@ -165,13 +165,14 @@ class Play(Struct, array_like=True, gc=False):
         """Drop all but the last reports, and keep the stretches that they showed."""
         spans = seen_spans(self.reports, self.settled, self._length_ms())
         self.settled = tuple(sorted(sorted(spans, key=lambda span: span[0] - span[1])[:_MAX_SPANS]))
-        self.reports = self.reports[-keep:]
+        kept = list(self.reports[-keep:])
         # What led up to each session's first kept report is settled, so a repeat must not pair with it.
         met = set()
-        for at, (time, session, position, _) in enumerate(self.reports):
+        for at, (time, session, position, _) in enumerate(kept):
             if session not in met:
                 met.add(session)
-                self.reports[at] = (time, session, position, SEEK)
+                kept[at] = (time, session, position, SEEK)
+        self.reports = tuple(kept)
 
     def absorb(self, other: "Play") -> None:
         """Add what the same person did with this video under another id."""
@@ -211,9 +212,10 @@ class Play(Struct, array_like=True, gc=False):
     def _report(self, report: Report) -> None:
         reports = self.reports
         if not reports and report[3] != END:
-            return reports.append(report)  # alone, it covers nothing
+            self.reports = (report,)  # alone, it covers nothing
+            return
         if reports and is_steady(reports[-1], report):
-            extend(reports, report)
+            self.reports = extended(reports, report)
         else:
             self.reports = with_report(reports, report)
             if len(self.reports) > _MAX_REPORTS:

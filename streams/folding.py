@@ -28,7 +28,7 @@ from .watch_log import Part, parts_of, send_watches
 log = logging.getLogger(__name__)
 
 _CHECK_EVERY_S = 1
-_BYTES_AT_ONCE = 2_000_000
+_BYTES_AT_ONCE = 3_000_000
 _CACHED_PLAYS = 1_000_000  # in each generation, over all shards
 
 T = TypeVar("T")
@@ -147,7 +147,10 @@ class Folding:
         loaded = await _all(self._load(batch) for batch in batches)
         batches = [batch for batch, current in zip(batches, loaded, strict=True) if current]
         fold.forwards, fold.erasures = [], []
-        parts = [part for batch in batches for part in self._apply(batch)]
+        parts, changes = [], []
+        for batch in batches:
+            parts += self._apply(batch)
+            changes.append(self._changes(batch))  # at once, while the viewers are in the CPU's cache
         # Kafka first: after a crash the batch is folded again and these are sent again, where the other
         # order would lose them. Forwards precede erasures, which hide the merged ids from a second try.
         if fold.forwards:
@@ -156,7 +159,7 @@ class Folding:
             await feed.publish([Erasure(*erasure) for erasure in fold.erasures])
         if parts:
             await send_watches(feed.sender, feed.topics.watches, parts)
-        await _all(self._commit(batch) for batch in batches)
+        await _all(map(self._commit, batches, changes))
         self._credit(parts)
 
     async def _load(self, batch: _Batch) -> bool:
@@ -184,7 +187,7 @@ class Folding:
                 apply(viewers[event.user_id][0], event)
             yield from parts_of(batch.shard, offset, fold.watches)
 
-    async def _commit(self, batch: _Batch) -> None:
+    def _changes(self, batch: _Batch) -> Changes:
         shard, changes = self._shards[batch.shard], Changes({}, {}, [])
         viewers = shard.cache.young
         for user_id in batch.user_ids:
@@ -201,6 +204,10 @@ class Folding:
                 viewer.user_id = user_id
                 changes.whole[key] = viewer.encode()
                 shard.cache.grew()
+        return changes
+
+    async def _commit(self, batch: _Batch, changes: Changes) -> None:
+        shard = self._shards[batch.shard]
         if await self._store.commit(batch.shard, shard.checkpoint, batch.next_offset, changes):
             shard.checkpoint = shard.offset = batch.next_offset
             EVENTS.inc(sum(len(events) for _, events in batch.records))

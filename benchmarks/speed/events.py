@@ -1,5 +1,6 @@
 """Heartbeats from Kafka to Redis, beside a plain Faust agent; and how soon a list reflects an event."""
 
+import secrets
 import time
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -7,6 +8,7 @@ from pathlib import Path
 from sys import executable
 
 import numpy as np
+from confluent_kafka.admin import AdminClient, NewTopic
 
 from nextreel.services.local.child import Child
 from nextreel.services.local.roles import environment_for
@@ -24,18 +26,21 @@ def throughput(rig: Rig) -> None:
     records = list(islice(rig.platform.heartbeats(viewers, time.time() - 3600), _ROUNDS * len(viewers)))
     begun = sum(b'"start"' in value for _, value in records)
     print(f"{len(records):,} events of {len(viewers):,} interleaved viewers, who begin {begun:,} plays.")
+    rig.run("api", "processor")
+    rig.catch_up()
     rig.run()
     rig.send("playback", records)
-    rig.send("plain", records[:_PLAIN_EVENTS])
     rig.producer.flush()
 
     redis_before = cpu_s(rig.pid("Redis"))
     rig.run("processor")
-    ours = _rate(rig.pid("processor"), rig.folded, len(records))
+    before = cpu_s(rig.pid("processor"))  # it has read the catalogue, and has only just begun on the events
+    wait_for(lambda: rig.folded() >= len(records), every_s=0.25)
+    ours = len(records) / (cpu_s(rig.pid("processor")) - before)
     print(f"nextreel: {ours:,.0f} events a CPU-second, in {memory_mb(rig.pid('processor')):,.0f} MB")
     print(f"  Redis: {(cpu_s(rig.pid('Redis')) - redis_before) / len(records) * 1e6:.1f} µs an event")
     rig.run()
-    theirs = _plain_agent(rig, min(len(records), _PLAIN_EVENTS))
+    theirs = _plain_agent(rig, records[:_PLAIN_EVENTS])
     print(f"A plain Faust agent: {theirs:,.0f}. nextreel does {ours / theirs:.1f} times that.")
 
 
@@ -106,22 +111,25 @@ def paced(rig: Rig, records: Iterator[Keyed], rate: int = LIVE_RATE) -> Callable
     return keep_pace
 
 
-def _rate(pid: int, done: Callable[[], float], total: int) -> float:
-    """From the first events done, so that starting up does not count."""
-    wait_for(done, every_s=0.05)
-    before, first = cpu_s(pid), done()
-    wait_for(lambda: done() >= total, every_s=0.25)
-    return (done() - first) / (cpu_s(pid) - before)
-
-
-def _plain_agent(rig: Rig, total: int) -> float:
+def _plain_agent(rig: Rig, records: list[Keyed]) -> float:
     def updates() -> int:
         return rig.redis.info("commandstats").get("cmdstat_hset", {}).get("calls", 0)
 
+    name = f"plain-{secrets.token_hex(4)}"
+    admin = AdminClient({"bootstrap.servers": rig.settings.kafka_brokers[0]})
+    topic = NewTopic(f"{rig.settings.namespace}.{name}", rig.settings.partitions)
+    admin.create_topics([topic])[topic.topic].result()
+    rig.send(name, records)
+    rig.producer.flush()
     rig.redis.config_resetstat()
     command = [executable, Path(__file__).parent / "peers/plain_agent.py", "-L", "uvloop", "worker"]
-    agent = Child(command, env=environment_for(rig.settings), log=rig.folder / "plain.log")
+    agent = Child(
+        command, env=environment_for(rig.settings) | {"TOPIC": topic.topic}, log=rig.folder / "plain.log"
+    )
     try:
-        return _rate(agent.pid, updates, total)
+        wait_for(updates, every_s=0.05)  # so that starting up does not count
+        before, first = cpu_s(agent.pid), updates()
+        wait_for(lambda: updates() >= len(records), every_s=0.25)
+        return (len(records) - first) / (cpu_s(agent.pid) - before)
     finally:
         agent.kill()

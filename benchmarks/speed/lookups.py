@@ -19,7 +19,7 @@ COMMON = quote(json.dumps({"attributes": {"age": {"max": 6}}, "duration_s": {"ma
 # How many lookups, and the path for a viewer's number. No viewer asks twice, but for the kept list.
 LISTS: dict[str, tuple[int, Callable[[int], str]]] = {
     "An empty route": (20_000, lambda n: "/healthz"),
-    "A kept list": (20_000, lambda n: f"/v1/users/viewer-{n % 200}/recommendations?k=11"),
+    "A kept list": (20_000, lambda n: f"/v1/users/viewer-{n % 10}/recommendations?k=11"),
     "Recommendations, fresh": (16_000, lambda n: f"/v1/users/viewer-{n}/recommendations"),
     "  with a filter that passes 30%": (
         2000,
@@ -48,6 +48,8 @@ _ALS_LOOKUPS = 4000
 def run(rig: Rig) -> None:
     rig.run("api", "processor", "learner")
     rig.catch_up()
+    rig.run("processor", "learner")
+    rig.run("api", "processor", "learner")  # a replica that has just started has finished its index
     learned = rig.client.get("/v1/status").json()["ranker"]["learned"]
     length = rig.platform.lengths[rig.platform.askers(16_000)].mean()
     print(f"Those who ask have {length:.0f} plays on average. The ranker is learned: {learned}")

@@ -4,6 +4,8 @@ import itertools
 import random
 import time
 
+import numpy as np
+
 from .events import paced
 from .rig import Rig, memory_mb
 from .simulation import keyed
@@ -25,7 +27,9 @@ def run(rig: Rig, minutes: float) -> None:
         f"A second has {_EVENTS_A_SECOND:,} events, {_LOOKUPS_A_SECOND} lookups, {_UPLOADS_A_SECOND} uploads "
         "and as many deletions."
     )
-    print(f"{'minute':>6}{''.join(f'{name} MB'.rjust(14) for name in rig.roles)}{'lag':>8}")
+    roles = "".join(f"{name} MB".rjust(14) for name in rig.roles)
+    print(f"{'minute':>6}{roles}{'lag':>8}{'lookup, 99% ms':>16}")
+    waits_ms: list[float] = []
     began, ticks = time.monotonic(), round(minutes * 60 * _UPLOADS_A_SECOND)
     for tick in range(ticks + 1):
         time.sleep(max(0, began + tick / _UPLOADS_A_SECOND - time.monotonic()))
@@ -33,8 +37,10 @@ def run(rig: Rig, minutes: float) -> None:
         gone = f"video-{next(oldest)}"
         rig.send("uploads", [next(uploads), keyed(gone, {"video_id": gone, "deleted": True})])
         for viewer in chance.sample(viewers, _LOOKUPS_A_SECOND // _UPLOADS_A_SECOND):
-            rig.client.get(f"/v1/users/viewer-{viewer}/recommendations").raise_for_status()
+            answer = rig.client.get(f"/v1/users/viewer-{viewer}/recommendations").raise_for_status()
+            waits_ms.append(1000 * answer.elapsed.total_seconds())
         if tick % max(ticks // _READINGS, 1) == 0:
             held = "".join(f"{memory_mb(rig.pid(name)):14,.0f}" for name in rig.roles)
             lag = rig.client.get("/v1/status").json()["lag"]
-            print(f"{(time.monotonic() - began) / 60:6.0f}{held}{lag:8,}")
+            print(f"{(time.monotonic() - began) / 60:6.0f}{held}{lag:8,}{np.percentile(waits_ms, 99):16.1f}")
+            waits_ms.clear()

@@ -1,7 +1,6 @@
 """Keeps the trails of the latest viewers, and fits the cohorts anew as plays add up."""
 
 from collections import OrderedDict
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 SAMPLE = 4096  # viewers
 _FORMAT = 1
 _KEY_BITS = 0xFFFF  # enough to tell the sample apart, and too few to name anyone
-_SOONEST, _LATEST, _GROWTH = 20, 40_000, 0.2  # plays between two fits
+_SOONEST, _LATEST, _GROWTH = 20, 200_000, 0.2  # plays between two fits
 
 
 class CohortLearner:
@@ -27,31 +26,29 @@ class CohortLearner:
         self._sample: OrderedDict[int, tuple[Trail, str, float, float]] = OrderedDict()
         self._plays, self._due = 0, _SOONEST
 
-    def learn(self, watches: Sequence[Watch]) -> list[tuple[str, bytes]]:
+    def see(self, watch: Watch) -> bytes | None:
         """Installs a new model when one is due, and returns it for publishing."""
-        sample = self._sample
-        for watch in watches:
-            key, trail = watch.viewer & _KEY_BITS, watch.trail
-            self._plays += watch.first
-            if trail is None and (known := sample.get(key)) and known[1] == watch.video_id:
-                trail = known[0]
-            if trail is not None and trail.videos:
-                sample[key] = trail, watch.video_id, watch.watched, watch.rating
-                sample.move_to_end(key)
-                if len(sample) > SAMPLE:
-                    sample.popitem(last=False)
+        sample, key, trail = self._sample, watch.viewer & _KEY_BITS, watch.trail
+        self._plays += watch.first
+        if trail is None and (known := sample.get(key)) and known[1] == watch.video_id:
+            trail = known[0]
+        if trail is not None and trail.videos:
+            sample[key] = trail, watch.video_id, watch.watched, watch.rating
+            sample.move_to_end(key)
+            if len(sample) > SAMPLE:
+                sample.popitem(last=False)
         if self._plays < self._due:
-            return []
+            return None
         while self._due <= self._plays:
             self._due += min(max(int(self._due * _GROWTH), _SOONEST), _LATEST)
         from .fitting import fit_cohorts  # scikit-learn takes a second to load
 
         model = fit_cohorts(self._engine.store, self._trails(), self._engine.options.cohorts)
         if model is None:
-            return []
+            return None
         blob = model.encode()
         self._engine.install("cohorts", blob)
-        return [("cohorts", blob)]
+        return blob
 
     def stats(self) -> dict[str, float]:
         model = self._engine.cohorts.model

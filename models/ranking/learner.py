@@ -41,7 +41,8 @@ class Learner:
         for watch in watches:
             capture.see(watch)
             self.engine.count((watch,))
-            models.update(self._cohorts.learn((watch,)))
+            if blob := self._cohorts.see(watch):
+                models["cohorts"] = blob
             if capture.examples.added >= self._due and (blob := self._train()):
                 self.engine.install("ranker", blob)
                 models["ranker"] = blob

@@ -107,10 +107,11 @@ def test_a_restarted_learner_publishes_what_an_uninterrupted_one_does():
 
     watches = source.audience.observe(convert_event(event, 0) for event in viewing_log(videos))
     steady, restarted = (learner.CohortLearner(engine_with(videos)) for _ in range(2))
-    published = [at for at in range(300) if steady.learn(watches[at : at + 1])]
+    published = [at for at in range(300) if steady.see(watches[at])]
     restarted.restore(steady.dump())
     assert 5 <= len(published) <= 12
-    assert restarted.learn(watches[300:]) == steady.learn(watches[300:]) != []
+    again, expected = ([*filter(None, map(each.see, watches[300:]))] for each in (restarted, steady))
+    assert again == expected != []
 
 
 def test_the_sample_and_the_model_stay_bounded(monkeypatch):

@@ -6,9 +6,9 @@ import tempfile
 import faust
 from redis.asyncio import Redis
 
-namespace = os.environ["NEXTREEL_NAMESPACE"]
+topic = os.environ["TOPIC"]
 app = faust.App(
-    f"{namespace}.plain",
+    topic,
     broker=f"kafka://{os.environ['NEXTREEL_KAFKA_BROKERS']}",
     datadir=tempfile.mkdtemp(dir=os.environ["NEXTREEL_DATA_DIR"]),
     web_enabled=False,
@@ -18,7 +18,7 @@ app = faust.App(
 redis = Redis.from_url(os.environ["NEXTREEL_REDIS_URL"])
 
 
-@app.agent(app.topic(f"{namespace}.plain"))
+@app.agent(app.topic(topic))
 async def store(events: faust.Stream) -> None:
     async for event in events:
         await redis.hset(f"plain:{event['user_id']}", event["video_id"], event.get("position_s", 0))
