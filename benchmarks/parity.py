@@ -56,6 +56,8 @@ def main(folder: Path) -> None:
             files = ["--videos", folder / "videos.csv.gz", "--events", file]
             subprocess.run([*nextreel_command(), "import", "--url", system.url, *files], check=True)
             print(f"import: {len(events):,} events in {time.monotonic() - began:.0f} s")
+            while httpx.get(f"{system.url}/v1/status", trust_env=False, timeout=60).json()["lag"]:
+                time.sleep(1)
 
             began, recommender = time.monotonic(), Recommender()
             recommender.add_videos(read_videos(folder / "videos.csv.gz", Tally()))

@@ -55,8 +55,8 @@ processor:
   # On lag, where KEDA is installed. Replicas beyond the number of partitions stay idle.
   autoscaling: { enabled: true, maxReplicas: 12, lagPerReplica: 20000 }
   resources:
-    requests: { cpu: 500m, memory: 512Mi }
-    limits: { memory: 2Gi }
+    requests: { cpu: 500m, memory: 1Gi }
+    limits: { memory: 3Gi }
 
 analyzer:
   replicas: 1
