@@ -13,6 +13,6 @@ def status(url: ApiUrl = None) -> None:
     problems = call_api(url, "GET", "/v1/problems")
     with contextlib.suppress(OperatorError):  # the problems say why there are no figures
         figures = call_api(url, "GET", "/v1/status")
-        print("{videos:,} videos, lag {lag:,}, {rejected:,} records refused".format(**figures))
+        print("Videos: {videos:,}. Lag: {lag:,}. Records refused: {rejected:,}.".format(**figures))
     print("\n".join(f"PROBLEM: {problem}" for problem in problems) or "All is well.")
     raise typer.Exit(1 if problems else 0)

@@ -128,7 +128,7 @@ def test_the_system_runs_on_the_printed_acls_alone(new_settings, guarded_kafka, 
         system.wait_until_caught_up()
         assert [item["video_id"] for item in system.get("/v1/users/u/recommendations")["items"]] == ["b"]
         status = system.command("status").stdout
-        assert status == "2 videos, lag 0, 1 records refused\nAll is well.\n"
+        assert status == "Videos: 2. Lag: 0. Records refused: 1.\nAll is well.\n"
         shown = system.logs() + system.client.get("/v1/status").text
     assert '"role": "api"' in shown
     assert KAFKA_PASSWORD not in shown
