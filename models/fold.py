@@ -59,7 +59,7 @@ class Fold:
                 and (event.linked_id is None or event.linked_id in viewer.merged)
                 and play.carry_on(event)
             ):
-                if play.told_percent < 100 and play.watched * 100 + 1e-9 >= _NEXT_TURN[play.told_percent]:
+                if play.told_percent < 100 and play.percent >= _NEXT_TURN[play.told_percent]:
                     self._tell(viewer, len(viewer.plays) - 1, event, play.opinion)
                 return
         if kind >= ERASE or viewer.erased_until is not NEVER:
@@ -144,7 +144,7 @@ class Fold:
             at = self._place(viewer, play, at)
             viewer.length += first
 
-        percent, told = int(play.watched * 100 + 1e-9), play.told_percent
+        percent, told = play.percent, play.told_percent
         credit = event.recommendation_id if begun or not play.credited else None
         if (
             begun
@@ -169,7 +169,7 @@ class Fold:
         credit: str | None = None,
     ) -> None:
         play = viewer.plays[at]
-        percent, told = int(play.watched * 100 + 1e-9), play.told_percent
+        percent, told = play.percent, play.told_percent
         self.watches.append(
             Watch(
                 viewer=id_key(event.user_id),

@@ -69,6 +69,10 @@ class Play(Struct, array_like=True, gc=False):
         return stored if rare == (0, None, None, None) else stored + rare
 
     @property
+    def percent(self) -> int:
+        return int(self.watched * 100 + 1e-9)
+
+    @property
     def playing(self) -> bool:
         """Whether a heartbeat is likely to come next."""
         return bool(self.reports) and self.reports[-1][3] not in (END, PAUSE)

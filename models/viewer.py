@@ -186,16 +186,18 @@ class Viewer:
             plays, newest = plays[:-1], _sized(plays[-1])
         self._slot = len(newest) + _ROOM_TO_GROW if newest else 0
         self.past_changed = False
+        profile = b"", 0
+        if (held := self._profile) and len(self.plays) > _SHORT_HISTORY:
+            # It stays encoded, which takes far less memory.
+            self._profile = held if isinstance(held, bytes) else _encode(held)
+            profile = self._profile, self.stamps()
         # Only as much of a `_Past` as is needed.
         past = [self.user_id, [play.closed() for play in plays], self.length]
-        if (profile := self._profile) and len(self.plays) > _SHORT_HISTORY:
-            # It stays encoded, in a tenth of the memory.
-            self._profile = profile if isinstance(profile, bytes) else _encode(profile)
-            past += self._profile, self.stamps()
         if self._older or self.impressions or self.merged or self.account or self.forgotten:
-            past += [b"", 0][len(past) - 3 :]
-            past += self._older.tobytes(), self.horizon, self.impressions
+            past += *profile, self._older.tobytes(), self.horizon, self.impressions
             past += self.merged, self.account, self.forgotten
+        elif profile[0]:
+            past += profile
         kind = _FORMAT | _MERGED_AWAY * (self.account is not None)
         return bytes([kind]) + self._slot.to_bytes(3) + newest.ljust(self._slot, b"\0") + _encode(past)
 

@@ -1,4 +1,4 @@
-"""A Faust app that hands over whole fetches. All use of its and aiokafka's private methods is here.
+"""A Faust app that hands over whole fetches. All use of Faust's private methods is in this file.
 
 Stock Faust makes four asyncio tasks for each record, and commits past a record whose agent raised. Here it
 keeps the group membership, rebalances, timers and lifecycle, and an offset is committed only once its
@@ -36,7 +36,7 @@ _RETRY_S = 0.5
 
 
 class _Record(Struct, gc=False):
-    """The fields of aiokafka's `ConsumerRecord` that we read. Making that one takes a tenth of our time."""
+    """The fields of aiokafka's `ConsumerRecord` that we read. That one is slower to make."""
 
     topic: str
     partition: int

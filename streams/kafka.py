@@ -19,7 +19,7 @@ from .settings import Settings
 
 MAX_KAFKA_RECORD_BYTES = 16 * 2**20
 STUCK_AFTER_S = 60
-# Records sent one by one cost ten times as much, but share a request with those of other callers.
+# Records sent one by one cost more each, but share a request with those of other callers.
 _OWN_BATCH_FROM = 16
 
 Offsets = dict[TopicPartition, int]

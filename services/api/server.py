@@ -81,10 +81,8 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
 
 
 async def _keep_up(api: Api) -> None:
-    gc.disable()  # it would walk the growing catalogue again and again
     async with api.backend as backend:
         gc.collect()
-        gc.enable()
         # The catalogue stays for good, and a collection that walked it would stall lookups.
         gc.freeze()
         if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):

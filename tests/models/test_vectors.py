@@ -235,7 +235,7 @@ def test_many_rebuilds_under_lookups_neither_fail_nor_leak(early_cells):
 
     before, index, swaps, cells = alive(), filled(simulated(500, 24)), 0, None
     random, pool = np.random.default_rng(0), simulated(5000, 24, seed=1)
-    while swaps < 6:
+    while swaps < 25:
         gone, row = random.choice(600, 2, replace=False)
         index.remove(gone)
         index.put(row, pool[random.integers(5000)] + random.standard_normal(24))
