@@ -8,7 +8,7 @@ def bind(catalog: Catalog, engine: Engine) -> None:
     """Give the engine what the catalogue holds now, and every later change."""
 
     def on_video(video_id: str) -> None:
-        if video := catalog.video(video_id):
+        if video := catalog.listed(video_id):
             analysis = catalog.analysis(video_id)
             usable = analysis if analysis and not analysis.error else None
             engine.put_video(video, usable, catalog.visual_tags(video_id))

@@ -7,7 +7,7 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from ..schema.fields import tag_spelling
-from ..schema.videos import Analysis, Video
+from ..schema.videos import SERIES, Analysis, Video
 from .entries import (
     Analysed,
     Entry,
@@ -22,6 +22,7 @@ from .entries import (
     upgraded,
 )
 from .hashing import IdHasher, is_unkeyed
+from .inheritance import inheriting
 from .uploads import next_upload
 
 AnalysisState = Literal["none", "pending", "done", "failed"]
@@ -31,9 +32,12 @@ class VideoFacts(NamedTuple):
     """What the viewer reducer needs of a video."""
 
     duration_s: float | None
-    tags: tuple[str, ...]
-    stamp: int  # a checksum of those two
+    tags: tuple[str, ...]  # its own, its show's and the automatic ones
+    stamp: int  # a checksum of those two, and of `asset_type`
     video_id: str = ""  # for plays to share, in place of a copy each
+    asset_type: str | None = None
+    series_id: str | None = None  # of a series record, its own id
+    owner_id: str | None = None
 
 
 NO_FACTS = VideoFacts(None, (), 0)
@@ -41,7 +45,7 @@ NO_FACTS = VideoFacts(None, (), 0)
 
 class Catalog:
     def __init__(self) -> None:
-        self.facts: dict[str, VideoFacts] = {}  # of live videos
+        self.facts: dict[str, VideoFacts] = {}  # of the videos and series records that are not deleted
         self.models: dict[str, Model] = {}
         self.settings: dict[str, Setting] = {}
         self.hasher = IdHasher()
@@ -53,6 +57,8 @@ class Catalog:
         self._analysed: dict[str, Analysed] = {}
         self._tagged: dict[str, Tagged] = {}
         self._erasures: dict[str, Erasure] = {}
+        self._shows: dict[str, Video] = {}  # the series records
+        self._members: dict[str, dict[str, None]] = {}  # the videos of each `series_id`, in order of arrival
 
     def __len__(self) -> int:
         return len(self.facts)
@@ -133,6 +139,14 @@ class Catalog:
             video = replace(video, duration_s=analysed.analysis.duration_s or None)
         return video
 
+    def listed(self, video_id: str) -> Video | None:
+        """The video as lists see it, with what it inherits from its show. None for a series record."""
+        video = self.video(video_id)
+        if video is None or video.asset_type == SERIES:
+            return None
+        show = self._shows.get(video.series_id or "")
+        return inheriting(video, show) if show else video
+
     def upload_version(self, video_id: str) -> Version | None:
         """Changes whenever the video's file may have."""
         metadata, patch = self._metadata.get(video_id), self._patches.get(video_id, {}).get("uri")
@@ -197,19 +211,41 @@ class Catalog:
         if (metadata := self._metadata.get(video_id)) is None:
             return []  # not here yet, which listeners must not take for a deletion
         dropped = self._drop_outdated(metadata)
+        self._describe(video_id)
+        video = self.video(video_id)
+        show = video if video and video.asset_type == SERIES else None
+        if show or video_id in self._shows:
+            self._shows.pop(video_id, None)
+            if show:
+                self._shows[video_id] = show
+            for member in list(self._members.get(video_id, ())):
+                self._describe(member)
+        return dropped
+
+    def _describe(self, video_id: str) -> None:
         self.pending.discard(video_id)
-        if (video := self.video(video_id)) is None:
+        video = self.listed(video_id) or self.video(video_id)
+        series_id = video and (video_id if video.asset_type == SERIES else video.series_id)
+        before = self.facts.get(video_id, NO_FACTS).series_id
+        if before and before != series_id:
+            del self._members[before][video_id]
+            if not self._members[before]:
+                del self._members[before]
+        if series_id:
+            self._members.setdefault(series_id, {})[video_id] = None
+        if video is None:
             self.facts.pop(video_id, None)
         else:
             tags = video.tags
             if automatic := self.visual_tags(video_id):
                 given = {tag_spelling(tag) for tag in tags}
                 tags += tuple(tag for tag in automatic if tag_spelling(tag) not in given)
-            stamp = crc32(repr((video.duration_s, tags)).encode())
-            self.facts[video_id] = VideoFacts(video.duration_s, tags, stamp, video_id)
+            stamp = crc32(f"{(video.duration_s, tags)!r}{video.asset_type or ''}".encode())
+            self.facts[video_id] = VideoFacts(
+                video.duration_s, tags, stamp, video_id, video.asset_type, series_id, video.owner_id
+            )
             analysed = self._analysed.get(video_id)
             if video.uri and (analysed is None or analysed.upload != self.upload_version(video_id)):
                 self.pending.add(video_id)
         for listener in self.video_listeners:
             listener(video_id)
-        return dropped

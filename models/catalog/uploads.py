@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ..schema.arrival import KAFKA_TICK_S
 from ..schema.fields import BadRecord
-from ..schema.videos import Upload, Video, convert_video
+from ..schema.videos import Upload, Video, convert_video, show_order
 from .entries import Metadata, Patch, Version
 
 PATCHABLE = frozenset(Upload.__struct_fields__) - {"video_id", "updated_at", "deleted"} | {"hidden"}
@@ -45,7 +45,8 @@ def patches(video_id: str, fields: dict[str, Any], now: float, after: Version | 
     hidden = fields.get("hidden", False)
     if not isinstance(hidden, bool):
         raise BadRecord("`hidden` must be true or false")
-    checked = replace(convert_video(fields | {"video_id": video_id}, now), hidden=hidden)
+    checked = convert_video(fields | {"video_id": video_id}, now)
+    checked = replace(checked, hidden=hidden, order=show_order(fields.get("order")))
     version: Version = (now, now, 0)
     if after and after >= version:
         version = (after[0], max(now, after[1]), after[2] + 1)

@@ -1,5 +1,6 @@
 """Upload records as producers send them, the checked videos that they become, and their analyses."""
 
+from collections.abc import Iterable
 from sys import intern
 from typing import Annotated, Any
 
@@ -25,8 +26,17 @@ from .languages import language_code
 
 MAX_TAGS = 500
 MAX_EMBEDDING_WIDTH = 8192
+MAX_PEOPLE = 1000  # in one role
+MAX_LANGUAGES = 500
+
+# The values of `asset_type` that change how a video is treated. Any other is an ordinary video.
+CLIP, TRAILER, LIVE, SERIES = "clip", "trailer", "live", "series"
+# The values of a show's `order`.
+SERIAL, LATEST = "serial", "latest"
 
 Name = Annotated[str, Meta(max_length=256)]
+Title = Annotated[str, Meta(max_length=2000)] | int | None
+People = Name | Annotated[list[Name | None], Meta(max_length=MAX_PEOPLE)] | None
 Finite = Annotated[float, Meta(ge=-1e30, le=1e30)]
 Scalar = (
     Annotated[str, Meta(max_length=4096)] | bool | Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | Finite
@@ -46,7 +56,7 @@ class Upload(Struct, omit_defaults=True):
     """A video's whole metadata, or its deletion."""
 
     video_id: Id
-    title: Annotated[str, Meta(max_length=2000)] | int | None = None
+    title: Title = None
     description: Annotated[str, Meta(max_length=100_000)] | None = None
     tags: Annotated[list[Name | int], Meta(max_length=MAX_TAGS)] | None = None
     duration_s: Seconds | None = None
@@ -64,6 +74,16 @@ class Upload(Struct, omit_defaults=True):
     attributes: Annotated[dict[Name, Attribute], Meta(max_length=200)] | None = None
     embedding: Annotated[list[Finite], Meta(max_length=MAX_EMBEDDING_WIDTH)] | None = None
     deleted: Flag = None
+    asset_type: Annotated[Name | int | None, Meta(description="`clip`, `trailer`, `live` or `series`.")] = (
+        None
+    )
+    order: Annotated[Name | float | None, Meta(description="Of a series: `serial` or `latest`.")] = None
+    trailer_of: OptionalId = None
+    people: Annotated[dict[Name, People], Meta(max_length=200)] | People = None  # names alone are the cast
+    titles: Annotated[dict[Name, Title], Meta(max_length=MAX_LANGUAGES)] | None = None
+    languages: Annotated[list[Language], Meta(max_length=MAX_LANGUAGES)] | Language = None
+    starts_at: Time | None = None
+    ends_at: Time | None = None
 
 
 class Video(Struct, gc=False, omit_defaults=True):
@@ -90,6 +110,15 @@ class Video(Struct, gc=False, omit_defaults=True):
     deleted: bool = False
     hidden: bool = False
     first_uploaded_at: float | None = None  # later uploads keep it, unless the video was deleted in between
+    asset_type: str | None = None  # in lower case
+    order: str | None = None
+    trailer_of: str | None = None
+    people: dict[str, tuple[str, ...]] | None = None  # by role, in lower case
+    titles: dict[str, str] | None = None  # by language
+    languages: tuple[str, ...] = ()  # that it can be watched in, beside `language`
+    starts_at: float | None = None  # of a live event
+    ends_at: float | None = None
+    show: "Video | None" = None  # its series record. Only `Catalog.listed` sets it, and it is never stored.
 
     def __post_init__(self) -> None:
         # Episode 2 is an integer, and a recap may be episode 2.5.
@@ -98,12 +127,18 @@ class Video(Struct, gc=False, omit_defaults=True):
         if self.episode is not None and self.episode % 1 == 0:
             self.episode = int(self.episode)
 
+    def title_in(self, language: str | None) -> str | None:
+        return self.titles.get(language, self.title) if self.titles and language else self.title
+
     def share_texts(self) -> None:
         """Keep one copy of each text that many videos have."""
         self.tags = tuple(map(intern, self.tags))
         self.language = self.language and intern(self.language)
         self.owner_id = self.owner_id and intern(self.owner_id)
         self.series_id = self.series_id and intern(self.series_id)
+        self.asset_type = self.asset_type and intern(self.asset_type)
+        if self.people:
+            self.people = {intern(role): tuple(map(intern, names)) for role, names in self.people.items()}
         if self.attributes:
             self.attributes = {
                 intern(name): intern(value) if type(value) is str else value
@@ -151,6 +186,10 @@ def _checked(upload: Upload, received: float) -> Video:
             tags.setdefault(spelling, str(tag).strip())
     if upload.embedding and not any(upload.embedding):
         raise BadRecord("`embedding` is all zeros: leave it out for a video that has none")
+    asset_type = None if upload.asset_type is None else tag_spelling(upload.asset_type) or None
+    starts_at, ends_at = _time(upload.starts_at, "starts_at"), _time(upload.ends_at, "ends_at")
+    if starts_at is not None and ends_at is not None and ends_at < starts_at:
+        raise BadRecord("`ends_at` is before `starts_at`")
     return Video(
         video_id=video_id,
         title=optional_id(upload.title),
@@ -172,7 +211,49 @@ def _checked(upload: Upload, received: float) -> Video:
         attributes={name: value for name, value in (upload.attributes or {}).items() if value is not None}
         or None,
         embedding=pack_embedding(upload.embedding) if upload.embedding else None,
+        asset_type=asset_type,
+        # On any other record, `order` is a field of the producer's own.
+        order=show_order(upload.order) if asset_type == SERIES else None,
+        trailer_of=optional_id(upload.trailer_of),
+        people=_people(upload.people) if upload.people else None,
+        titles=_titles(upload.titles) if upload.titles else None,
+        languages=_languages(upload.languages) if upload.languages else (),
+        starts_at=starts_at,
+        ends_at=ends_at,
     )
+
+
+def show_order(value: object) -> str | None:
+    order = "" if value is None else str(value).strip().lower()
+    if order not in ("", SERIAL, LATEST):
+        raise BadRecord(f"`order` is {value!r}. Use `{SERIAL}` or `{LATEST}`, or leave it out")
+    return order or None
+
+
+def _people(given: dict[str, People] | People) -> dict[str, tuple[str, ...]] | None:
+    people: dict[str, tuple[str, ...]] = {}
+    for role, names in given.items() if isinstance(given, dict) else [("cast", given)]:
+        role = tag_spelling(role)
+        spaced = (" ".join(name.split()) for name in _listed(names) if name)
+        if kept := tuple(dict.fromkeys((*people.get(role, ()), *filter(None, spaced)))):
+            people[role] = kept
+    return people or None
+
+
+def _titles(given: dict[str, Title]) -> dict[str, str] | None:
+    titles: dict[str, str] = {}
+    for language in sorted(given, key=len):  # so `pt` wins over `pt-BR`
+        if (code := language_code(language)) and (title := optional_id(given[language])):
+            titles.setdefault(code, title)
+    return titles or None
+
+
+def _languages(given: list[str | None] | str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(language_code, _listed(given)))))
+
+
+def _listed(given: list[str | None] | str | None) -> Iterable[str | None]:
+    return given if isinstance(given, list) else [given]
 
 
 def _time(value: str | float | None, field: str) -> float | None:

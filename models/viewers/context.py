@@ -51,7 +51,7 @@ class ReducerContext:
         return viewer
 
     def restamp(self, play: Play) -> None:
-        duration_s, _, stamp, video_id = self.facts.get(play.video_id, NO_FACTS)
+        duration_s, _, stamp, video_id = self.facts.get(play.video_id, NO_FACTS)[:4]
         play.stamp, play.video_id = stamp ^ self.salt, video_id or play.video_id
         if duration_s and duration_s != play.duration_s:
             play.opened().duration_s = duration_s

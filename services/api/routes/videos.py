@@ -63,6 +63,14 @@ class VideoReport(Struct):
     available_until: float | None
     territories: dict[str, TerritoryWindow] | None
     attributes: dict[str, Any] | None
+    asset_type: str | None
+    order: str | None
+    trailer_of: str | None
+    people: dict[str, tuple[str, ...]] | None
+    titles: dict[str, str] | None
+    languages: tuple[str, ...]
+    starts_at: float | None
+    ends_at: float | None
     hidden: bool
     plays: int
     visual_tags: tuple[str, ...]
@@ -92,7 +100,7 @@ async def get_video(api: Api, request: RequestContext, video_id: str) -> VideoRe
     video = visible_video(api, request.caller, video_id)
     analysis = _analysis_report(catalog.analysis_state(video_id), catalog.analysis(video_id))
     fields = msgspec.structs.asdict(video)
-    del fields["embedding"], fields["deleted"]
+    del fields["embedding"], fields["deleted"], fields["show"]
     if video.territories:
         fields["territories"] = {name: TerritoryWindow(*window) for name, window in video.territories.items()}
     if request.caller.user_id is not None:  # viewers are not told where the file is, as an error may do
