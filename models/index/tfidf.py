@@ -35,7 +35,7 @@ class TfIdfIndex:
         self.terms = np.zeros((0, width), np.int32)  # [row, position]
         self.sizes = np.zeros((0, 2), np.int8)  # by row: how many terms, and how many of them are major
         self._scales = np.zeros(0, np.float32)  # by row: 1 / the length of its vector
-        self._frequency = np.zeros(BUCKETS, np.int32)  # by term: how many videos have it
+        self.frequency = np.zeros(BUCKETS, np.int32)  # by term: how many videos have it
         self._starts, self._postings = np.zeros(BUCKETS + 1, np.int32), np.zeros(0, np.int32)
         self._changed: dict[int, None] = {}
         self._unindexed: np.ndarray | None = np.zeros(0, np.int64)
@@ -50,7 +50,7 @@ class TfIdfIndex:
         if not (major or minor or self.sizes[row, 0]):
             return
         terms = np.array([*dict.fromkeys((*major, *minor))][: self.terms.shape[1]], np.int32)
-        self.videos += _put(self.terms, self.sizes, self._frequency, row, terms, len(set(major)))
+        self.videos += _put(self.terms, self.sizes, self.frequency, row, terms, len(set(major)))
         self._changed[row] = None
         self._unindexed = None
 
@@ -59,7 +59,7 @@ class TfIdfIndex:
         if self._unindexed is None:
             if len(self._changed) > min(_MAX_UNINDEXED, self._indexed // 16):
                 self._changed, self._indexed = {}, self.videos
-                self._postings = _invert(self.terms, self.sizes, self._frequency, self._starts)
+                self._postings = _invert(self.terms, self.sizes, self.frequency, self._starts)
             self._unindexed = np.fromiter(self._changed, np.int64, len(self._changed))
             _measure(self._vectors(), self._unindexed if self._changed else np.arange(len(self.sizes)))
         return self._unindexed
@@ -91,9 +91,18 @@ class TfIdfIndex:
         self.settle()
         return _cosines(self._vectors(), others, rows)
 
+    def holders(self, term: int) -> np.ndarray:
+        """The rows that have this term."""
+        unindexed = self.settle()
+        rows = self._postings[self._starts[term] : self._starts[term + 1]]
+        if not len(unindexed):
+            return rows.astype(np.int64)
+        held = (self.terms[unindexed] == term) & (np.arange(self.terms.shape[1]) < self.sizes[unindexed, :1])
+        return np.append(rows[~np.isin(rows, unindexed)], unindexed[held.any(1)])
+
     def commonest(self, n: int) -> TermSet:
-        held = np.flatnonzero(self._frequency)
-        held = best(held, self._frequency[held], n).astype(np.int32)
+        held = np.flatnonzero(self.frequency)
+        held = best(held, self.frequency[held], n).astype(np.int32)
         return held, _tabled(held)
 
     def dense(self, rows: np.ndarray, kept: TermSet, width: int, length: float) -> np.ndarray:
@@ -103,7 +112,7 @@ class TfIdfIndex:
 
     def _vectors(self) -> tuple:
         """What the kernels call `vectors`."""
-        return self.terms, self.sizes, self._scales, self._frequency, self.videos, self._minor_weight
+        return self.terms, self.sizes, self._scales, self.frequency, self.videos, self._minor_weight
 
 
 @kernel
