@@ -20,8 +20,9 @@ _HEADERS = {
 
 def page_routes() -> list[web.RouteDef]:
     folder = Path(__file__).with_name("static")
-    files = [file for file in folder.iterdir() if file.suffix in _MEDIA_TYPES]
-    return [_serving("/", folder / "index.html"), *(_serving(f"/static/{file.name}", file) for file in files)]
+    files = [file for file in folder.rglob("*") if file.suffix in _MEDIA_TYPES]
+    static = [_serving(f"/static/{file.relative_to(folder).as_posix()}", file) for file in files]
+    return [_serving("/", folder / "index.html"), *static]
 
 
 def _serving(path: str, file: Path) -> web.RouteDef:

@@ -1,5 +1,7 @@
 // Calls to the API, the admin key, and the notice that a server is down.
 
+import { h, nothing, whenChanged } from "./dom.js";
+
 export class Refusal extends Error {
   constructor(status, detail) {
     super(detail);
@@ -17,7 +19,7 @@ export async function call(path, body, method = body ? "POST" : "GET") {
   const answer = await fetch(path, { ...options, signal: AbortSignal.timeout(60_000) }).catch(() => null);
   if (!answer) throw new Refusal(0, "The server does not answer.");
   const content = await answer.json().catch(() => null);
-  if (answer.ok && content) return content;
+  if (answer.ok && (content || answer.status === 204)) return content;
   throw new Refusal(answer.status, content?.detail ?? `The server answered ${answer.status}.`);
 }
 
@@ -68,6 +70,21 @@ export function poll(signal, seconds, work) {
     showTrouble(work, null);
   })();
   return () => wake();
+}
+
+/** An element that shows `draw(answer)` for a GET of `path`, and follows it. */
+export function live(signal, seconds, path, draw) {
+  const element = h("div", {}, nothing("Loading…"));
+  const show = whenChanged(element, ({ data, failure }) => (failure ? nothing(failure) : draw(data)));
+  poll(signal, seconds, async () => {
+    try {
+      show({ data: await call(path) });
+    } catch (error) {
+      show({ failure: error.message });
+      throw error;
+    }
+  });
+  return element;
 }
 
 /** Lists go on while Redis is down, but they are then nobody's own, which the page should say. */

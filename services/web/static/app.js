@@ -3,9 +3,9 @@
 import { call, key, poll, setKey } from "./api.js";
 import { consolePage } from "./console.js";
 import { fill, h } from "./dom.js";
-import { homePage } from "./home.js";
-import { playerPage } from "./player.js";
-import { acceptFiles } from "./upload.js";
+import { homePage } from "./watch/home.js";
+import { playerPage } from "./watch/player.js";
+import { acceptFiles } from "./watch/upload.js";
 import { openOn, viewer } from "./viewer.js";
 
 const main = document.querySelector("main");
@@ -25,8 +25,8 @@ function route() {
   const inConsole = section === "console";
   document.getElementById("to-watch").ariaCurrent = inConsole ? null : "page";
   document.getElementById("to-console").ariaCurrent = inConsole ? "page" : null;
-  if (!viewer()) show(opening);
-  else if (inConsole) show((signal) => consolePage(signal, ...rest));
+  if (inConsole) show((signal) => consolePage(signal, rest, new URLSearchParams(query)));
+  else if (!viewer()) show(opening);
   else if (section === "watch" && rest[0])
     show((signal) => playerPage(signal, rest[0], new URLSearchParams(query).get("list")));
   else show(homePage);
@@ -43,7 +43,7 @@ function decoded(text) {
 function opening(signal) {
   const note = h("p", { class: "nothing" }, "Loading…");
   poll(signal, 1, async () => {
-    // With k=0 it needs no Redis, so the console opens while that is down.
+    // With k=0 it needs no Redis, so the app opens while that is down.
     const { featured } = await call("/v1/users?k=0").catch((error) => {
       fill(note, error.message);
       throw error;

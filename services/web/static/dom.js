@@ -88,6 +88,18 @@ export function table(label, heads, rows) {
   return h("div", scroller, h("table", {}, h("thead", {}, head), h("tbody", {}, body)));
 }
 
+/** One figure of a `<dl class="status">`. `mood` is "warn" or "bad". */
+export const tile = (label, value, note, mood = "") =>
+  h(
+    "div",
+    { class: `tile ${mood}` },
+    h("dt", {}, label),
+    h("dd", {}, h("b", {}, value), h("span", { class: "note" }, note)),
+  );
+
+/** Loads a page's own styles: `addStyles(new URL("rules.css", import.meta.url))`. */
+export const addStyles = (href) => document.head.append(h("link", { rel: "stylesheet", href }));
+
 export const meter = (share) =>
   h("span", { class: "meter", vars: { "--share": Math.min(Math.max(share, 0), 1) } });
 

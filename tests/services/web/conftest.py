@@ -1,8 +1,14 @@
+import shutil
+
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.api import ADMIN_KEY, READ_KEY, WRITE_KEY
 from tests.support.browser import launch_chromium
-from tests.support.system import PATIENCE_S
+from tests.support.media import film, write_video
+from tests.support.pages import MARKUP, ODD_ID
+from tests.support.system import PATIENCE_S, System
 
 expect.set_options(timeout=PATIENCE_S * 1000)
 
@@ -27,3 +33,47 @@ def page(browser):
         page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
         yield page
     assert faults == []
+
+
+@pytest.fixture(scope="session")
+def media(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("media")
+    write_video(folder / "long.mp4", film(240, 240, seed=1))
+    write_video(folder / "short.mp4", film(12, 12, seed=2))
+    write_video(folder / "other.mp4", film(12, 12, 12, seed=3))
+    Image.linear_gradient("L").save(folder / "poster.png")
+    shutil.copy(folder / "short.mp4", folder / "page.html")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def site(new_settings, media):
+    """All four roles with keys set, shared by the pages' tests: each uses viewers of its own."""
+    keys = {"api_key": ADMIN_KEY, "read_keys": [READ_KEY], "write_keys": [WRITE_KEY]}
+    settings = new_settings(media_roots=[str(media)], upload_folder=str(media / "uploads"), **keys)
+    files = [("harbour", "Harbour", "long"), ("gulls", "Gulls", "short"), (ODD_ID, MARKUP, "other")]
+    videos = [
+        {"video_id": video_id, "title": title, "uri": str(media / f"{file}.mp4")}
+        | {"tags": ["sea", "boats", "coast", *[MARKUP] * (video_id == ODD_ID)]}
+        for video_id, title, file in files
+    ]
+    videos += [{"video_id": f"bread-{n}", "title": f"Bread {n}", "tags": ["baking"]} for n in range(12)]
+    videos[3]["attributes"] = {"poster": str(media / "poster.png")}
+    with System(settings) as system:
+        system.post("/v1/videos", videos)
+        plays = [(f"baker-{n}", f"bread-{(n + step) % 12}") for n in range(20) for step in range(4)]
+        system.post("/v1/events", [{"user_id": u, "video_id": v, "watched": 1} for u, v in plays])
+        system.wait_until_caught_up()
+        yield system
+
+
+@pytest.fixture
+def visit(site, page):
+    """Opens an address of the app, signed in and as a viewer."""
+
+    def go(address="", viewer="guest"):
+        page.add_init_script(f"sessionStorage.setItem('key', {ADMIN_KEY!r})")
+        page.add_init_script(f"sessionStorage.viewer ??= {viewer!r}")
+        page.goto(f"{site.url}/#/{address}")
+
+    return go

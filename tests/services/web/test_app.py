@@ -8,92 +8,16 @@ from urllib.parse import quote
 import httpx
 import numpy as np
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
 from nextreel.services.api.routes.uploads import MAX_FILE_BYTES
 from nextreel.services.demo.catalogue import samples
 from nextreel.services.local.process import stop_together
 from tests.support.api import ADMIN_KEY, READ_KEY, WRITE_KEY, bearer, path
-from tests.support.media import SIZE, film, write_video
-from tests.support.system import System, eventually
+from tests.support.media import SIZE, write_video
+from tests.support.pages import MARKUP, NOTHING_SCROLLS_SIDEWAYS, ODD_ID, card_of, play_of, play_until, region
+from tests.support.system import eventually
 from tests.support.web import WebServer
-
-MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
-ODD_ID = "films/ça va? #1 100%"
-NOTHING_SCROLLS_SIDEWAYS = "document.documentElement.scrollWidth <= innerWidth"
-
-
-@pytest.fixture(scope="module")
-def media(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("media")
-    write_video(folder / "long.mp4", film(240, 240, seed=1))
-    write_video(folder / "short.mp4", film(12, 12, seed=2))
-    write_video(folder / "other.mp4", film(12, 12, 12, seed=3))
-    Image.linear_gradient("L").save(folder / "poster.png")
-    shutil.copy(folder / "short.mp4", folder / "page.html")
-    return folder
-
-
-@pytest.fixture(scope="module")
-def site(new_settings, media):
-    keys = {"api_key": ADMIN_KEY, "read_keys": [READ_KEY], "write_keys": [WRITE_KEY]}
-    settings = new_settings(media_roots=[str(media)], upload_folder=str(media / "uploads"), **keys)
-    files = [("harbour", "Harbour", "long"), ("gulls", "Gulls", "short"), (ODD_ID, MARKUP, "other")]
-    videos = [
-        {"video_id": video_id, "title": title, "uri": str(media / f"{file}.mp4")}
-        | {"tags": ["sea", "boats", "coast", *[MARKUP] * (video_id == ODD_ID)]}
-        for video_id, title, file in files
-    ]
-    videos += [{"video_id": f"bread-{n}", "title": f"Bread {n}", "tags": ["baking"]} for n in range(12)]
-    videos[3]["attributes"] = {"poster": str(media / "poster.png")}
-    with System(settings) as system:
-        system.post("/v1/videos", videos)
-        plays = [(f"baker-{n}", f"bread-{(n + step) % 12}") for n in range(20) for step in range(4)]
-        system.post("/v1/events", [{"user_id": u, "video_id": v, "watched": 1} for u, v in plays])
-        system.wait_until_caught_up()
-        yield system
-
-
-@pytest.fixture
-def visit(site, page):
-    """Opens an address of the app, signed in and as a viewer."""
-
-    def go(address="", viewer="guest"):
-        page.add_init_script(f"sessionStorage.setItem('key', {ADMIN_KEY!r})")
-        page.add_init_script(f"sessionStorage.viewer ??= {viewer!r}")
-        page.goto(f"{site.url}/#/{address}")
-
-    return go
-
-
-def region(page, name):
-    return page.get_by_role("region", name=name, exact=True)
-
-
-def play_of(site, user_id, video_id):
-    history = site.client.get(path("users", user_id)).json().get("history", [])
-    return next((play for play in history if play["video_id"] == video_id), {})
-
-
-def card_of(site, video_id):
-    return site.client.post("/v1/cards", json={"video_ids": [video_id]}).json()["items"][0]
-
-
-def play_until(page, seconds):
-    """Returns where it paused."""
-    video = page.locator("video")
-    video.evaluate(
-        """(video, until) => {
-            video.ontimeupdate = () => video.currentTime >= until && video.pause();
-            video.play();
-        }""",
-        seconds,
-    )
-    eventually(
-        lambda: video.evaluate("(video, until) => video.paused && video.currentTime >= until", seconds)
-    )
-    return video.evaluate("video => video.currentTime")
 
 
 def test_only_the_admin_key_opens_the_app(site, page):

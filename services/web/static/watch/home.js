@@ -1,11 +1,11 @@
 // A viewer's home page: their best video, their tag profile, and rows.
 
-import { call, poll, refuseDegraded, withCards } from "./api.js";
-import { cardList, picture, watchLink } from "./cards.js";
-import { chips, fill, h, icon, liveList, whenChanged } from "./dom.js";
-import { tastePanel } from "./taste.js";
-import { viewer } from "./viewer.js";
-import { clock, encoded, languageName, titleOf, viewerName } from "./words.js";
+import { call, poll, refuseDegraded, withCards } from "../api.js";
+import { cardList, picture, watchLink } from "../cards.js";
+import { chips, fill, h, icon, liveList, whenChanged } from "../dom.js";
+import { tastePanel } from "../taste.js";
+import { viewer } from "../viewer.js";
+import { clock, encoded, languageName, titleOf, viewerName } from "../words.js";
 
 const ROW_LENGTH = 5;
 const STRANGERS_ROW_LENGTH = 12; // they get only two rows

@@ -1,9 +1,9 @@
 // The catalogue, and any video's shots, features, tags and neighbours.
 
-import { call, poll, unlessMissing, withCards } from "./api.js";
-import { cardList } from "./cards.js";
-import { chips, h, nothing, panel, table, whenChanged } from "./dom.js";
-import { capital, clock, counted, encoded, figure, languageName, titleOf, whole } from "./words.js";
+import { call, poll, unlessMissing, withCards } from "../api.js";
+import { cardList } from "../cards.js";
+import { chips, h, nothing, panel, table, whenChanged } from "../dom.js";
+import { capital, clock, counted, encoded, figure, languageName, titleOf, whole } from "../words.js";
 
 const SUMMARIES = { median: "Median", q1: "First quartile", q3: "Third quartile", std: "Deviation" };
 const STATES = {
@@ -16,7 +16,7 @@ const MOST_SHOTS_DRAWN = 400;
 
 const inspectLink = (item) => encoded`#/console/videos/${item.video_id}`;
 
-export function videosPage(signal) {
+function videosPage(signal) {
   const [wall, none] = [cardList("wall", inspectLink), nothing("Loading…")];
   let cursors = [0];
   let following = null;
@@ -123,7 +123,7 @@ function facts(video) {
   );
 }
 
-export function videoPage(signal, videoId) {
+function videoPage(signal, videoId) {
   const neighbours = cardList("shelf", inspectLink);
   const [title, shotsPart, featuresPart, factsPart] = ["h2", "div", "div", "div"].map((tag) => h(tag));
   const shows = [
@@ -165,3 +165,5 @@ export function videoPage(signal, videoId) {
     parts,
   ];
 }
+
+export const page = (signal, id, query) => (id ? videoPage(signal, id) : videosPage(signal, query));

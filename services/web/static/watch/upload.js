@@ -1,10 +1,10 @@
 // Takes a dropped or chosen file, and follows it until it is analysed and in the lists.
 
-import { authorization, call, poll, unlessMissing, withCards } from "./api.js";
-import { cardList } from "./cards.js";
-import { chips, fill, h, icon, meter, whenChanged } from "./dom.js";
-import { viewer } from "./viewer.js";
-import { counted, encoded, titleOf, viewerName } from "./words.js";
+import { authorization, call, poll, unlessMissing, withCards } from "../api.js";
+import { cardList } from "../cards.js";
+import { chips, fill, h, icon, meter, whenChanged } from "../dom.js";
+import { viewer } from "../viewer.js";
+import { counted, encoded, titleOf, viewerName } from "../words.js";
 
 const MAX_BYTES = 2 * 2 ** 30; // the server's limit; it would close the connection, and no reason would arrive
 const RANKS_SEARCHED = 200;

@@ -1,11 +1,11 @@
 // Any viewer's history, and why each video of their list ranks where it does.
 
-import { call, poll, unlessMissing, withCards } from "./api.js";
-import { picture } from "./cards.js";
-import { h, meter, nothing, panel, table, whenChanged } from "./dom.js";
-import { tastePanel } from "./taste.js";
-import { choose, nameplate, viewerTile } from "./viewer.js";
-import { encoded, figure, moment, percent, titleOf } from "./words.js";
+import { call, poll, unlessMissing, withCards } from "../api.js";
+import { picture } from "../cards.js";
+import { h, meter, nothing, panel, table, whenChanged } from "../dom.js";
+import { tastePanel } from "../taste.js";
+import { choose, nameplate, viewerTile } from "../viewer.js";
+import { encoded, figure, moment, percent, titleOf } from "../words.js";
 
 const STRONGEST = 4;
 const KINDS = {
@@ -17,7 +17,7 @@ const KINDS = {
   joint: "tags and looks",
 };
 
-export function viewersPage(signal) {
+function viewersPage(signal) {
   const people = h("div", { class: "people" }, nothing("Loading…"));
   const input = h("input", { id: "find-viewer", required: true, maxlength: 512, autocomplete: "off" });
   const show = whenChanged(people, (viewers) =>
@@ -101,7 +101,7 @@ function ranking({ items, signals, influences }) {
   return h("ol", { class: "ranking" }, items.map(entry));
 }
 
-export function viewerPage(signal, userId) {
+function viewerPage(signal, userId) {
   const [taste, history, list] = [
     tastePanel(10),
     h("div", {}, nothing("Loading…")),
@@ -141,3 +141,5 @@ export function viewerPage(signal, userId) {
     h("div", { class: "pair wide-first" }, panel("History", null, history), taste.element),
   ];
 }
+
+export const page = (signal, id, query) => (id ? viewerPage(signal, id) : viewersPage(signal, query));

@@ -1,7 +1,7 @@
 // The maps of tags and of cohorts, as SVG.
 
-import { h, nothing, svg } from "./dom.js";
-import { counted } from "./words.js";
+import { h, nothing, svg } from "../dom.js";
+import { counted } from "../words.js";
 
 const [WIDTH, HEIGHT, MARGIN] = [600, 380, 36];
 const COLOURS = [

@@ -1,12 +1,12 @@
 // The player, and beside it the viewer's profile and list, which change as they watch.
 
-import { call, key, poll, refuseDegraded, unlessMissing, withCards } from "./api.js";
-import { cardList, picture } from "./cards.js";
-import { chips, fill, h, icon, nothing, panel, whenChanged } from "./dom.js";
-import { trackPlayback } from "./heartbeat.js";
-import { tastePanel } from "./taste.js";
-import { viewer } from "./viewer.js";
-import { clock, counted, encoded, languageName, percent, titleOf } from "./words.js";
+import { call, key, poll, refuseDegraded, unlessMissing, withCards } from "../api.js";
+import { cardList, picture } from "../cards.js";
+import { chips, fill, h, icon, nothing, panel, whenChanged } from "../dom.js";
+import { trackPlayback } from "../heartbeat.js";
+import { tastePanel } from "../taste.js";
+import { viewer } from "../viewer.js";
+import { clock, counted, encoded, languageName, percent, titleOf } from "../words.js";
 
 const HEARTBEAT_S = 2; // short, to show the loop at work
 const REPORTS_SHOWN = 8;

@@ -1,0 +1,37 @@
+"""What the tests of the web app's pages share."""
+
+from tests.support.api import path
+from tests.support.system import eventually
+
+MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
+ODD_ID = "films/ça va? #1 100%"
+NOTHING_SCROLLS_SIDEWAYS = "document.documentElement.scrollWidth <= innerWidth"
+
+
+def region(page, name):
+    return page.get_by_role("region", name=name, exact=True)
+
+
+def play_of(site, user_id, video_id):
+    history = site.client.get(path("users", user_id)).json().get("history", [])
+    return next((play for play in history if play["video_id"] == video_id), {})
+
+
+def card_of(site, video_id):
+    return site.client.post("/v1/cards", json={"video_ids": [video_id]}).json()["items"][0]
+
+
+def play_until(page, seconds):
+    """Returns where it paused."""
+    video = page.locator("video")
+    video.evaluate(
+        """(video, until) => {
+            video.ontimeupdate = () => video.currentTime >= until && video.pause();
+            video.play();
+        }""",
+        seconds,
+    )
+    eventually(
+        lambda: video.evaluate("(video, until) => video.paused && video.currentTime >= until", seconds)
+    )
+    return video.evaluate("video => video.currentTime")
