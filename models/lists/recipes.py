@@ -35,6 +35,7 @@ def _from_all(engine: Engine, request: ListRequest) -> CandidateSet:
 
 
 TRENDING = from_source("trends")
+NEWCOMERS = TRENDING
 NEWEST = from_source("new")._replace(reason=Reason("new"))
 RECOMMENDERS = {
     "learned": Recipe(_from_all, by_ranker_or_content, [order_unplayed, explore]),
@@ -45,7 +46,10 @@ RECOMMENDERS = {
 
 
 @lru_cache(maxsize=64)
-def personal(recommender: str = "learned", serendipity: float = 0, diversity: float = 0) -> Recipe:
+def personal(
+    recommender: str = "learned", serendipity: float = 0, diversity: float = 0, up_next: bool = False
+) -> Recipe:
+    """What suits the viewer or, with `up_next`, what they will play now."""
     recipe = RECOMMENDERS[recommender]
     steps = [*recipe.rerankers, partial(best_first, least=POOL if serendipity or diversity else 0)]
     if diversity:
