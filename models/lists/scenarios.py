@@ -35,6 +35,9 @@ class Scenarios:
             self._scenarios[name] = scenario
 
         self._experiments: dict[str, tuple[list[Scenario], list[float]]] = {}
+        self.shares: dict[
+            str, dict[str, float]
+        ] = {}  # of each experiment, in the order given, adding up to 1
         for name, table in experiments.items():
             where = f"experiments.{name}"
             _read(name, ScenarioName, f"the name of {where}")
@@ -45,6 +48,7 @@ class Scenarios:
                 raise BadScenario(f"{where} names `{unknown[0]}`, which is not a scenario")
             if not (total := sum(shares.values())):
                 raise BadScenario(f"{where} gives no scenario a share")
+            self.shares[name] = {arm: share / total for arm, share in shares.items()}
             arms = sorted(arm for arm in shares if shares[arm])
             ends = list(itertools.accumulate(shares[arm] / total for arm in arms))
             self._experiments[name] = [self._scenarios[arm] for arm in arms], ends[:-1]

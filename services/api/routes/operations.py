@@ -8,11 +8,11 @@ from msgspec import UNSET, Struct, UnsetType
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from ....models.schema.events import Playback
+from ....models.schema.served import Served
 from ....models.schema.videos import Upload
 from ....streams.errors import OperatorError, Unavailable
 from ....streams.ops.model_control import ranker_state, roll_back, set_frozen
 from ....streams.registry.published import avro_schema, proto_schema
-from ...served import Served
 from ..http import Accepted, Refused, RequestContext, Route
 from ..http.access import Grant
 from ..serving.state import Api

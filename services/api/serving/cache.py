@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 from xxhash import xxh3_128_hexdigest
 
+from ....models.schema.served import Served
 from ....streams.config.settings import Settings
 from ....streams.errors import Unavailable
 from ....streams.roles.backend import Backend
@@ -29,14 +30,11 @@ class EncodedList(Struct, array_like=True, gc=False):
     """A response without its id, and what the `served` topic is told of it."""
 
     body: bytes
-    scenario: str
-    experiment: str | None
-    personal: bool
-    video_ids: tuple[str, ...]
+    served: Served
 
 
 class _CacheEntry(Struct, array_like=True, gc=False):
-    format: Literal[1]
+    format: Literal[2]
     viewer_version: int
     catalog_position: int
     watches_position: int
@@ -96,7 +94,7 @@ class ResponseCache:
         """Call it in the same turn of the loop that made the list. It does not wait for Redis."""
         if len(response.body) <= MAX_CACHED_BYTES and len(self._unwritten) < _MAX_UNWRITTEN:
             positions = self._backend.feed.position, self._backend.counted
-            entry = _CacheEntry(1, found.version, *positions, time.time(), until, response)
+            entry = _CacheEntry(2, found.version, *positions, time.time(), until, response)
             self._unwritten.append((found.user_id, key, _encode(entry)))
             self._wake.set()
 

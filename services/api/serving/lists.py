@@ -9,7 +9,8 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from ....models.lists import Home, HomeRow, Item, Lookup, Page, Query, list_page
-from ...served import Served, list_id
+from ....models.lists.served import served_of
+from ....models.schema.served import list_id
 from ..http.metrics import lists_served
 from ..http.request import RequestContext
 from ..http.responses import encode, json_response
@@ -65,35 +66,32 @@ async def serve_list(
     if found is not None and not reaches(caller, found.user_id):
         found, cached = await api.cache.read("", key if cursor else ""), False  # served as a stranger
     if found is not None and cached and (response := api.cache.hit(found)):
-        return _served(api, name, query, response, "kept")
+        record = response.served
+        record.id, record.user_id, record.timestamp = list_id(record.scenario), query.user_id, time.time()
+        record.account_id = found.user_id if found.user_id not in ("", query.user_id) else None
+        return _served(api, response, "kept")
 
     viewer = found and api.backend.viewers.viewer(found)
     lookup = api.lists.lookup(query, viewer, caller.bounds, cursor and cursor.whole(found))
     result = make(lookup) if make else list_page(lookup, name)
-    items = [item for row in result for item in row.items] if isinstance(result, Home) else result
     if query.details:
-        for item in items:
+        for item in [item for row in result for item in row.items] if isinstance(result, Home) else result:
             item.video = video_details(api, item.video_id)
 
     if found is None or result.feed is None or fits_inline(result.feed):
         next_cursor = result.cursor
     else:
         next_cursor, cached = await api.cursors.cursor(result.feed, found, cursor), False
-    scenario = lookup.scenario.name
-    envelope = "", scenario, lookup.personal, found is None, next_cursor
+    envelope = "", lookup.scenario.name, lookup.personal, found is None, next_cursor
     body = encode(HomePage(*envelope, result) if isinstance(result, Home) else VideoList(*envelope, result))
-    video_ids = tuple([item.video_id for item in items])
-    response = EncodedList(body[len(_BLANK_ID) :], scenario, lookup.experiment, lookup.personal, video_ids)
+    response = EncodedList(body[len(_BLANK_ID) :], served_of(lookup, name, result))
     if found is not None and cached:
         api.cache.put(key, found, response, lookup.until if query.now is None else math.inf)
-    return _served(api, name, query, response, "degraded" if found is None else "fresh")
+    return _served(api, response, "degraded" if found is None else "fresh")
 
 
-def _served(api: Api, name: str, query: ListQuery, made: EncodedList, source: str) -> web.Response:
-    id_ = list_id(made.scenario)
-    lists_served(name, made.scenario, source).inc()
-    served = Served(
-        id_, name, made.scenario, made.experiment, query.user_id, time.time(), made.personal, made.video_ids
-    )
-    api.backend.send_served(encode(served))
-    return json_response(b'{"id":"%b"%b' % (id_.encode(), made.body))
+def _served(api: Api, made: EncodedList, source: str) -> web.Response:
+    record = made.served
+    lists_served(record.list, record.scenario, source).inc()
+    api.backend.send_served(encode(record))
+    return json_response(b'{"id":"%b"%b' % (record.id.encode(), made.body))
