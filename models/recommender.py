@@ -5,7 +5,19 @@ from typing import Any, TypeVar, cast
 
 from .binding import bind
 from .catalog import Catalog
-from .lists import Home, Item, Lists, Lookup, Page, ViewerProfile, home, list_page, make_query, viewer_profile
+from .lists import (
+    Home,
+    Item,
+    Lists,
+    Lookup,
+    Page,
+    Rulebook,
+    ViewerProfile,
+    home,
+    list_page,
+    make_query,
+    viewer_profile,
+)
 from .ranking.engine import Engine
 from .ranking.options import RankingOptions
 from .schema.arrival import Clock
@@ -42,7 +54,7 @@ class Recommender:
         self.engine = Engine(options, sources)
         self.learner = Learner(self.engine)
         self.audience = Audience(self.catalog, rating_scale)
-        self.lists = Lists(self.engine, lists, scenarios, experiments)
+        self.lists = Lists(self.engine, Rulebook(lists or {}, scenarios or {}, experiments or {}))
         self._clock = Clock()
         bind(self.catalog, self.engine)
 

@@ -26,14 +26,14 @@ Record = dict[str, Any]
 async def export_lists(settings: Settings, options: Record, write: Callable[[Record], None]) -> None:
     """Calls `write` once for each viewer who has played anything."""
     backend = Backend(settings)
-    lists = configured_lists(settings, backend.engine)
-    try:
-        query = make_query(**options)
-        lists.lookup(query, None)  # names a wrong scenario before the catalogue is read
-    except BadQuery as error:
-        raise OperatorError(f"An option is wrong: {error}") from None
+    lists = configured_lists(settings, backend)
     done: set[int] = set()  # a scan may repeat a viewer, who must not get two e-mails
     async with backend:
+        try:
+            query = make_query(**options)
+            lists.lookup(query, None)  # names a wrong scenario, which may be an editor's and so in Kafka
+        except BadQuery as error:
+            raise OperatorError(f"An option is wrong: {error}") from None
         async for viewer in backend.viewers.scan():
             if viewer.plays and (key := id_key(viewer.user_id)) not in done:
                 done.add(key)

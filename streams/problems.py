@@ -41,6 +41,7 @@ ProblemKind = Literal[
     "far_behind",
     "api_overloaded",
     "api_cannot_accept",
+    "rules_left_out",
     "unknown_event",
     "namespace_empty",
     "analysis_fault",

@@ -1,10 +1,22 @@
-"""What every role must know: the videos, the published models, shared settings and who was erased."""
+"""What every role must know: the videos, the published models, settings, rules and who was erased."""
 
 from .catalog import NO_FACTS, AnalysisState, Catalog, VideoFacts
-from .entries import Analysed, Entry, Erasure, Metadata, Model, Patch, Setting, Tagged, Version, entry_key
+from .entries import (
+    Analysed,
+    Entry,
+    Erasure,
+    Metadata,
+    Model,
+    Patch,
+    Revision,
+    Setting,
+    Tagged,
+    Version,
+    entry_key,
+)
 from .uploads import PATCHABLE, next_upload, patches
 
 __all__ = [
     "NO_FACTS", "PATCHABLE", "Analysed", "AnalysisState", "Catalog", "Entry", "Erasure", "Metadata", "Model",
-    "Patch", "Setting", "Tagged", "Version", "VideoFacts", "entry_key", "next_upload", "patches",
+    "Patch", "Revision", "Setting", "Tagged", "Version", "VideoFacts", "entry_key", "next_upload", "patches",
 ]  # fmt: skip

@@ -15,6 +15,7 @@ from .entries import (
     Metadata,
     Model,
     Patch,
+    Revision,
     Setting,
     Tagged,
     Version,
@@ -48,10 +49,12 @@ class Catalog:
         self.facts: dict[str, VideoFacts] = {}  # of the videos and series records that are not deleted
         self.models: dict[str, Model] = {}
         self.settings: dict[str, Setting] = {}
+        self.revisions: dict[str, dict[str, Revision]] = {}  # by path and slot
         self.hasher = IdHasher()
         self.pending: set[str] = set()  # videos whose file awaits an analyzer
         self.video_listeners: list[Callable[[str], None]] = []
         self.model_listeners: list[Callable[[Model], None]] = []
+        self.revision_listeners: list[Callable[[], None]] = []
         self._metadata: dict[str, Metadata] = {}
         self._patches: dict[str, dict[str, Patch]] = {}
         self._analysed: dict[str, Analysed] = {}
@@ -87,6 +90,11 @@ class Catalog:
                 for listener in self.model_listeners:
                     listener(entry)
                 return []
+            case Revision():
+                self.revisions.setdefault(entry.path, {})[name] = entry
+                for listener in self.revision_listeners:
+                    listener()
+                return []
             case Patch():
                 self._patches.setdefault(entry.video_id, {})[name] = entry
             case _:
@@ -111,7 +119,8 @@ class Catalog:
         # The metadata comes last, or an analyzer would take each video for a new job.
         for table in (self.settings, self._erasures, self.models, self._tagged, self._analysed):
             yield from table.values()
-        yield from (patch for fields in self._patches.values() for patch in fields.values())
+        for table in (*self.revisions.values(), *self._patches.values()):
+            yield from table.values()
         yield from self._metadata.values()
 
     def erasure(self, digest: bytes) -> Erasure | None:
@@ -171,9 +180,9 @@ class Catalog:
 
     def _place(self, key: str) -> tuple[dict[str, Any], str]:
         kind, _, name = key.partition(":")
-        if kind == "patch":
-            field, _, video_id = name.partition(":")
-            return self._patches.get(video_id, {}), field
+        if kind in ("patch", "revision"):
+            part, _, whole = name.partition(":")
+            return (self._patches if kind == "patch" else self.revisions).get(whole, {}), part
         tables = {
             "metadata": self._metadata,
             "analysed": self._analysed,

@@ -9,6 +9,8 @@ from ..schema.videos import Analysis, Video
 # The record's own time, then when and where it was received. Compared as a whole.
 Version = tuple[float, float, int]
 
+KEPT_REVISIONS = 50  # of one scenario or experiment
+
 
 class Metadata(Struct, tag="metadata", array_like=True, gc=False):
     """An upload or a deletion."""
@@ -74,7 +76,28 @@ class Erasure(Struct, tag="erasure", array_like=True, gc=False):
         return self.until, 0, self.revision
 
 
-Entry = Metadata | Patch | Analysed | Tagged | Model | Setting | Erasure
+class Revision(Struct, tag="revision", array_like=True, gc=False):
+    """One version of a scenario or an experiment, as an editor published it."""
+
+    path: str  # such as `scenarios.kids`
+    number: int
+    time: float
+    note: str | None
+    table: bytes | None  # JSON, or None for a deletion
+    offset: int | None = None  # where the topic first had it, which readers fill in
+
+    @property
+    def version(self) -> Version:
+        """Of two editors who publish the same number at once, the one whom Kafka heard first wins."""
+        return self.number, -(self.offset or 0), 0
+
+    @property
+    def slot(self) -> str:
+        """A later revision takes the slot over, so that compaction removes the old ones."""
+        return str(self.number % KEPT_REVISIONS)
+
+
+Entry = Metadata | Patch | Analysed | Tagged | Model | Setting | Erasure | Revision
 
 
 def entry_key(entry: Entry) -> str:
@@ -82,6 +105,8 @@ def entry_key(entry: Entry) -> str:
     match entry:
         case Patch():
             name = f"{entry.field}:{entry.video_id}"
+        case Revision():
+            name = f"{entry.slot}:{entry.path}"
         case Model() | Setting():
             name = entry.name
         case Erasure():

@@ -1,7 +1,6 @@
 """Every list, as pure logic over the engine and a viewer. The API and `Recommender` both come here."""
 
 import time
-from collections.abc import Mapping
 
 from ..index.filter_index import CatalogIndex
 from ..index.filters import Clauses, Filter, clauses_of
@@ -13,7 +12,8 @@ from .kinds import LIST_KINDS, list_page
 from .lookup import Lookup, UnknownVideo
 from .narrowing import read_cursor
 from .query import BadQuery, Home, HomeRow, Item, Page, Query, make_query
-from .scenarios import BadScenario, Scenarios, Table
+from .rulebook import Rulebook
+from .scenarios import BadScenario, Scenarios
 from .viewers import ViewerProfile, viewer_profile
 
 __all__ = [
@@ -30,6 +30,7 @@ __all__ = [
     "Lookup",
     "Page",
     "Query",
+    "Rulebook",
     "UnknownVideo",
     "ViewerProfile",
     "clauses_of",
@@ -42,19 +43,18 @@ __all__ = [
 
 
 class Lists:
-    """The three tables are the settings `lists`, `scenarios` and `experiments`."""
-
-    def __init__(
-        self,
-        engine: Engine,
-        base: Table | None = None,
-        scenarios: Mapping[str, Table] | None = None,
-        experiments: Mapping[str, Table] | None = None,
-    ) -> None:
-        self.scenarios = Scenarios(base or {}, scenarios or {}, experiments or {})
+    def __init__(self, engine: Engine, rulebook: Rulebook | None = None) -> None:
+        self.rulebook = rulebook or Rulebook({}, {}, {})
         self.engine, self.index = engine, CatalogIndex(engine.store)
 
+    @property
+    def scenarios(self) -> Scenarios:
+        return self.rulebook.scenarios
+
     def lookup(
-        self, query: Query, viewer: Viewer | None, bounds: Clauses = (), feed: Feed | None = None
-    ) -> Lookup:
-        return Lookup(self.engine, self.index, self.scenarios, query, viewer, time.time(), bounds, feed)
+        self, query: Query, viewer: Viewer | None, bounds: Clauses = (), feed: Feed | None = None,
+        draft: Scenarios | None = None,
+    ) -> Lookup:  # fmt: skip
+        """`draft` stands in for the published scenarios."""
+        scenarios = draft or self.rulebook.scenarios
+        return Lookup(self.engine, self.index, scenarios, query, viewer, time.time(), bounds, feed)

@@ -1,6 +1,5 @@
 """One question from one viewer: its filters, its scenario and its place in the feed."""
 
-import math
 from functools import cached_property, partial
 
 import numpy as np
@@ -52,9 +51,9 @@ class Lookup:
         if name not in scenarios:
             raise BadQuery(f"`scenario` is {name!r}, which is not one of {', '.join(scenarios.names())}")
         user_id = self.viewer.user_id or query.user_id  # the account's, after a merge
-        self.scenario = scenarios.choose(name, user_id)
+        self.scenario, changes_at = scenarios.choose(name, user_id).at(self.now)
         self.experiment = name if scenarios.is_experiment(name) else None
-        self._lasts = [math.inf]
+        self._lasts = [changes_at]
         # Not a method, or the rules would hold this lookup in a cycle, for the collector to find.
         self.passing = partial(_passing, index, feed.territory, self.now, self._lasts)
         bounds += self.scenario.clauses
@@ -77,7 +76,7 @@ class Lookup:
 
     @property
     def until(self) -> float:
-        """When an availability window or an age limit would change the answer."""
+        """When an availability window, an age limit or a rule's date would change the answer."""
         return self._lasts[0]
 
     @cached_property

@@ -40,7 +40,7 @@ class Query(Struct, forbid_unknown_fields=True):
     exclude: Annotated[Collection[str], _about("Ids of videos to leave out.")] = ()
     filter: Annotated[Filter | None, _about("Only videos that pass this filter.")] = None
     territory: Annotated[Territory | None, _about("Where the viewer is, for licences by territory.")] = None
-    scenario: Annotated[ScenarioName | None, _about("A scenario or experiment in the settings.")] = None
+    scenario: Annotated[ScenarioName | None, _about("The name of a scenario or an experiment.")] = None
     now: Annotated[Time | None, _about("Answer as at this time. For admins.")] = None
     recommender: Annotated[RecommenderName | None, _about("Which recommender ranks the list.")] = None
     serendipity: Annotated[Share | None, _about("From 0 to 1: how far from the viewer's usual.")] = None
@@ -106,6 +106,8 @@ class HomeRow(Struct, omit_defaults=True):
     items: list[Item]
     because_of: str | None = None
     tag: str | None = None
+    territory: str | None = None  # whose viewers a `top` row counts
+    name: str | None = None  # the same for every viewer and language, where an editor named or titled the row
 
 
 class Home(_Paged[HomeRow]):

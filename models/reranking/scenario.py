@@ -1,17 +1,38 @@
-"""A scenario: a filter, and the rules that the rule re-ranker applies."""
+"""A scenario: a filter, the rules that the rule re-ranker applies, and the rows of a home page."""
 
-from typing import Annotated, Literal
+import bisect
+import math
+from typing import Annotated, Literal, TypeVar
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 from ..index.filters import Clauses, Filter, clauses_of
-from ..schema.fields import Id
+from ..schema.fields import Id, Time, parse_time
 from ..schema.interactions import FINISHED
+from ..schema.languages import language_code
 
 DEFAULT = "default"
+WORLD = "*"  # in place of a territory
+MAX_ROWS = 40
+MAX_RULES = 1000  # of one sort in a scenario, and videos in a collection
 
 RecommenderName = Literal["learned", "content", "collaborative", "cohort"]
 Share = Annotated[float, Meta(ge=0, le=1)]
+Title = Annotated[str, Meta(max_length=200, pattern=r"\S")]
+Period = Literal["day", "week", "month"]
+RowKind = Literal[
+    "continue", "saved", "for_you", "because_you_watched", "trending", "new", "discover", "tag",
+    "collection", "top",
+]  # fmt: skip
+
+# The keys that only some kinds of row take.
+_ROW_KEYS = {
+    "video_ids": ("collection",),
+    "period": ("top",),
+    "territory": ("top",),
+    "count": ("because_you_watched", "tag"),
+}
 
 
 class _Rule(Struct, forbid_unknown_fields=True, kw_only=True, dict=True):
@@ -25,7 +46,24 @@ class _Rule(Struct, forbid_unknown_fields=True, kw_only=True, dict=True):
             raise ValueError(f"Expected either `{other}` or `filter`")
 
 
-class Boost(_Rule):
+class _Dated(_Rule, kw_only=True):
+    """It holds from `from` until just before `until`."""
+
+    from_: Time | None = field(default=None, name="from")
+    until: Time | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.begins = -math.inf if self.from_ is None else parse_time(self.from_, "from")[0]
+        self.ends = math.inf if self.until is None else parse_time(self.until, "until")[0]
+        if self.begins >= self.ends:
+            raise ValueError("`from` must be before `until`")
+
+
+D = TypeVar("D", bound=_Dated)
+
+
+class Boost(_Dated):
     """Multiplies the scores of the videos that pass the filter."""
 
     factor: Annotated[float, Meta(gt=0, le=1e6)]
@@ -36,7 +74,7 @@ class Boost(_Rule):
             raise ValueError("Expected a `filter`")
 
 
-class Pin(_Rule):
+class Pin(_Dated):
     """Puts a video, or the best one that passes the filter, at a position counted from 1."""
 
     position: Annotated[int, Meta(ge=1)] = 1
@@ -58,10 +96,41 @@ class Cap(_Rule):
         self._needs_filter_or("per")
 
 
+class PageRow(_Dated):
+    """A row of a home page. `titles` has its title by language, and `title` serves all other viewers."""
+
+    kind: RowKind
+    title: Title | None = None
+    titles: Annotated[dict[Title, Title], Meta(max_length=200)] | None = None
+    name: Annotated[Title | None, Meta(description="What reports call the row.")] = None
+    k: Annotated[int, Meta(ge=1, le=100, description="The most videos that the row has.")] | None = None
+    video_ids: Annotated[tuple[Id, ...], Meta(min_length=1, max_length=MAX_RULES)] | None = None
+    period: Period | None = None
+    territory: Annotated[Title | None, Meta(description="The viewer's by default; `*` for all.")] = None
+    count: Annotated[int, Meta(ge=1, le=5, description="How many rows of this kind.")] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for key, kinds in _ROW_KEYS.items():
+            if getattr(self, key) is not None and self.kind not in kinds:
+                raise ValueError(f"Only a {' or '.join(kinds)} row takes `{key}`")
+        if self.kind == "collection" and not (self.video_ids and self.title):
+            raise ValueError("A collection needs a `title` and `video_ids`")
+        self.title_by_tag = {
+            tag.lower().replace("_", "-"): title for tag, title in (self.titles or {}).items()
+        }
+        # `French` and `fr-CA` also stand for `fr`, unless that has a title of its own.
+        for tag, title in list(self.title_by_tag.items()):
+            self.title_by_tag.setdefault(language_code(tag) or tag, title)
+
+
 class Scenario(_Rule):
-    boosts: tuple[Boost, ...] = ()
-    pins: tuple[Pin, ...] = ()
-    caps: tuple[Cap, ...] = ()
+    """Filters and rules, which callers name with `scenario`."""
+
+    boosts: Annotated[tuple[Boost, ...], Meta(max_length=MAX_RULES)] = ()
+    pins: Annotated[tuple[Pin, ...], Meta(max_length=MAX_RULES)] = ()
+    caps: Annotated[tuple[Cap, ...], Meta(max_length=MAX_RULES)] = ()
+    rows: Annotated[tuple[PageRow, ...], Meta(min_length=1, max_length=MAX_ROWS)] | None = None
     rewatch: bool = False
     recommender: RecommenderName = "learned"
     serendipity: Share = 0.0
@@ -77,3 +146,27 @@ class Scenario(_Rule):
         self.series_once = all(cap.per != "series" for cap in self.caps)
         if self.continue_from >= self.continue_until:
             raise ValueError("`continue_from` must be less than `continue_until`")
+        dated = *self.boosts, *self.pins, *(self.rows or ())
+        self._dates = sorted(
+            {time for rule in dated for time in (rule.begins, rule.ends) if math.isfinite(time)}
+        )
+        self._in_force: tuple[int, Scenario] | None = None  # the latest answer of `at`, by its span of time
+
+    def at(self, now: float) -> "tuple[Scenario, float]":
+        """The scenario with only the rules that hold at this time, and when that next changes."""
+        if not (dates := self._dates):
+            return self, math.inf
+        span = bisect.bisect(dates, now)
+        if self._in_force is None or self._in_force[0] != span:
+            then = replace(self, boosts=_holding(self.boosts, now), pins=_holding(self.pins, now))
+            then.name, then.clauses, then.rows = (
+                self.name,
+                self.clauses,
+                self.rows and _holding(self.rows, now),
+            )
+            self._in_force = span, then
+        return self._in_force[1], dates[span] if span < len(dates) else math.inf
+
+
+def _holding(rules: tuple[D, ...], now: float) -> tuple[D, ...]:
+    return tuple(rule for rule in rules if rule.begins <= now < rule.ends)

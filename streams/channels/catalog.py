@@ -7,7 +7,10 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from typing import Self
 
-from ...models.catalog import Catalog, Entry, Erasure, Setting, Version, entry_key
+from aiokafka import ConsumerRecord
+from msgspec.structs import replace
+
+from ...models.catalog import Catalog, Entry, Erasure, Revision, Setting, Version, entry_key
 from ...models.catalog.hashing import is_unkeyed, new_hash_key
 from ...models.schema.arrival import CLOCK_TOLERANCE_S
 from ..config.settings import Settings
@@ -63,7 +66,7 @@ class CatalogFeed:
             self.position = record.offset + 1
             entry = None if record.value is None else _decode.read(record)
             if entry is not None:
-                self._apply(_arrived(entry, record.timestamp / 1000))
+                self._apply(_arrived(entry, record))
             if self._repair and record.key and (entry or record.value is None):
                 held = self.catalog.held(key := record.key.decode(errors="replace"))
                 if (held and held.version) == (entry and entry.version):
@@ -95,6 +98,13 @@ class CatalogFeed:
         await self._send([(entry_key(entry), entry) for entry in entries])
         for entry in entries:
             self._apply(entry)
+
+    async def propose(self, revisions: Sequence[Revision]) -> bool:
+        """Whether all were first with their numbers. Only the topic's order tells, so `follow` must run."""
+        await self._send([(entry_key(each), each) for each in revisions])
+        await self.reached_end()
+        held = [self.catalog.revisions[each.path][each.slot] for each in revisions]
+        return [replace(each, offset=None) for each in held] == list(revisions)
 
     async def shards(self) -> int:
         """How many parts viewers are split into: `activity`'s partitions at first, even if it gains more."""
@@ -131,8 +141,12 @@ class CatalogFeed:
             log.warning("%s", error)
 
 
-def _arrived(entry: Entry, arrival: float) -> Entry:
-    """In format 1, an erasure lasted until the viewer's last play, even if that was dated years ahead."""
+def _arrived(entry: Entry, record: ConsumerRecord) -> Entry:
+    """The entry with what only its record can tell."""
+    if isinstance(entry, Revision) and entry.offset is None:
+        return replace(entry, offset=record.offset)
+    # In format 1, an erasure lasted until the viewer's last play, even if that was dated years ahead.
+    arrival = record.timestamp / 1000
     if isinstance(entry, Erasure) and is_unkeyed(entry.digest) and entry.until > arrival + CLOCK_TOLERANCE_S:
         return Erasure(entry.digest, arrival, ((entry.until - _LONGEST_PLAY_S, entry.until),))
     return entry

@@ -73,6 +73,7 @@ class Settings(BaseSettings):
     read_keys: Keys = []
     write_keys: Keys = []
     token_keys: Keys = []  # these may only mint viewers' tokens
+    editor_keys: Keys = []  # these may only change scenarios and experiments
 
     web_viewers: CommaList = []  # the web app offers these first, and opens on the first
 

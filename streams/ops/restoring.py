@@ -5,7 +5,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from ...models.catalog import Entry, Erasure, Model, Setting, entry_key
+from ...models.catalog import Entry, Erasure, Model, Revision, Setting, entry_key
 from ...models.catalog.entries import upgraded
 from ...models.viewers.identity import erased_interactions, restoring_events
 from ...models.viewers.reducer import ViewerReducer
@@ -124,7 +124,7 @@ class _Restore:
         def is_wanted(entry: Entry) -> bool:
             if isinstance(entry, Setting) and entry.name == "shards":
                 return False  # this system's own number stands
-            if isinstance(entry, Model | Setting | Erasure):
+            if isinstance(entry, Model | Setting | Erasure | Revision):
                 return not same or entry_key(entry) not in held
             return not same or catalog.metadata(entry.video_id) is None
 

@@ -239,7 +239,10 @@ class StateUpdate:
             for interaction in part.interactions:
                 if interaction.recommendation_id:
                     scenario = interaction.recommendation_id.rpartition(".")[0]
-                    CREDITED_PLAYS.labels(scenario if scenario in self._scenarios else "unknown").inc()
+                    known = (
+                        scenario in self._scenarios or f"scenarios.{scenario}" in self._feed.catalog.revisions
+                    )
+                    CREDITED_PLAYS.labels(scenario if known else "unknown").inc()
 
 
 def _reaches(records: list[ConsumerRecord], offset: int) -> bool:

@@ -22,7 +22,7 @@ from ....streams.config.settings import Settings
 from ....streams.errors import OperatorError
 from .responses import Refused
 
-Right = Literal["read", "write", "mint tokens", "admin"]
+Right = Literal["read", "write", "mint tokens", "edit rules", "admin"]
 
 MAX_TOKEN_LENGTH = 6000  # proxies commonly refuse a header over 8 kB
 VIEWER_BUDGET, VIEWER_WINDOW_S = 1000, 10  # the cost that one viewer's tokens may spend, and in what time
@@ -61,6 +61,7 @@ class Access:
             "read": _key_bytes(settings.read_keys),
             "write": _key_bytes(settings.write_keys),
             "mint tokens": _key_bytes(settings.token_keys),
+            "edit rules": _key_bytes(settings.editor_keys),
         }
         keys = [key for held in holders.values() for key in held]
         self.keyed = bool(keys)

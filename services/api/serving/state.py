@@ -17,7 +17,7 @@ class Api:
         self.access = Access(settings)
         self.admission = Admission()
         self.backend = backend = Backend(settings)
-        self.lists = configured_lists(settings, backend.engine)
+        self.lists = configured_lists(settings, backend)
         self.cache = ResponseCache(settings, backend)
         self.cursors = CursorStore(backend)
         self.tag_map = TagMapCache(backend)
