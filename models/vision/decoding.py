@@ -79,8 +79,12 @@ class FrameReader:
         self.rate = self._track.rate
         self.pixels = self._track.pixels
         self.bit_rate = self._track.bit_rate
+        self.container_name = self._track.container_name
+        self.codec = self._track.stream.codec_context.codec.canonical_name
+        sounds = (stream.codec_context for stream in self._track.stream.container.streams.audio)
+        self.sound_codecs = [sound.codec.canonical_name for sound in sounds if sound is not None]
         self.pixel_aspect = float(self._track.stream.sample_aspect_ratio or 1)
-        self.seekable = isinstance(source, Playlist) or self._track.container_name not in _BARE
+        self.seekable = isinstance(source, Playlist) or self.container_name not in _BARE
 
     def frames(self) -> Iterator[Frame]:
         """The whole video. Afterwards `duration_s` is the length that was seen."""

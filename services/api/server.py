@@ -24,8 +24,8 @@ from .http.connections import Connections
 from .http.middleware import middleware
 from .http.responses import encode, json_response
 from .routes import ROUTES
-from .routes.uploads import remove_files_with_their_videos
 from .serving.state import Api
+from .serving.upload_folder import UploadSweeper
 
 _OPEN_FILES = 16_384  # one for each connection; many systems start a process with 1,024
 
@@ -82,7 +82,6 @@ def _application(api: Api) -> web.Application:
 
 async def _serve(settings: Settings, listener: socket.socket) -> None:
     api, stop = Api(settings), asyncio.Event()
-    remove_files_with_their_videos(api)
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     with reporting(settings, "api", api.backend.health):
@@ -91,6 +90,7 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
 
 
 async def _keep_up(api: Api) -> None:
+    sweeper = UploadSweeper(api)
     async with api.backend as backend:
         gc.collect()
         # The catalogue stays for good, and a collection that walked it would stall lookups.
@@ -99,6 +99,10 @@ async def _keep_up(api: Api) -> None:
             trim(0)  # glibc would keep what loading has used and freed
         log.info("Ready on port %d, with %s videos.", api.settings.port, f"{len(backend.catalog):,}")
         await together(
-            api.cache.write_behind(), api.admission.report_overload(), backend.monitor(), backend.failed()
+            sweeper.run(),
+            api.cache.write_behind(),
+            api.admission.report_overload(),
+            backend.monitor(),
+            backend.failed(),
         )
     raise OperatorError("The API has stopped following Kafka. Start it again.")

@@ -6,6 +6,7 @@ several key formats.
 
 import re
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
@@ -17,6 +18,10 @@ from .files import Opened, resolve
 _MAX_BYTES = 16 << 20
 _ATTRIBUTE = re.compile(r'(?:^|,)\s*([A-Z0-9-]+)=(?:"([^"]*)"|([^,]*))')
 _VARIABLE = re.compile(r"\{\$([\w-]+)\}")
+_URI = re.compile(r'(?<=[:,])(\s*URI=")([^"]*)')
+# A player can do without these, and would ask the server for things that only the stream's own can give.
+_NOT_RELAYED = ("#EXT-X-SERVER-CONTROL", "#EXT-X-PART", "#EXT-X-PRELOAD-HINT", "#EXT-X-RENDITION-REPORT")
+_NOT_RELAYED += ("#EXT-X-CONTENT-STEERING", "#EXT-X-DEFINE")
 _SOUND_CODECS = ("mp4a", "ac-3", "ec-3", "ac-4", "opus", "flac", "alac")
 
 _Attributes = dict[str, str]
@@ -69,7 +74,8 @@ class ParsedPlaylist:
         self._header: ByteSource | None = None
         self._tags: dict[str, str] = {}  # those that describe the next name
         self._sequence = self._run = self._range_end = 0
-        for line in filter(None, map(str.strip, re.split("[\r\n]", _text(opened)))):
+        self._lines = [*filter(None, map(str.strip, re.split("[\r\n]", _text(opened))))]
+        for line in self._lines:
             try:
                 self._read_tag(line) if line.startswith("#") else self._read_name(line)
             except (ValueError, KeyError):
@@ -83,6 +89,19 @@ class ParsedPlaylist:
         except (ValueError, KeyError):
             pass
         raise MediaError(f"its playlist is not valid HLS at {name!r:.100}")
+
+    def relayed(self, link: Callable[[str], str]) -> str:
+        """The playlist for a player, in which each name is replaced by `link` of where it leads."""
+
+        def linked(name: str) -> str:
+            return name if name.startswith("data:") else link(self.uri(name))
+
+        return "".join(
+            (_URI.sub(lambda found: found[1] + linked(found[2]), line) if line[0] == "#" else linked(line))
+            + "\n"
+            for line in self._lines
+            if not line.startswith(_NOT_RELAYED)
+        )
 
     def _read_tag(self, line: str) -> None:
         tag, _, value = line.partition(":")

@@ -1,11 +1,25 @@
 """What the tests of the web app's pages share."""
 
+import contextlib
+
 from tests.support.api import path
 from tests.support.system import eventually
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 ODD_ID = "films/ça va? #1 100%"
 NOTHING_SCROLLS_SIDEWAYS = "document.documentElement.scrollWidth <= innerWidth"
+
+
+@contextlib.contextmanager
+def adding(site, videos):
+    """The shared system has these videos only meanwhile."""
+    site.post("/v1/videos", videos)
+    site.wait_until_caught_up()
+    try:
+        yield
+    finally:
+        site.post("/v1/videos", [{"video_id": video["video_id"], "deleted": True} for video in videos])
+        site.wait_until_caught_up()
 
 
 def region(page, name):

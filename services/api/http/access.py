@@ -4,6 +4,7 @@ import base64
 import hashlib
 import hmac
 import math
+import secrets
 import time
 from collections import Counter
 from collections.abc import Iterable
@@ -71,7 +72,9 @@ class Access:
             rights: frozenset[Right] = frozenset(right for right, held in holders.items() if key in held)
             self._callers[_digest(key)] = Caller(_digest(key), _ALL_RIGHTS if "admin" in rights else rights)
         self._token_keys = [_signing_key(key) for key in holders["admin"] or holders["mint tokens"]]
-        self._url_secret = hmac.digest(keys[0] if keys else b"", b"nextreel previews", "sha256")
+        self._url_secret = hmac.digest(
+            keys[0] if keys else secrets.token_bytes(), b"nextreel previews", "sha256"
+        )
         self._token_holder = lru_cache(maxsize=4096)(self._read_token)
         self._window, self._spent = 0, Counter[str]()
 
@@ -118,20 +121,23 @@ class Access:
 
     def signed_query(self, subject: str) -> str:
         """An <img> or a <video> cannot send a key, so its URL is signed instead, for one to two hours."""
-        return f"?signature={self._signature(subject, 0)}" if self.keyed else ""
+        return f"?signature={self.signature(subject)}" if self.keyed else ""
 
     def require_signature(
         self, subject: str, signature: str, authorization: str | None, right: Right
     ) -> None:
         """A key with this right will also do."""
-        signed = any(
-            hmac.compare_digest(signature.encode(), self._signature(subject, ago).encode())
-            for ago in (0, 1, -1)  # -1: another replica's clock may be ahead
-        )
-        if not signed and right not in self.caller(authorization).rights:
+        if not self.is_signed(subject, signature) and right not in self.caller(authorization).rights:
             raise Refused(403, f"This needs its signed URL, or a key with the right to {right}.")
 
-    def _signature(self, subject: str, periods_ago: int) -> str:
+    def is_signed(self, subject: str, signature: str) -> bool:
+        return any(
+            hmac.compare_digest(signature.encode(), self.signature(subject, ago).encode())
+            for ago in (0, 1, -1)  # -1: another replica's clock may be ahead
+        )
+
+    def signature(self, subject: str, periods_ago: int = 0) -> str:
+        """Where no key is set, it holds only in this process."""
         period = int(time.time() / _SIGNATURE_PERIOD_S) - periods_ago
         return hmac.digest(self._url_secret, f"{period}/{subject}".encode(), "sha256")[:16].hex()
 

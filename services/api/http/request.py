@@ -94,7 +94,14 @@ def path_ids(http: web.Request) -> dict[str, str]:
     for name, text in http.match_info.items():
         if len(text) > MAX_ID_LENGTH:
             raise Refused(400, f"`{name}` is longer than {MAX_ID_LENGTH} characters.")
-    return http.match_info
+    return _with_dots(http) if "/=." in path else http.match_info
+
+
+def _with_dots(http: web.Request) -> dict[str, str]:
+    """Browsers drop `.` and `..` from a path however they are encoded, so those ids may follow a bare `=`."""
+    pattern = http.match_info.route.resource.canonical if http.match_info.route.resource else ""
+    parts = zip(pattern.split("/"), http.rel_url.raw_path.split("/"), strict=False)
+    return http.match_info | {name.strip("{}"): text[1:] for name, text in parts if text in ("=.", "=..")}
 
 
 def query_parameters(query_string: str, kind: type[T], allowed: Collection[str]) -> T:

@@ -1,90 +1,69 @@
-"""Video files sent to the API: kept in the upload folder, and removed with their video."""
+"""Video files sent to the API."""
 
 import asyncio
-import contextlib
-import logging
-import re
-import secrets
-import shutil
 import tempfile
+from contextlib import closing
 from pathlib import PurePosixPath
 from typing import IO, Annotated
 
 import msgspec
-from fsspec.core import url_to_fs
 from msgspec import Meta, Struct
 
+from ....models.child_process import ChildFailed, ChildProcess
 from ....models.schema.videos import Upload
-from ....models.vision.errors import MediaError
-from ....streams.config.settings import Settings
 from ....streams.errors import Unavailable
-from ....streams.media.roots import LocalLocation, Roots, WebLocation
 from ...video_suffixes import VIDEO_SUFFIXES
 from ..http import Refused, RequestContext, Route
 from ..serving.state import Api
-
-log = logging.getLogger(__name__)
+from ..serving.upload_folder import new_video_id, remove_folder, store_file, upload_folder
+from .files import VIDEO_TYPES
 
 MAX_FILE_BYTES = 2 << 30
-_OWN_ID = re.compile(r"upload-[0-9a-f]{16}")
+_FIRST_LOOK_S = 30
+_looking = asyncio.Semaphore(2)  # each look is a process with FFmpeg in it
 
 
 class FileName(Struct):
     name: Annotated[str, Meta(max_length=512, description="The file's name, which gives the title.")] = ""
 
 
-class UploadReceipt(Struct):
+class UploadReceipt(Struct, omit_defaults=True):
     video_id: str
+    warning: Annotated[str | None, Meta(description="Why a browser may not play it.")] = None
 
 
 @Route("POST", "/v1/files", ["write"], query=FileName, status=202)
 async def post_file(api: Api, request: RequestContext[FileName]) -> UploadReceipt:
     """Add a video by sending its file, of up to 2 GiB, as the body."""
     name = PurePosixPath(request.query.name)
-    folder = _folder(api.settings)
+    if (folder := upload_folder(api.settings)) is None:
+        raise Refused(
+            409,
+            "This server takes no files. Set NEXTREEL_UPLOAD_FOLDER to an absolute path or an s3 URL that "
+            "lies under NEXTREEL_MEDIA_ROOTS, and that the analyzers can read.",
+        )
     if (suffix := name.suffix.lower()) not in VIDEO_SUFFIXES:
         raise Refused(
             415, f"{request.query.name!r} is not named as a video file, such as .mp4, .mov or .webm."
         )
-    video_id = f"upload-{secrets.token_hex(8)}"
+    video_id = new_video_id()
     uri = f"{folder}/{video_id}/video{suffix}"
     try:
-        with tempfile.TemporaryFile() as spool:
+        with tempfile.NamedTemporaryFile() as spool:
             await _receive(request, spool)
-            await asyncio.to_thread(_store, spool, uri)
+            fault, warning = await _first_look(spool.name)
+            if fault:
+                raise Refused(415, f"The file is no video: {fault}.")
+            await asyncio.to_thread(store_file, spool, uri)
         upload = Upload(video_id, title=name.stem.replace("_", " "), uri=uri, updated_at=api.clock.now())
         # Kafka may have taken a record whose sending failed, so the file stays even then.
         await api.backend.send_records("uploads", [(video_id, msgspec.json.encode(upload))])
     except OSError as error:
-        await asyncio.to_thread(_remove, f"{folder}/{video_id}")
+        await asyncio.to_thread(remove_folder, f"{folder}/{video_id}")
         raise Unavailable(f"The file cannot be stored: {error.strerror or error}.") from None
-    return UploadReceipt(video_id)
-
-
-def remove_files_with_their_videos(api: Api) -> None:
-    catalog = api.backend.catalog
-
-    def changed(video_id: str) -> None:
-        if _OWN_ID.fullmatch(video_id) and (stored := catalog.metadata(video_id)) and stored.video.deleted:
-            with contextlib.suppress(Refused):
-                place = f"{_folder(api.settings)}/{video_id}"
-                asyncio.get_running_loop().run_in_executor(None, _remove, place)
-
-    catalog.video_listeners.append(changed)
-
-
-def _folder(settings: Settings) -> str:
-    with contextlib.suppress(MediaError):
-        place = Roots(settings.media_roots).admit(settings.upload_folder or "")
-        if isinstance(place, LocalLocation):
-            return str(place.path)
-        if not isinstance(place, WebLocation):
-            return f"s3://{'/'.join(place)}".rstrip("/")
-    raise Refused(
-        409,
-        "This server takes no files. Set NEXTREEL_UPLOAD_FOLDER to an absolute path or an s3 URL that lies "
-        "under NEXTREEL_MEDIA_ROOTS, and that the analyzers can read.",
-    )
+    if suffix not in VIDEO_TYPES:
+        warning = f"Browsers do not play {suffix[1:].upper()} files."
+    return UploadReceipt(video_id, warning)
 
 
 async def _receive(request: RequestContext, spool: IO[bytes]) -> None:
@@ -94,23 +73,14 @@ async def _receive(request: RequestContext, spool: IO[bytes]) -> None:
         await asyncio.to_thread(spool.write, chunk)
     if not spool.tell():
         raise Refused(400, "The file is empty.")
+    await asyncio.to_thread(spool.flush)
 
 
-def _store(spool: IO[bytes], uri: str) -> None:
-    spool.seek(0)
-    try:
-        files, path = url_to_fs(uri, **({} if uri.startswith("s3:") else {"auto_mkdir": True}))
-        with files.open(path, "wb") as file:
-            shutil.copyfileobj(spool, file)
-    except Exception as error:  # each fsspec back end has errors of its own
-        raise OSError(str(error)) from error
-
-
-def _remove(folder: str) -> None:
-    try:
-        files, path = url_to_fs(folder)
-        files.rm(path, recursive=True)
-    except FileNotFoundError:
-        return
-    except Exception as error:
-        log.warning("%s could not be removed: %s", folder, error)
+async def _first_look(path: str) -> tuple[str | None, str | None]:
+    """In another process, since a file may crash FFmpeg or hang it. The analyzer then has the last word."""
+    async with _looking:
+        with closing(ChildProcess("nextreel.models.vision.playability:first_look")) as child:
+            try:
+                return await asyncio.wait_for(asyncio.to_thread(child.call, path), _FIRST_LOOK_S)
+            except (ChildFailed, TimeoutError):
+                return None, None

@@ -26,4 +26,5 @@ def preview_urls(api: Api, video: Video) -> list[str]:
 
 
 def video_path(video: Video) -> str:
-    return f"/v1/videos/{quote(video.video_id, safe='')}"
+    escape = "=" if video.video_id in (".", "..") else ""  # or a browser would drop them from the path
+    return f"/v1/videos/{escape}{quote(video.video_id, safe='')}"

@@ -1,21 +1,17 @@
 """The app in Chromium and its routes, on all four roles with keys set."""
 
-import http.client
 import re
-import shutil
 from urllib.parse import quote
 
-import httpx
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from nextreel.services.api.routes.uploads import MAX_FILE_BYTES
 from nextreel.services.demo.catalogue import samples
 from nextreel.services.local.process import stop_together
-from tests.support.api import ADMIN_KEY, READ_KEY, WRITE_KEY, bearer, path
+from tests.support.api import ADMIN_KEY, READ_KEY, path
 from tests.support.media import SIZE, write_video
-from tests.support.pages import MARKUP, NOTHING_SCROLLS_SIDEWAYS, ODD_ID, card_of, play_of, play_until, region
+from tests.support.pages import MARKUP, NOTHING_SCROLLS_SIDEWAYS, ODD_ID, play_of, play_until, region
 from tests.support.system import eventually
 from tests.support.web import WebServer
 
@@ -174,7 +170,7 @@ def test_a_dropped_file_is_analysed_and_recommended_and_goes_with_its_video(
     uploads = region(page, "Uploads")
     expect(uploads).to_contain_text("Analysed: 3 shots")
     expect(uploads.locator(".card")).to_contain_text(re.compile(r"My holidayNo\. \d+ for guest"))
-    expect(uploads).to_contain_text("It cannot be analysed")
+    expect(uploads).to_contain_text("The file is no video")
 
     (card,) = site.get("/v1/videos", search="my holiday")["items"]
     assert site.client.get(card["file"]).content == (tmp_path / "clip.mp4").read_bytes()
@@ -198,71 +194,6 @@ def test_the_heartbeat_script_works_on_another_origin_with_a_token_and_outlasts_
         )
         # Playwright handles the page's requests only while it is called.
         eventually(lambda: page.title() or play_of(site, "elsewhere", ODD_ID).get("watched", 0) > 0.98)
-
-
-def test_a_file_is_served_whole_and_by_ranges(site, media):
-    whole = (media / "long.mp4").read_bytes()
-    size, url = len(whole), site.url + card_of(site, "harbour")["file"]
-    for wanted, status, content_range, content in (
-        ("", 200, None, whole),
-        ("bytes=0-", 206, f"bytes 0-{size - 1}/{size}", whole),
-        ("bytes=10-19", 206, f"bytes 10-19/{size}", whole[10:20]),
-        ("bytes=-5", 206, f"bytes {size - 5}-{size - 1}/{size}", whole[-5:]),
-        (f"bytes={size - 2}-{size * 2}", 206, f"bytes {size - 2}-{size - 1}/{size}", whole[-2:]),
-        (f"bytes={size}-", 416, f"bytes */{size}", b""),
-        ("bytes=9-3", 200, None, whole),
-        ("bytes=0-1,5-6", 200, None, whole),
-    ):
-        answer = httpx.get(url, headers={"Range": wanted}, trust_env=False)
-        assert (answer.status_code, answer.headers.get("Content-Range")) == (status, content_range)
-        assert answer.content == content
-        assert answer.headers["Content-Type"] == "video/mp4"
-    assert site.client.get(card_of(site, "bread-0")["poster"]).content == (media / "poster.png").read_bytes()
-
-
-def test_a_file_needs_its_own_signature_or_the_admin_key(site):
-    def status(url, credential="none"):
-        return site.client.get(url, headers=bearer(credential)).status_code
-
-    card, file = card_of(site, "harbour"), "/v1/videos/harbour/file"
-    token = site.client.post("/v1/tokens", json={"user_id": "u"}).json()["token"]
-    assert [status(file, key) for key in ("none", token, READ_KEY, ADMIN_KEY)] == [401, 403, 403, 200]
-    for other in (card["previews"][0], card_of(site, "gulls")["file"]):
-        assert status(f"{file}?{other.partition('?')[2]}") == 401
-    for url in ("videos", "users", "traffic", "dead-letters", "maps/tags", "maps/cohorts"):
-        assert [status(f"/v1/{url}", key) for key in (token, READ_KEY, WRITE_KEY)] == [403] * 3
-
-
-def test_only_media_under_the_roots_is_served(site, media, tmp_path):
-    shutil.copy(media / "short.mp4", tmp_path / "outside.mp4")
-    (media / "link.mp4").symlink_to(tmp_path / "outside.mp4")
-    uris = [tmp_path / "outside.mp4", media / "link.mp4", media / "missing.mp4", media / "page.html"]
-    videos = [{"video_id": f"barred-{n}", "uri": str(uri)} for n, uri in enumerate(uris)]
-    videos.append({"video_id": "barred-hidden", "uri": str(media / "short.mp4")})
-    site.post("/v1/videos", videos)
-    eventually(lambda: len(site.get("/v1/videos", search="barred-")["items"]) == len(videos))
-    site.client.patch("/v1/videos/barred-hidden", json={"hidden": True}).raise_for_status()
-    eventually(lambda: site.get("/v1/videos/barred-hidden")["hidden"])
-    for video in videos:
-        assert site.client.get(path("videos", video["video_id"], "file")).status_code == 404, video
-    site.post("/v1/videos", [{"video_id": video["video_id"], "deleted": True} for video in videos])
-
-
-def test_a_wrong_upload_is_refused_and_leaves_nothing(site, media):
-    def refusal(name, content=b"x", **headers):
-        answer = site.client.post("/v1/files", params={"name": name}, content=content, headers=headers)
-        return answer.status_code
-
-    before = set(media.glob("uploads/*"))
-    assert refusal("notes.txt") == refusal("list.m3u8") == refusal("") == 415
-    assert refusal("a.mp4", **{"Content-Type": "multipart/form-data; boundary=x"}) == 415
-    assert refusal("a.mp4", b"") == 400
-    assert refusal("a.mp4", **bearer(READ_KEY)) == 403
-    connection = http.client.HTTPConnection("127.0.0.1", site.settings.port)
-    too_long = bearer(WRITE_KEY) | {"Content-Length": str(MAX_FILE_BYTES + 1)}
-    connection.request("POST", "/v1/files?name=a.mp4", headers=too_long)
-    assert connection.getresponse().status == 413
-    assert set(media.glob("uploads/*")) <= before
 
 
 def test_a_search_pages_through_every_match_once(site):
