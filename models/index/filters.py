@@ -1,63 +1,14 @@
-"""Filters as callers and settings write them, and the flat clauses that they come down to."""
+"""The flat clauses that filters come down to."""
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import UNSET
 
 from ..schema.fields import tag_spelling
+from ..schema.filters import Filter, ValueTest
 from ..schema.languages import language_code
-from ..schema.videos import Finite, Name
-
-MAX_VALUES = 1000
-MAX_TESTS = 64
-
-Value = Annotated[str, Meta(min_length=1, max_length=4096)] | bool | int | Finite
-Values = Annotated[list[Value], Meta(max_length=MAX_VALUES)]
-
-
-class _Test(Struct, forbid_unknown_fields=True):
-    def __post_init__(self) -> None:
-        if all(getattr(self, name) is UNSET for name in self.__struct_fields__):
-            raise ValueError(f"Expected at least one of {', '.join(self.__struct_fields__)}")
-
-
-class Range(_Test):
-    """Both ends are included."""
-
-    min: Finite | UnsetType = UNSET
-    max: Finite | UnsetType = UNSET
-
-
-class Choice(_Test):
-    """The video has any, all or none of these values."""
-
-    any: Values | UnsetType = UNSET
-    all: Values | UnsetType = UNSET
-    none: Values | UnsetType = UNSET
-
-
-class AttributeTest(Choice):
-    """A choice of values, a range of numbers, or both."""
-
-    min: Finite | UnsetType = UNSET
-    max: Finite | UnsetType = UNSET
-
-
-class Filter(Struct, forbid_unknown_fields=True):
-    """A video must pass every part. A bare value or list stands for `any`."""
-
-    tags: Value | Values | Choice | UnsetType = UNSET
-    topics: Value | Values | Choice | UnsetType = UNSET  # the platform's tags and the automatic ones
-    language: Value | Values | Choice | UnsetType = UNSET
-    series_id: Value | Values | Choice | UnsetType = UNSET
-    owner_id: Value | Values | Choice | UnsetType = UNSET
-    duration_s: Range | UnsetType = UNSET
-    age_days: Range | UnsetType = UNSET
-    attributes: (
-        Annotated[dict[Name, Value | Values | AttributeTest], Meta(max_length=MAX_TESTS)] | UnsetType
-    ) = UNSET
 
 
 class Clause(NamedTuple):
@@ -105,7 +56,7 @@ def any_of(field: str, values: list) -> Clause:
 
 
 def _clauses(field: str, test: Any) -> Iterator[Clause]:
-    if not isinstance(test, _Test):
+    if not isinstance(test, ValueTest):
         yield any_of(field, test if isinstance(test, list) else [test])
         return
     for name in ("any", "all", "none"):

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Container
 
 from ..index.filter_index import CatalogIndex, spelled_tag
-from ..index.filters import MAX_TESTS, MAX_VALUES, Clauses, any_of, clauses_of
+from ..index.filters import Clauses, any_of, clauses_of
 from ..reranking.scenario import DEFAULT
+from ..schema.filters import MAX_TESTS, MAX_VALUES
 from .feed import Feed
 from .query import BadQuery, Query
 

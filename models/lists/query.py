@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from ..index.filters import MAX_VALUES, Filter
 from ..reranking.scenario import RecommenderName, Share
 from ..schema.fields import MAX_ID_LENGTH, Time, with_choices
+from ..schema.filters import MAX_VALUES, Filter
 from ..schema.videos import Name
 from .feed import Feed
 from .scenarios import ScenarioName
