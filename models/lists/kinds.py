@@ -14,14 +14,14 @@ from .lookup import Lookup
 from .query import BadQuery, Item, Page
 
 
-def for_you(lookup: Lookup, within: np.ndarray | None = None) -> list[Item]:
+def for_you(lookup: Lookup, within: np.ndarray | None = None, up_next: bool = False) -> list[Item]:
     if not len(lookup.request.seen):
-        return trending(lookup, within)
+        return lookup.items(recipes.NEWCOMERS, within, lookup.stranger())
     query, scenario = lookup.query, lookup.scenario
     serendipity = scenario.serendipity if query.serendipity is None else query.serendipity
     diversity = scenario.diversity if query.diversity is None else query.diversity
     return lookup.items(
-        recipes.personal(query.recommender or scenario.recommender, serendipity, diversity), within
+        recipes.personal(query.recommender or scenario.recommender, serendipity, diversity, up_next), within
     )
 
 
@@ -57,6 +57,7 @@ def rank(lookup: Lookup, video_ids: Iterable[str]) -> list[Item]:
 
 LIST_KINDS: dict[str, Callable[..., list[Item]]] = {
     "recommendations": for_you,
+    "next": lambda lookup: for_you(lookup, up_next=True),
     "trending": trending,
     "new": lambda lookup: lookup.items(recipes.NEWEST, request=lookup.stranger()),
     "discover": lambda lookup: lookup.items(DISCOVER),

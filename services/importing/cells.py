@@ -20,9 +20,9 @@ NULLS = frozenset({"", "NULL", "\\N"})
 BLANKS = NULLS | {"null", "None", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "-"}
 # What people and programs write in place of a tag, a series or a session, in lower case.
 PLACEHOLDERS = frozenset(blank.casefold() for blank in BLANKS) | {
-    *("nil", "undefined", "unknown", "unspecified", "not set", "not available", "empty", "tbd", "tba"),
+    *("nil", "undefined", "unknown", "unspecified", "not set", "not given", "not available", "empty"),
     *("no tags", "no genre", "no genres", "no genres listed", "untagged", "uncategorized", "uncategorised"),
-    *("n.a.", "#ref!", "#value!", "?", "--", "—", "–"),
+    *("tbd", "tba", "n.a.", "#ref!", "#value!", "?", "--", "—", "–"),
 }
 
 _FLAGS: dict[str, bool] = {

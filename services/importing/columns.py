@@ -20,6 +20,7 @@ DURATION_NAMES = (
 )
 
 _FIELDS = (*Playback.__struct_fields__, *Upload.__struct_fields__, "bookmark", "impression", "genres")
+_KEYED = ("attributes", "people", "titles")  # a column may hold one key of these, as `titles.fr` does
 _RECBOLE_TYPE = re.compile(r":(?:token|float)(?:_seq)?$")
 
 
@@ -39,9 +40,9 @@ class Columns:
             for field, others in names.items()
             for rank, name in reversed(list(enumerate((field, *others))))
         }
-        self._takes_attributes = "attributes" in names
+        self._prefixes = tuple(f"{field}." for field in _KEYED if field in names)
         for theirs, ours in renamed.items():
-            if ours in names or (self._takes_attributes and ours.startswith("attributes.")):
+            if ours in names or ours.startswith(self._prefixes):
                 self._ranked[spelling(theirs)] = ours, -1
             elif not ours:
                 self._ranked.pop(spelling(theirs), None)
@@ -52,8 +53,9 @@ class Columns:
         """The field, and the name's rank: -1 if the user gave it, 0 for our own, and more for common ones."""
         if found := self._ranked.get(spelling(column)):
             return found
-        if self._takes_attributes and column.lower().startswith("attributes."):
-            return f"attributes.{column.partition('.')[2]}", 0
+        if column.lower().startswith(self._prefixes):
+            field, _, key = column.partition(".")
+            return f"{field.lower()}.{key}", 0
         return None
 
     def fields(self, columns: Sequence[str]) -> dict[str, str]:

@@ -24,7 +24,7 @@ _ZERO_DAYS = [datetime(*day, tzinfo=UTC).timestamp() for day in ((1899, 12, 30),
 _NO_DATE = re.compile(r"[0\s:./T-]+Z?|null|none|-infinity", re.IGNORECASE)  # such as MySQL's 0000-00-00
 _NO_END = PLACEHOLDERS | {"never", "forever", "unlimited", "perpetual", "perpetuity", "open", "infinity"}
 # How far ahead a two-digit year may lie, before it is taken to be of the last century.
-_YEARS_AHEAD = {"available_from": 20, "available_until": 100}
+_YEARS_AHEAD = {"available_from": 20, "available_until": 100, "starts_at": 20, "ends_at": 20}
 
 _SERIAL_EPOCH = datetime(1899, 12, 30)
 _SERIAL_DAYS = 10_000, 80_000  # 1927 to 2119, or as Unix seconds the first day of 1970

@@ -10,17 +10,20 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ...models.schema.fields import BadRecord
-from ...models.schema.videos import convert_video
+from ...models.schema.videos import SERIES, convert_video
 from ...streams.errors import OperatorError
 from ..read_options import ReadOptions
 from . import cells
 from .columns import DURATION_NAMES, VIDEO_ID_NAMES, Names, spelling
 from .folders import folder_rows, holds_videos
+from .people import PEOPLE_NAMES, PeopleColumn
 from .rows import Fields, Reader, RowReader, table_rows
 from .spool import CheckedRow
 from .tally import Tally
 
-_TIMES = ("published_at", "updated_at", "available_from", "available_until")
+_TIMES = ("published_at", "updated_at", "available_from", "available_until", "starts_at", "ends_at")
+# Known in names such as `title_fr`. Not `id` and `no`, since `title_id` and `title_no` are numbers.
+_TITLE_LANGUAGES = "ar cs da de el en es fi fr he hi hu it ja ko nb nl pl pt ro ru sv th tr uk vi zh"
 _MORE_TAGS = {
     *("genres", "genre", "genre_l2", "genre_l3", "genres_l1", "genres_l2", "genres_l3"),
     *("keywords", "categories", "category", "listed_in", "class"),
@@ -55,6 +58,15 @@ class CatalogueReader(RowReader):
         "attributes": (),
         "embedding": (),
         "deleted": (),
+        "asset_type": (),
+        "order": ("seriesorder", "showorder"),
+        "trailer_of": ("trailerfor",),
+        **PEOPLE_NAMES,
+        "titles": (),
+        **{f"titles.{code}": (f"title{code}",) for code in _TITLE_LANGUAGES.split()},
+        "languages": ("spokenlanguages", "audiolanguages"),
+        "starts_at": ("scheduledstarttime",),
+        "ends_at": ("scheduledendtime",),
     }
     UNLESS: ClassVar[Names] = dict.fromkeys(_MORE_TAGS, ("tags",))
     # Without these a video could be shown where or when it must not be.
@@ -76,7 +88,11 @@ class CatalogueReader(RowReader):
         if field.startswith("attributes."):
             is_text = self.table.separator or column in self.part.partition
             return partial(cells.attribute, numbers=self.numbers) if is_text else _plain
-        if field.endswith("_id"):
+        if field.startswith("people"):
+            return PeopleColumn(field.partition(".")[2].partition("#")[0], self.sample(column))
+        if field.startswith("titles."):
+            return cells.text
+        if field.endswith("_id") or field == "trailer_of":
             return self.ids(field, column)
         if field in _TIMES:
             return self.times(field, column)
@@ -91,6 +107,10 @@ class CatalogueReader(RowReader):
             "description": cells.text,
             "uri": self._uri,
             "language": cells.keyword,
+            "languages": _languages,
+            "titles": _by_key,
+            "asset_type": cells.keyword,
+            "order": cells.keyword,
             "season": self._ordinal,
             "episode": self._ordinal,
             "embedding": cells.vector,
@@ -99,6 +119,12 @@ class CatalogueReader(RowReader):
 
     def checked(self, record: Fields) -> tuple[float, list[Fields]]:
         _gather(record)
+        if re.search("[|,;]", record.get("language", "")):  # as in "English, French"
+            languages = _languages(record.pop("language"))
+            record |= {
+                "language": next(iter(languages), None),
+                "languages": record.get("languages", languages),
+            }
         if self._title_is_id:
             record.setdefault("title", record.get("video_id"))
         if "movieid" in self.spellings and (year := _YEAR_IN_TITLE.search(str(record.get("title")))):
@@ -107,7 +133,7 @@ class CatalogueReader(RowReader):
         return record.setdefault("updated_at", self.part.modified_at), [record]
 
     def check_field(self, field: str, value: Any) -> object:
-        return convert_video(_gather({"video_id": "any", field: value}), 0)
+        return convert_video(_gather({"video_id": "any", "asset_type": SERIES, field: value}), 0)
 
     def can_spare(self, field: str, error: BadRecord) -> bool:
         return isinstance(error, cells.Placeholder)
@@ -134,15 +160,36 @@ class CatalogueReader(RowReader):
 
 
 def _gather(record: Fields) -> Fields:
-    """Move the further columns of tags into `tags`, and those of attributes into `attributes`."""
+    """Move the further columns of tags into `tags`, and those such as `titles.fr` into their field."""
     for field in list(record):
         if field in _MORE_TAGS:
             record["tags"] = [*record.get("tags", ()), *record.pop(field)]
-        elif field.startswith("attributes."):
-            value = record.pop(field)
-            if type(attributes := record.setdefault("attributes", {})) is dict:
-                attributes[field.partition(".")[2]] = value
+        elif field.startswith("people."):
+            people = record.setdefault("people", {})
+            for role, names in record.pop(field).items():
+                people[role] = [*people.get(role, ()), *names]
+        elif "." in field:
+            (whole, _, key), value = field.partition("."), record.pop(field)
+            if type(keyed := record.setdefault(whole, {})) is dict:
+                keyed[key] = value
     return record
+
+
+def _by_key(value: Any) -> Any:
+    value = cells.structure(value)
+    is_map = type(value) is list and all(
+        type(pair) is tuple and len(pair) == 2 for pair in value
+    )  # Parquet's
+    return dict(value) if is_map else value
+
+
+def _languages(value: Any) -> list[Any]:
+    """TMDB gives objects with a code, and a name that may be empty."""
+    if type(value) is str and value.startswith("[{"):
+        value = cells.structure(value)
+    if type(value) is list:
+        value = [each.get("iso_639_1", each) if type(each) is dict else each for each in value]
+    return [name for name in cells.items(value, "|,;/") if not cells.is_placeholder(name)]
 
 
 def _plain(value: Any) -> Any:
