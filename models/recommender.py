@@ -90,6 +90,10 @@ class Recommender:
         """The viewer's list. An unknown viewer gets what is trending."""
         return self.page("recommendations", user_id, k=k, now=now, exclude=exclude, **options)
 
+    def up_next(self, user_id: Id, **options: Any) -> Page:
+        """What the viewer will play now, for autoplay or a swipe feed. A next episode comes first."""
+        return self.page("next", user_id, **options)
+
     def continue_watching(self, user_id: Id, **options: Any) -> Page:
         return self.page("continue", user_id, **options)
 

@@ -25,6 +25,7 @@ _VIDEOS_A_UNIT = 100  # of cost: so many more videos take about as long as a lis
 _HOME_COST = 5  # in lists
 _DESCRIPTIONS = {
     "recommendations": "The viewer's list. An unknown viewer gets what is trending.",
+    "next": "What the viewer will play now, for autoplay or a swipe feed. A next episode comes first.",
     "continue": "What to resume, with `position_s`, and next episodes.",
     "discover": "What the nearest other cohort, and viewers of other languages, liked.",
 }
