@@ -1,6 +1,6 @@
 """The scenarios and experiments of the settings, and over them the versions that editors have published."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, cast, get_args
 
 import msgspec
@@ -14,6 +14,7 @@ MAX_NAMES = 1000  # in each section
 MAX_TABLE_BYTES = 256 * 1024
 
 Edits = Mapping[tuple[Section, str], Table | None]  # None takes the editors' version away
+RuleTables = dict[Section, dict[str, Table]]
 
 
 class RuleVersion(Struct):
@@ -41,7 +42,6 @@ class Rulebook:
             for section, tables in zip(SECTIONS, (scenarios, experiments), strict=True)
         }
         self._scenarios: Scenarios | None = None
-        self.on_read: Callable[[Scenarios], None] | None = None  # is told of each new state of the rules
         self._catalog.revision_listeners.append(self._outdate)
 
     @property
@@ -49,8 +49,6 @@ class Rulebook:
         """Read when first needed, since a process that starts up hears of many revisions."""
         if self._scenarios is None:
             self._scenarios = self._after({})
-            if self.on_read:
-                self.on_read(self._scenarios)
         return self._scenarios
 
     def current(self, section: Section, name: str) -> RuleVersion | None:
@@ -90,6 +88,18 @@ class Rulebook:
             if encoded != (latest and latest.table):
                 revisions.append(Revision(path, latest.number + 1 if latest else 1, now, note, encoded))
         return sorted(revisions, key=_turn)
+
+    def edits_towards(self, wanted: RuleTables, *, prune: bool) -> Edits:
+        """The edits that put these tables in force. With `prune`, the editors' other ones go."""
+        edits: dict[tuple[Section, str], Table | None] = {}
+        for section in SECTIONS:
+            held, tables = self.tables(section), wanted.get(section, {})
+            edits |= {(section, name): None for name in held if prune and name not in tables}
+            for name, table in tables.items():
+                # As JSON, since the order of an experiment's scenarios matters.
+                if msgspec.json.encode(as_json(section, name, table)) != msgspec.json.encode(held.get(name)):
+                    edits[section, name] = table
+        return edits
 
     def _after(self, edits: Edits) -> Scenarios:
         tables = {section: self.tables(section) for section in SECTIONS}

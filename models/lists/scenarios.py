@@ -32,7 +32,7 @@ class Scenarios:
     """`base` is what every scenario starts from. What is wrong is left out, and named in `faults`."""
 
     def __init__(self, base: Table, scenarios: Mapping[str, Table], experiments: Mapping[str, Table]) -> None:
-        shared = _read(base, Scenario, "lists")
+        shared = _whole(base, "lists")
         self.faults: dict[str, str] = {}  # by path, such as `scenarios.kids`
         self._scenarios = {DEFAULT: shared}
         self._experiments: dict[str, tuple[list[Scenario], list[float]]] = {}
@@ -40,7 +40,7 @@ class Scenarios:
         self.shares: dict[str, dict[str, float]] = {}
         for name, table in scenarios.items():
             with self._checking("scenarios", name) as path:
-                scenario = _read({**base, "filter": None, **table}, Scenario, path)
+                scenario = _whole({**base, "filter": None, **table}, path)
                 scenario.name, scenario.clauses = name, shared.clauses + scenario.clauses
                 self._scenarios[_checked_name(name, path)] = scenario
         for name, table in experiments.items():
@@ -99,6 +99,14 @@ def _only_given(whole: Any, given: Any) -> Any:
     if isinstance(whole, list | tuple):
         return [_only_given(*pair) for pair in zip(whole, given, strict=True)]
     return int(whole) if isinstance(whole, float) and whole.is_integer() and abs(whole) < 2**53 else whole
+
+
+def _whole(table: Table, path: str) -> Scenario:
+    """With the checks that hold only once a scenario has been laid over `lists`."""
+    scenario = _read(table, Scenario, path)
+    if scenario.continue_from >= scenario.continue_until:
+        raise BadScenario(f"{path}: `continue_from` must be less than `continue_until`")
+    return scenario
 
 
 def _checked_name(name: str, path: str) -> str:

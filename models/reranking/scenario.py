@@ -144,8 +144,6 @@ class Scenario(_Rule):
         super().__post_init__()
         self.name = DEFAULT
         self.series_once = all(cap.per != "series" for cap in self.caps)
-        if self.continue_from >= self.continue_until:
-            raise ValueError("`continue_from` must be less than `continue_until`")
         dated = *self.boosts, *self.pins, *(self.rows or ())
         self._dates = sorted(
             {time for rule in dated for time in (rule.begins, rule.ends) if math.isfinite(time)}

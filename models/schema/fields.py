@@ -150,15 +150,20 @@ def _explained(error: msgspec.ValidationError, kind: Any, record: Any) -> str:
 
 def with_choices(error: msgspec.ValidationError, kind: Any) -> str:
     """The error's message. For a field that takes one of a few words, with those words."""
-    if not (found := re.fullmatch(r"Invalid enum value .* - at `\$\.(\w+)`", str(error), re.DOTALL)):
+    found = re.fullmatch(r"Invalid enum value .* - at `\$((?:\.\w+(?:\[\d+\])?)+)`", str(error), re.DOTALL)
+    if not found:
         return str(error)
-    return f"{error}. Use one of {', '.join(_choices(kind, found[1]))}"
+    return f"{error}. Use one of {', '.join(_choices(kind, *re.findall(r'[a-z_]+', found[1])))}"
 
 
 @cache
-def _choices(kind: Any, field: str) -> list[str]:
-    hint = get_type_hints(kind)[field]
-    return [word for each in (hint, *get_args(hint)) for word in get_args(each) if isinstance(word, str)]
+def _choices(kind: Any, field: str, *inner: str) -> list[str]:
+    parts = [get_type_hints(kind)[field]]
+    for part in parts:  # it grows, down to the innermost types and words
+        parts += get_args(part)
+    if inner:
+        return _choices(next(part for part in parts if hasattr(part, "__struct_fields__")), *inner)
+    return [part for part in parts if isinstance(part, str)]
 
 
 def _not_json(raw: bytes, error: Exception) -> str:

@@ -17,6 +17,7 @@ from ...streams.config.settings import Settings
 from ...streams.errors import OperatorError
 from ...streams.runtime.lifecycle import together
 from ...streams.runtime.reports import reporting
+from ..configured_lists import report_rule_faults
 from ..web.pages import page_routes
 from .http import Route, openapi
 from .http.access import Access
@@ -102,6 +103,7 @@ async def _keep_up(api: Api) -> None:
             sweeper.run(),
             api.cache.write_behind(),
             api.admission.report_overload(),
+            report_rule_faults(api.lists),
             backend.monitor(),
             backend.failed(),
         )

@@ -13,6 +13,7 @@ from .evaluate import evaluate
 from .export import export
 from .importing import import_files
 from .ranker import ranker
+from .rules import rules
 from .run import run
 from .status import status
 from .topics import topics
@@ -31,6 +32,7 @@ for command in (
     *(analyze, train_encoder),
 ):
     app.command("import" if command is import_files else None)(command)
+app.add_typer(rules, name="rules")
 
 
 def main() -> None:

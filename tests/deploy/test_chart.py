@@ -93,7 +93,7 @@ def test_each_secret_setting_goes_by_reference_to_the_roles_that_use_it_and_neve
     assert {name: roles_given(name) for name in references} == {
         "kafka_password": set(ROLES),
         "schema_registry_password": {"processor"},
-        **{f"{kind}_keys": {"api"} for kind in ("admin", "read", "write", "token")},
+        **{f"{kind}_keys": {"api"} for kind in ("admin", "read", "write", "token", "editor")},
     }
     for name in secret:
         with pytest.raises(Refused, match=f"holds a secret in {name}"):

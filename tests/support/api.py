@@ -10,6 +10,8 @@ from tests.support.system import eventually
 
 ADMIN_KEY, READ_KEY, WRITE_KEY, TOKEN_KEY = "admin-5f0c1d", "read-77aa02", "write-c3e914", "token-90b1e4"
 
+EDITOR_KEY = "editor-41d7be"
+
 _numbers = itertools.count()
 
 

@@ -29,6 +29,7 @@ apiKeySecret: { name: "", key: api-key }
 #   kafka_password (for OAuth, the client's secret)    every role
 #   schema_registry_password                           the processor
 #   admin_keys, read_keys, write_keys, token_keys      the API
+#   editor_keys                                        the API
 secretSettings: {}
 
 # Secrets whose keys become environment variables of every role, such as S3's keys.

@@ -14,6 +14,12 @@ from .route import Route
 
 _REFERENCE = "#/components/schemas/{name}"
 _ID = {"type": "string", "minLength": 1, "maxLength": MAX_ID_LENGTH}
+_IF_MATCH = {
+    "name": "If-Match",
+    "in": "header",
+    "description": "The version that this change builds on. If another is in force, the answer is a 412.",
+    "schema": {"type": "string"},
+}
 _JSON = "application/json"
 _PLACEHOLDER = re.compile(r"\{(\w+)(:[^/]+)?\}")  # only a number has a pattern after its name
 
@@ -41,7 +47,7 @@ def document(routes: Sequence[Route]) -> dict[str, Any]:
         operation = {
             "operationId": route.function.__name__,
             "description": route.function.__doc__,
-            "parameters": in_path + in_query,
+            "parameters": in_path + in_query + [_IF_MATCH] * route.conditional,
             "security": [{"bearer": []}] if route.rights else [],
             "responses": {
                 str(route.status): {

@@ -8,7 +8,7 @@ from typing import Any, Protocol, get_type_hints
 from aiohttp import web
 from msgspec import Struct
 
-from ....models.lists import BadQuery, UnknownVideo
+from ....models.lists import BadQuery, BadScenario, UnknownVideo
 from ....models.schema.fields import BadRecord
 from ....streams.errors import Unavailable
 from .access import Access, Caller, Right
@@ -53,6 +53,7 @@ class Route:
     # A route that needs CPU states its cost, and counts as running in `Admission` until it ends. Any other
     # costs one unit and makes room at once, since it mostly waits for Kafka or a file.
     cost: Callable[[RequestContext], int] | None = None
+    conditional: bool = False  # it takes `If-Match`
     probe: bool = False  # it never waits for a turn, and is answered while the replica catches up
 
     def __call__(self, function: Callable[..., Awaitable[Any]]) -> "Route":
@@ -71,7 +72,7 @@ class Route:
                 if self.rights:
                     caller = api.access.caller(http.headers.get("Authorization"))
                 response = await self._respond(api, http, caller)
-            except (Refused, BadQuery, BadRecord, UnknownVideo, Unavailable) as error:
+            except (Refused, BadQuery, BadRecord, BadScenario, UnknownVideo, Unavailable) as error:
                 response = refusal_response(_refused(error))
             # Another origin's page may read a token's answers, and that its token has run out; never a key's.
             if caller.user_id is not None or response.status == 401:

@@ -9,7 +9,7 @@ metadata:
 automountServiceAccountToken: false
 ---
 {{- /* More people can read a ConfigMap than a Secret. */}}
-{{- $secret := `(\w+_password|api_key|(admin|read|write|token)_keys)\s*=|\w+_url\s*=.*(://[^/\n]*:[^/\n]*@|password=)` }}
+{{- $secret := `(\w+_password|api_key|(admin|read|write|token|editor)_keys)\s*=|\w+_url\s*=.*(://[^/\n]*:[^/\n]*@|password=)` }}
 {{- with regexFind (printf `(?m)^\s*(%s)` $secret) .Values.settings | regexFind `\w+` }}
 {{- fail (printf "settings holds a secret in %s. Put it in a Secret, and name that in secretSettings, apiKeySecret or redis.urlSecret" .) }}
 {{- end }}
