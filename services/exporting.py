@@ -2,19 +2,18 @@
 
 import csv
 import re
-import time
 from collections.abc import Callable
 from typing import Any, TextIO
 
 import msgspec
 
 from ..models.lists import BadQuery, Lookup, list_page, make_query
+from ..models.lists.served import served_of
 from ..models.schema.fields import id_key
 from ..streams.config.settings import Settings
 from ..streams.errors import OperatorError
 from ..streams.roles.backend import Backend
 from .configured_lists import configured_lists
-from .served import Served, list_id
 
 COLUMNS = ("user_id", "rank", "video_id", "title", "reason", "score", "recommendation_id")
 
@@ -63,14 +62,13 @@ def _as_text(cell: Any) -> Any:
 
 
 def _record(backend: Backend, lookup: Lookup, user_id: str) -> Record:
-    page, scenario = list_page(lookup, "recommendations"), lookup.scenario.name
+    page = list_page(lookup, "recommendations")
     video_ids = tuple(item.video_id for item in page)
     titles = (lookup.index.videos[backend.engine.rows[video_id]].title for video_id in video_ids)
     items = [
         {"video_id": item.video_id, "title": title, "reason": item.reason, "score": item.score}
         for item, title in zip(page, titles, strict=True)
     ]
-    id_ = list_id(scenario)
-    served = Served(id_, "export", scenario, lookup.experiment, user_id, time.time(), True, video_ids)
+    served = served_of(lookup, "export", page)
     backend.send_served(msgspec.json.encode(served))
-    return {"user_id": user_id, "recommendation_id": id_, "items": items}
+    return {"user_id": user_id, "recommendation_id": served.id, "items": items}

@@ -53,6 +53,7 @@ class Lookup:
         user_id = self.viewer.user_id or query.user_id  # the account's, after a merge
         self.scenario, changes_at = scenarios.choose(name, user_id).at(self.now)
         self.experiment = name if scenarios.is_experiment(name) else None
+        self.shares = scenarios.shares.get(name)
         self._lasts = [changes_at]
         # Not a method, or the rules would hold this lookup in a cycle, for the collector to find.
         self.passing = partial(_passing, index, feed.territory, self.now, self._lasts)

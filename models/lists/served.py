@@ -11,7 +11,7 @@ from .query import Home, Item
 def served_of(lookup: Lookup, name: str, result: Home | list[Item]) -> Served:
     """`name` is the kind of list. The record has a new id."""
     if isinstance(result, Home):
-        rows = tuple([ServedRow(row.kind, _ids(row.items)) for row in result])
+        rows = tuple([ServedRow(row.name or row.kind, _ids(row.items)) for row in result])
         video_ids = tuple(chain.from_iterable([row.video_ids for row in rows]))
     else:
         video_ids = _ids(result)
@@ -29,6 +29,7 @@ def served_of(lookup: Lookup, name: str, result: Home | list[Item]) -> Served:
         rows,
         lookup.offset,
         account_id if account_id and account_id != user_id else None,
+        lookup.shares,
     )
 
 

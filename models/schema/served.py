@@ -1,8 +1,9 @@
 """The record of a list that was answered, as the `served` topic holds it."""
 
 import os
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 
 class ServedRow(Struct, gc=False):
@@ -23,7 +24,7 @@ class Served(Struct, gc=False, omit_defaults=True):
     scenario: str
     experiment: str | None
     user_id: str | None
-    timestamp: float
+    timestamp: Annotated[float, Meta(ge=0, lt=1e11)]
     personal: bool
     video_ids: tuple[str, ...]  # of all rows, in order
     rows: tuple[ServedRow, ...] = ()

@@ -71,7 +71,9 @@ class ServedReader(KafkaConnection):
     async def _assign(self) -> None:
         self._assigned_at = time.monotonic()
         partitions = await self._cluster.partitions([self.topic])
+        for each, beginning in (await self._cluster.beginnings(partitions)).items():
+            self.offsets[each.partition] = max(self.offsets.get(each.partition, 0), beginning)
         if set(partitions) != self._reader.assignment():
             self._reader.assign(partitions)
             for each in partitions:
-                self._reader.seek(each, self.offsets.get(each.partition, 0))
+                self._reader.seek(each, self.offsets[each.partition])

@@ -85,6 +85,7 @@ class WatchReader:
         self.place = place
         self.topic = Topics.of(settings).watches
         self.restored_at = -1  # the offset of the latest record that announced a restore
+        self.sent_at = 0.0  # when the latest record was sent
         self._settings, self._cluster = settings, cluster
         self._open = AsyncExitStack()
 
@@ -110,6 +111,7 @@ class WatchReader:
         for record in await self._consumer.poll(timeout_s, most=100):
             self._skip_to(record.offset)
             place.offset = record.offset + 1  # it goes back if the topic was created again
+            self.sent_at = record.timestamp / 1000
             if record.key == RESTORED_KEY:
                 self.restored_at = record.offset
             new = []

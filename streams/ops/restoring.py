@@ -21,7 +21,7 @@ from ..state.copies import Damaged
 from ..state.previews import preview_stem
 from ..state.recovery import is_erased, needs_recovery
 from ..state.redis_client import redis_answering
-from ..state.snapshots import COUNTS, TRAINING, Snapshot, snapshot_copies
+from ..state.snapshots import ANALYTICS, COUNTS, SERVED_OFFSETS, TRAINING, Snapshot, snapshot_copies
 from ..state.viewer_dump import Dumped
 from .backups import Advance, Stores, connect_stores, owed_backups_key
 
@@ -169,23 +169,31 @@ class _Restore:
     async def _mend_snapshots(self) -> None:
         """Replace damaged copies with the best that there is, which need not be the backup's."""
         storage, cluster = self._stores.storage, self._manifest.cluster
-        beginning = await self._feed.cluster.beginning(self._feed.topics.watches)
-        for name in (TRAINING, COUNTS):
+        beginning, announce = await self._feed.cluster.beginning(self._feed.topics.watches), False
+        for name in (TRAINING, ANALYTICS, COUNTS):
             held, saved = load_snapshot(storage, name, cluster), self._backup.snapshot(name)
-            if saved and (held is None or (name == COUNTS and _is_fuller(saved, held, beginning))):
+            if saved and (held is None or (name != TRAINING and _is_fuller(saved, held, beginning))):
                 self._save(name, saved)
+                announce |= name == ANALYTICS and held is not None  # the learner goes on from a worse one
                 if name == COUNTS and saved.place.offset >= beginning and not saved.place.lost:
                     await forget_losses(self._stores.settings, self._stores.redis, self._feed.topics.watches)
             elif held and None in snapshot_copies(storage, name).headers():
                 self._save(name, held)
+        if announce:
+            await self._announce()
 
     async def _adopt_snapshots(self) -> None:
         """The counts of another system become this one's start."""
-        feed, cluster = self._feed, await self._feed.cluster.identity()
-        for name in (TRAINING, COUNTS):
+        cluster = await self._feed.cluster.identity()
+        for name in (TRAINING, ANALYTICS, COUNTS):
             if saved := self._backup.snapshot(name):
+                saved.arrays.pop(SERVED_OFFSETS, None)
                 self._save(name, saved._replace(cluster=cluster, place=Checkpoint()))
-        await feed.producer.send(feed.topics.watches, [(0, RESTORED_KEY, wire.encode([]))])
+        await self._announce()
+
+    async def _announce(self) -> None:
+        """Has the running roles load their snapshots again."""
+        await self._feed.producer.send(self._feed.topics.watches, [(0, RESTORED_KEY, wire.encode([]))])
 
     def _save(self, name: str, snapshot: Snapshot) -> None:
         copies = snapshot_copies(self._stores.storage, name)

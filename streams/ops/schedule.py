@@ -25,17 +25,22 @@ _SET_ASIDE = "backup.other-"
 
 
 class SaveSchedule:
-    """`dumps` gives the arrays for each snapshot's name. They must not change during a call."""
+    """`dumps` gives the arrays for each snapshot's name. They must not change during a call.
+
+    `save_analytics` saves the one snapshot that has a checkpoint of its own.
+    """
 
     def __init__(
         self,
         stores: Stores,
         cluster: str,
         dumps: Mapping[str, Callable[[], dict[str, np.ndarray]]],
+        save_analytics: Callable[[], Awaitable[None]],
         advance: Advance,
     ) -> None:
         self._stores, self._storage, self._cluster, self._advance = stores, stores.storage, cluster, advance
         self._snapshots = [(snapshot_copies(stores.storage, name), dump) for name, dump in dumps.items()]
+        self._save_analytics = save_analytics
         self._backups = backup_copies(stores.storage)
         self._due = {"snapshot": 0.0, "backup": 0.0}
 
@@ -53,7 +58,7 @@ class SaveSchedule:
 
     async def save_snapshots(self, place: Checkpoint) -> None:
         every_s = self._stores.settings.snapshot_every_s
-        await self._round("snapshot", every_s, lambda: in_thread(self._save_snapshots, place))
+        await self._round("snapshot", every_s, lambda: self._save_all(place))
 
     async def _round(self, what: str, every_s: float, save: Callable[[], Awaitable[None]]) -> None:
         began, failure = time.monotonic(), None
@@ -74,6 +79,10 @@ class SaveSchedule:
             wait_s = max(every_s, _REST * took_s if what == "snapshot" else took_s)
         self._due[what] = time.monotonic() + wait_s
 
+    async def _save_all(self, place: Checkpoint) -> None:
+        await in_thread(self._save_snapshots, place)
+        await self._save_analytics()
+
     def _save_snapshots(self, place: Checkpoint) -> None:
         # It saves until both copies are up to date. On a quiet platform the previous one would otherwise
         # keep an erased viewer for good, and fall behind what `watches` still holds.
@@ -91,7 +100,7 @@ class SaveSchedule:
             owed = int(await stores.redis.get(key) or 0)
         if owed <= 0 and not await self._is_stale(manifests):
             return
-        await in_thread(self._save_snapshots, place)  # so that it holds no viewer who is erased
+        await self._save_all(place)  # so that it holds no viewer who is erased
         await self._include_backup(manifests)
         draft = self._backups.draft()
         try:

@@ -14,11 +14,13 @@ from ...models.catalog import patches
 from ...models.schema.events import Event
 from ...models.schema.fields import id_key
 from ...models.viewers.reducer import ViewerReducer
+from ..analytics.results import Results, Stamp
 from ..channels.activity import send_activity
 from ..channels.catalog import CatalogFeed
 from ..channels.dead_letters import DeadLetter, send_dead_letters
 from ..config.settings import Settings
 from ..errors import Unavailable
+from ..kafka.errors import Undeliverable
 from ..kafka.topics import ensure_topics
 from ..metrics import LAG, REACHABLE
 from ..ops.diagnosis import diagnose, work_in_progress
@@ -35,10 +37,11 @@ from .replica import Replica, new_engine, open_counts
 log = logging.getLogger(__name__)
 
 _COUNT_AT_ONCE = 100  # interactions; lookups get a turn in between
-_MAX_SERVED_WAITING = 50_000
+_MAX_SERVED_BYTES = 32 * 2**20  # waiting to be sent
 _MAX_DEAD_LETTER_BYTES = 8 * 2**20  # waiting to be sent
 _FLUSH_EVERY_S = 0.2
 _MONITOR_EVERY_S = 5
+_ANALYTICS_PATIENCE_S = 2
 
 
 class Backend:
@@ -53,6 +56,7 @@ class Backend:
         self.health = Health()
         self._settings = settings
         self._served: list[bytes] = []
+        self._served_bytes = 0
         self._dead_letters: list[DeadLetter] = []
         self._dead_letter_bytes = 0
         self._open = AsyncExitStack()
@@ -87,6 +91,7 @@ class Backend:
             reader = await opening.enter_async_context(open_counts(settings, self.engine, feed))
             reducer = ViewerReducer(self.catalog, settings.rating_scale)
             self.viewers = ViewerStore(settings, redis, await feed.shards(), reducer)
+            self.analytics = Results(settings, redis)
             self._progress = Progress(settings, feed, redis, self.viewers, lambda: self.counted)
             self.counted, end = reader.place.offset, await feed.cluster.end(reader.topic)
             while self.counted < end:
@@ -119,9 +124,23 @@ class Backend:
         )
 
     def send_served(self, record: bytes) -> None:
-        """For analytics only: it never holds a lookup up, and is dropped while Kafka is down."""
-        if len(self._served) < _MAX_SERVED_WAITING:
+        """It never holds a lookup up. While Kafka is down, as many records wait as there is room for."""
+        if self._served_bytes < _MAX_SERVED_BYTES:
             self._served.append(record)
+            self._served_bytes += len(record)
+
+    async def analytics_stamp(self) -> Stamp | None:
+        """Waits a moment for the learner's results to reflect every list and play that this replica knows."""
+        stamp, watches, cluster = await self.analytics.stamp(), self.counted, self.feed.cluster
+        if stamp or await self._progress.learner():
+            with contextlib.suppress(Unavailable, TimeoutError):
+                async with asyncio.timeout(_ANALYTICS_PATIENCE_S):
+                    await asyncio.sleep(1.5 * _FLUSH_EVERY_S if self._served else 0)
+                    ends = await cluster.ends(await cluster.partitions([self.feed.topics.served]))
+                    while not stamp or stamp.watches < watches or stamp.served < sum(ends.values()):
+                        await asyncio.sleep(0.05)
+                        stamp = await self.analytics.stamp()
+        return stamp
 
     def send_dead_letter(self, topic: str, record: bytes, reason: str) -> None:
         """For a record refused over HTTP. Like `send_served`, it never waits, and is dropped in a flood."""
@@ -211,12 +230,15 @@ class Backend:
             await self._flush()
 
     async def _flush(self) -> None:
-        served, self._served = self._served, []
-        if served:
+        if served := self._served[:]:
+            # After an outage they are sent again, and the join drops the repeats.
             with contextlib.suppress(Unavailable):
                 topic, producer = self.feed.topics.served, self.feed.producer
                 partition = random.randrange(await producer.partition_count(topic))
-                await producer.send(topic, [(partition, None, record) for record in served])
+                with contextlib.suppress(Undeliverable):
+                    await producer.send(topic, [(partition, None, record) for record in served])
+                del self._served[: len(served)]
+                self._served_bytes -= sum(map(len, served))
         letters, self._dead_letters, self._dead_letter_bytes = self._dead_letters, [], 0
         if letters:
             with contextlib.suppress(Unavailable):

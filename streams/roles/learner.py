@@ -13,6 +13,7 @@ from redis.asyncio import Redis
 from ...models.catalog import Model
 from ...models.training.learner import Learner
 from .. import problems
+from ..analytics.loop import AnalyticsLoop
 from ..channels.catalog import CatalogFeed, version_now
 from ..config.settings import Settings
 from ..errors import Unavailable
@@ -46,7 +47,8 @@ async def _learn(settings: Settings, health: Health) -> None:
             async with open_counts(settings, engine, feed, learner) as replica:
                 dumps = {TRAINING: learner.dump, COUNTS: engine.dump}
                 stores = Stores(settings, feed, redis, storage)
-                saves = SaveSchedule(stores, cluster, dumps, lambda _: health.beat())
+                analytics = AnalyticsLoop(settings, feed, redis, cluster)
+                saves = SaveSchedule(stores, cluster, dumps, analytics.save, lambda _: health.beat())
                 loop = _LearningLoop(learner, feed, replica, saves)
                 health.ready = True
                 await together(loop.run(health), loop.report(redis, learner_key(settings)))

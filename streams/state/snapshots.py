@@ -17,6 +17,8 @@ from .storage import Storage
 
 COUNTS = "counts.npz"  # every replica starts from this
 TRAINING = "training.npz"  # only the learner needs this
+ANALYTICS = "analytics.npz"  # and this
+SERVED_OFFSETS = "served_offsets"  # the array in it that says how far into `served` it goes
 
 _FORMAT = 2  # 1 had no `members`, `place.lost` or pending interactions
 _HEADER, _PENDING = "_header", "_pending."

@@ -1,0 +1,128 @@
+"""Compares the variants of an experiment, validly however often the comparison is repeated.
+
+The interval is an asymptotic confidence sequence with Robbins's normal mixture boundary, for the logarithm
+of the ratio of two means. docs/analytics.md has the method.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln, ndtr, stdtrit, xlogy
+
+ALPHA = 0.05  # the chance that an experiment with no true difference is ever called significant
+SPLIT_ALPHA = 0.001  # likewise, that a fair split is ever called uneven
+
+_MIXTURE_PLAYS = 250  # the boundary is tightest near 2,000 plays, and a third wider at 10 million
+_SPLIT_PRIOR_VIEWERS = 100  # the weight of the prior: it expects a faulty split to be a few points off
+
+# An outlier has watched this many times as long as the viewer at a high rank. The rank is the 5th, or the
+# last of the top thousandth, so that neither a few bots nor ordinary heavy viewers move the limit.
+_OUTLIER_FACTOR = 5
+_OUTLIER_RANK = 5
+_OUTLIER_SHARE = 0.001
+_LEAST_FOR_OUTLIERS = 20  # viewers who watched; with fewer, the 5th is no heavy viewer
+
+
+class Sample(NamedTuple):
+    """One variant's viewers."""
+
+    viewers: int
+    plays: int
+    watch_s: np.ndarray  # of each viewer who watched anything
+
+
+class Moments(NamedTuple):
+    """All that a comparison needs of a sample. Outliers count only up to the limit."""
+
+    viewers: int = 0
+    plays: int = 0
+    watchers: int = 0
+    outliers: int = 0
+    total: float = 0
+    squares: float = 0
+
+
+class Comparison(NamedTuple):
+    lift: float | None = None  # 0.1 is 10% more than the baseline
+    interval: tuple[float, float] | None = None
+    significant: bool = False
+
+
+def moments_of(samples: Sequence[Sample]) -> list[Moments]:
+    """Give it all the variants at once, since they share one limit for outliers."""
+    limit, moments = _outlier_limit(samples), []
+    for viewers, plays, watch_s in samples:
+        capped, outliers = np.minimum(watch_s, limit), int(np.count_nonzero(watch_s > limit))
+        sums = float(capped.sum()), float(np.square(capped).sum())
+        moments.append(Moments(viewers, plays, len(watch_s), outliers, *sums))
+    return moments
+
+
+def _outlier_limit(samples: Sequence[Sample]) -> float:
+    watch_s = np.concatenate([sample.watch_s for sample in samples])
+    if len(watch_s) < _LEAST_FOR_OUTLIERS:
+        return math.inf
+    rank = max(_OUTLIER_RANK, int(_OUTLIER_SHARE * len(watch_s)))
+    return _OUTLIER_FACTOR * float(np.partition(watch_s, -rank)[-rank])
+
+
+def compare(variants: Sequence[Moments]) -> list[Comparison]:
+    """Each variant against the first, whose own comparison is empty."""
+    baseline, *others = variants
+    return [Comparison(), *(_compare(baseline, other, ALPHA / len(others)) for other in others)]
+
+
+def is_uneven(viewers: Sequence[int], shares: Sequence[float]) -> bool:
+    """Whether the numbers of viewers contradict the shares, which are above 0 and add up to 1.
+
+    This sequential test for a sample ratio mismatch is a Dirichlet-multinomial Bayes factor.
+    """
+    counts, expected = np.array(viewers, float), np.array(shares, float)
+    prior = _SPLIT_PRIOR_VIEWERS * expected
+    mixture = (gammaln(prior + counts) - gammaln(prior)).sum() - (
+        gammaln(prior.sum() + counts.sum()) - gammaln(prior.sum())
+    )
+    return bool(mixture - xlogy(counts, expected).sum() > -math.log(SPLIT_ALPHA))
+
+
+def _compare(baseline: Moments, other: Moments, alpha: float) -> Comparison:
+    watchers = baseline.watchers + other.watchers
+    if not (watchers and baseline.viewers and other.viewers):
+        return Comparison()
+    typical_s = (baseline.total + other.total) / watchers
+    (base_log, base_spread), (log, spread) = (_log_mean(each, typical_s) for each in (baseline, other))
+    # A small variant that has met no heavy viewer yet has both a low mean and a low spread, and would look
+    # surely worse. So no variant's spread is taken to be less than that of both together.
+    pooled = (base_spread * baseline.viewers + spread * other.viewers) / (baseline.viewers + other.viewers)
+    variance = max(base_spread, pooled) / baseline.viewers + max(spread, pooled) / other.viewers
+    # Student's t, because a small sample's variance is itself uncertain.
+    tail = ndtr(-_boundary(max(baseline.plays + other.plays, watchers), alpha))
+    errors = -stdtrit(watchers, tail)
+    margin = errors * math.sqrt(variance)
+    if not 0 < margin < math.log(1e6):  # so little is known that the interval would say nothing
+        interval = None
+    else:
+        interval = math.expm1(log - base_log - margin), math.expm1(log - base_log + margin)
+    lift = (other.total / other.viewers) / (baseline.total / baseline.viewers) - 1 if baseline.total else None
+    if interval and lift is not None:
+        interval = min(interval[0], lift), max(interval[1], lift)
+    return Comparison(lift, interval, interval is not None and not interval[0] <= 0 <= interval[1])
+
+
+def _log_mean(sample: Moments, typical_s: float) -> tuple[float, float]:
+    """The logarithm of the mean watch time, and the squared coefficient of variation.
+
+    Two made-up viewers, with none and twice the typical time, keep both finite when all watched alike.
+    """
+    count = sample.viewers + 2
+    mean = (sample.total + 2 * typical_s) / count
+    mean_square = (sample.squares + (2 * typical_s) ** 2) / count
+    return math.log(mean), mean_square / mean**2 - 1
+
+
+def _boundary(plays: int, alpha: float) -> float:
+    """In standard errors. Its clock is plays, since evidence still comes after the last viewer joins."""
+    ratio = plays / _MIXTURE_PLAYS
+    return math.sqrt((1 + 1 / ratio) * (math.log1p(ratio) - 2 * math.log(alpha)))
