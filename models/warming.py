@@ -55,5 +55,8 @@ def warm_up(sources: Iterable[type[Source]] = ()) -> None:
     for source in engine.sources.values():
         source.warm_up(request)
     engine.store.embeddings.duplicates(make_list(engine, recipes.personal(diversity=0.5), request).rows)
+    skipper = UserSequence([*"01234"], 5 * pack_facts(START, 0, 1.5), 5)
+    for calibrated in (request, engine.request(skipper, START, 20)):
+        make_list(engine, recipes.personal(), calibrated)
     tfidf.idf(1, 1)
     engine.restore(engine.dump())

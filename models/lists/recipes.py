@@ -8,7 +8,8 @@ from ..ranking.pipeline import Recipe
 from ..ranking.scorers import by_likeness, by_ranker_or_content, mostly_unplayed
 from ..reranking.calibration import calibrate
 from ..reranking.diversity import POOL, diversify
-from ..reranking.exploration import explore, order_unplayed
+from ..reranking.exploration import explore
+from ..reranking.new_videos import lift_new_video, order_unplayed
 from ..reranking.serendipity import add_surprises
 from ..reranking.sorting import best_first
 from ..sources.base import ListRequest
@@ -38,7 +39,7 @@ TRENDING = from_source("trends")
 NEWCOMERS = TRENDING
 NEWEST = from_source("new")._replace(reason=Reason("new"))
 RECOMMENDERS = {
-    "learned": Recipe(_from_all, by_ranker_or_content, [order_unplayed, explore]),
+    "learned": Recipe(_from_all, by_ranker_or_content, [order_unplayed, lift_new_video]),
     "content": Recipe(_by_content, lambda _, __, found: content_fit(found.table), features=CONTENT_SOURCES),
     "collaborative": from_source("neighbours"),
     "cohort": from_source("cohorts"),
@@ -51,13 +52,14 @@ def personal(
 ) -> Recipe:
     """What suits the viewer or, with `up_next`, what they will play now."""
     recipe = RECOMMENDERS[recommender]
-    steps = [*recipe.rerankers, partial(best_first, least=POOL if serendipity or diversity else 0)]
+    steps = [*recipe.rerankers]
+    if recommender == "learned" and not (serendipity or diversity):
+        steps += [calibrate, explore]
+    steps.append(partial(best_first, least=POOL if serendipity or diversity else 0))
     if diversity:
         steps.append(partial(diversify, diversity))
     if serendipity:
         steps.append(partial(add_surprises, serendipity))
-    if recommender == "learned" and not (serendipity or diversity):
-        steps.append(calibrate)
     return recipe._replace(rerankers=steps)
 
 

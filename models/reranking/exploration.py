@@ -1,51 +1,55 @@
-"""A chance for new videos, which the ranker would not show until someone had played them."""
+"""Exploration: now and then one place goes to a video that is drawn by lot, and its chance is logged.
+
+A ranker that shows only its favourites never learns that it was wrong about the rest.
+"""
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
-from ..numerics.arrays import top
-from ..numerics.kernels import kernel
+from ..numerics.arrays import descending
 from ..ranking.candidates import CandidateSet
 from ..ranking.engine import Engine
 from ..sources.base import ListRequest
-from ..sources.new_videos import seed_of
+from .calibration import topics_held
 
-_FIRST_PAGE = 10  # its last place is the one that is given away
-_GOOD_FIT = 0.5  # of the best fit among the viewer's candidates
-_DEEP = 40  # a list that reaches this far shows unplayed videos in numbers
+SHARE_OF_LISTS = 0.25
+_FIRST_PLACE, _PLACES = 4, 6  # from the fifth place to the tenth, each as often
+_PAGE = _FIRST_PLACE + _PLACES
+_LEAST_CANDIDATES = 40  # among fewer, every video gets its turn anyway
+_LEAST_SCORE = 0.2  # beside that of the video that gives way
+
+
+def chances(request: ListRequest) -> dict[int, float]:
+    """Use it with `request.once`. By row, the probability that a drawn video had of the place that it got."""
+    return {}
 
 
 def explore(engine: Engine, request: ListRequest, candidates: CandidateSet) -> CandidateSet:
-    """Lifts a new video that fits the viewer to tenth place, unless one is that high already."""
-    if len(candidates.rows) > _FIRST_PAGE:
-        new = candidates.rows[candidates.sources & engine.bits["new"] > 0]
-        if not candidates.sources[0]:  # every eligible video is a candidate, and no source was asked
-            new = engine.sources["new"].candidates(request)
-        if len(new):
-            chance = (seed_of(request) >> 16) / (1 << 16)
-            _lift(candidates.scores, candidates.table["content"], candidates.rows, new, chance)
-    return candidates
+    """Takes all scored candidates. The same viewer gets the same draw, until they or the ranking move on."""
+    if not request.explore or len(candidates.rows) < _LEAST_CANDIDATES:
+        return candidates
+    leader = int(engine.store.keys[candidates.rows[candidates.scores.argmax()]])
+    bits = xxh3_64_intdigest(request.sequence.facts[-32:], leader)
+    place, lot = _FIRST_PLACE + int((bits >> 32) / 2**32 / SHARE_OF_LISTS * _PLACES), bits % 2**32 / 2**32
+    if place >= _PAGE:
+        return candidates
+    ranked = candidates.take(descending(candidates.scores))
+    odds = _odds(engine, request, ranked, place)
+    if not (total := float(odds.sum())):
+        return candidates
+    drawn = int(odds.cumsum().searchsorted(lot * total, "right"))
+    request.once(chances)[int(ranked.rows[drawn])] = SHARE_OF_LISTS / _PLACES * float(odds[drawn]) / total
+    order = np.arange(len(odds))
+    order[_PAGE + 1 : drawn + 1] -= 1
+    order[place], order[_PAGE] = drawn, place  # the video that gives way leads the next page
+    return ranked.reordered(order)
 
 
-def order_unplayed(engine: Engine, request: ListRequest, candidates: CandidateSet) -> CandidateSet:
-    """Past the first ten, where the network has no firm view of them, their content puts them in order."""
-    scores, table = candidates.scores, candidates.table
-    if engine.network and request.k > _DEEP and len(scores) > _FIRST_PAGE:
-        unplayed = np.flatnonzero((table["viewers"] == 0) & (scores < np.sort(scores)[-_FIRST_PAGE]))
-        scores[unplayed[table["content"][unplayed].argsort()]] = np.sort(scores[unplayed])
-    return candidates
-
-
-@kernel
-def _lift(scores: np.ndarray, fit: np.ndarray, rows: np.ndarray, new: np.ndarray, chance: float) -> None:
-    """Draws one of `new` by the square of its fit. scores, fit, rows: [candidate]. chance: from 0 to 1."""
-    ninth, tenth = scores[top(scores, _FIRST_PAGE, -1.0)[-2:]]
-    odds, total, least = np.empty(len(rows)), 0.0, _GOOD_FIT * max(fit.max(), 0)
-    for i in range(len(rows)):
-        if fit[i] > least and rows[i] in new:
-            if scores[i] > tenth:
-                return
-            total += fit[i] ** 2
-        odds[i] = total
-    if total:
-        drawn = np.searchsorted(odds, total * chance, "right")
-        scores[drawn] = tenth * (1 + 1e-6) if tenth == ninth else (tenth + ninth) / 2
+def _odds(engine: Engine, request: ListRequest, ranked: CandidateSet, place: int) -> np.ndarray:
+    """Highest for a good score and few viewers, about whom there is most to learn."""
+    index, rows, scores = engine.store.tag_index, ranked.rows, ranked.scores.astype(float)
+    # It has the viewer's topics that the video in its place has, so the list stays calibrated.
+    held = topics_held(index.terms, index.sizes, engine.sources["topics"].mix(request).terms, rows)
+    fit = (held & held[place] == held[place]) & (scores > _LEAST_SCORE * scores[place])
+    fit[:_PAGE] = False
+    return fit * scores / np.sqrt(1 + engine.popularity.viewers(rows))

@@ -15,6 +15,7 @@ from .metadata import MetadataMatch
 from .new_videos import NewVideos
 from .popularity import Popularity
 from .session_knn import SessionKnn
+from .topics import ViewerTopics
 
 # A source may use those before it.
 BUILT_IN: tuple[type[Source], ...] = (
@@ -29,6 +30,7 @@ BUILT_IN: tuple[type[Source], ...] = (
     MetadataMatch,
     JointSimilarity,
     NewVideos,
+    ViewerTopics,
     Cohorts,
     LanguageLikes,
 )

@@ -1,0 +1,185 @@
+"""A viewer's mix of topics, which are tags, and the best videos of each: what calibration draws on."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..index.tfidf import idf, term
+from ..numerics.arrays import NO_ROWS, best, descending
+from ..numerics.kernels import inlined, kernel
+from ..schema.fields import tag_spelling
+from ..schema.ratings import DISLIKED, liked
+from ..schema.videos import Analysis, Video
+from .base import ListRequest, Source
+from .popularity import D
+
+_MAX_TOPICS = 12
+_LEAST_SHARE = 0.06  # a smaller one earns no place in ten
+_DECAY = 0.96  # of a play's weight, with each later play
+# The odds that the mix is the viewer's real taste. One film makes them about even, which earns five places
+# in ten. A shorter video says less, by the root of its length. Clips say most in numbers: the likes, times
+# the skips of other topics, make even odds at this product, and a few skips are taken as given.
+_ODDS_A_FILM, _FILM_S = 1.1, 1800
+_EVEN_ODDS_AT, _SKIPS_GIVEN = 12.0, 4.0
+# Interests begin at nine places in ten, and are down to about one after fifteen plays.
+_INTEREST_ODDS, _INTEREST_DECAY = 9.0, 0.75
+_SKIPS_A_DISLIKE = 3
+_SKIPS_BEFORE_SEARCH = 5  # a short page, with nothing liked
+_PROPOSED, _PROPOSED_UNTRIED = 24, 2  # for a topic that is all of the mix; for each topic that is untried
+_BEST_KEPT, _TOPICS_KEPT, _COMMON_KEPT = 200, 2048, 64
+_PLAYS_A_REFRESH = 256
+_NO_TERMS = np.zeros(0, np.int32)
+
+
+class TopicMix(NamedTuple):
+    terms: np.ndarray  # [topic]: in the tag index
+    shares: np.ndarray  # [topic]: of the list that is owed to it. A video may count for several.
+    rarities: np.ndarray  # [topic]: IDF
+    skipped: np.ndarray  # only for a viewer who has yet to like anything: a term for each skip of it
+
+
+class ViewerTopics(Source):
+    name, facts_by_row = "topics", ("_lengths",)
+
+    def setup(self) -> None:
+        self._popularity = self.sources["trends"]
+        self._lengths = np.zeros(0, np.float32)  # 1 for a film, or where unknown
+        self._best: dict[int, np.ndarray] = {}
+        self._common: list[int] = []
+        self._kept_for = -1, 0.0
+
+    def put(self, row: int, video: Video | None, analysis: Analysis | None) -> None:
+        self._lengths[row] = math.sqrt(min(((video and video.duration_s) or _FILM_S) / _FILM_S, 1))
+
+    def mix(self, request: ListRequest) -> TopicMix:
+        return request.once(self._mix)
+
+    def candidates(self, request: ListRequest) -> np.ndarray:
+        if request.anchor is not None or not self.store.tag_index.videos:
+            return NO_ROWS
+        mix, wanted = self.mix(request), []
+        for topic, share, rarity in zip(*(column.tolist() for column in mix[:3]), strict=True):
+            # Other sources bring a topic's share of the catalogue, which is enough of a common one.
+            if (n := int(_PROPOSED * share * (1 - math.exp(-rarity)) ** 2)) > 2:
+                wanted.append((topic, n))
+        if len(mix.skipped):
+            wanted += [(topic, _PROPOSED_UNTRIED) for topic in self._untried(mix.skipped.tolist())]
+        found = [(rows := self._best_of(topic))[request.eligible[rows]][:n] for topic, n in wanted]
+        return np.concatenate(found) if found else NO_ROWS
+
+    def _mix(self, request: ListRequest) -> TopicMix:
+        index, history, sequence = self.store.tag_index, request.history, request.sequence
+        interests = _NO_TERMS
+        if stated := getattr(sequence, "interests", ()):
+            interests = np.array(sorted({term(tag_spelling(tag)) for tag in stated}), np.int32)
+            interests = interests[index.frequency[interests] > 0]
+        likes = liked(history["watched"], history["rating"])
+        terms, shares, rarities = _shares(
+            index.terms, index.sizes, index.frequency, index.videos, self._lengths, history, likes, DISLIKED,
+            interests, _INTEREST_ODDS * _INTEREST_DECAY**sequence.length,
+        )  # fmt: skip
+        skipped = _NO_TERMS
+        if not len(terms) and _SKIPS_BEFORE_SEARCH <= len(history) >= sequence.length and not likes.any():
+            rows = np.repeat(request.seen, np.where(history["rating"] == DISLIKED, _SKIPS_A_DISLIKE, 1))
+            skipped = index.terms[rows][np.arange(index.terms.shape[1]) < index.sizes[rows, :1]]
+        return TopicMix(terms, shares, rarities, skipped)
+
+    def _untried(self, skipped: list[int]) -> list[int]:
+        """The commonest topics, the least skipped first."""
+        self._refresh()
+        if not self._common:
+            index = self.store.tag_index
+            common = np.sort(index.commonest(_COMMON_KEPT)[0])
+            self._common = common[descending(index.frequency[common])].tolist()
+        return sorted(self._common, key=skipped.count)[:_MAX_TOPICS]
+
+    def _best_of(self, topic: int) -> np.ndarray:
+        """Its most watched videos, lately and in the long run. Among unplayed ones the newest come first."""
+        self._refresh()
+        if (rows := self._best.get(topic)) is None:
+            rows, counts = self.store.tag_index.holders(topic), self._popularity
+            scores = 1e-28 * np.maximum(self.store.published[rows], 0)
+            for column in (D.heat, D.watched_100000):
+                scores += counts.decayed[rows, column] / (counts.sums[column] or 1)
+            order = np.sort(best(np.arange(len(rows)), scores, _BEST_KEPT))
+            rows = self._best[topic] = rows[order[descending(scores[order])]]
+        return rows
+
+    def _refresh(self) -> None:
+        """Reading a topic takes time in proportion to the catalogue, so a large one is read less often."""
+        size = len(self.store.live)
+        key = (
+            self.store.version // (size // 1024 + 1),
+            self._popularity.tick // (_PLAYS_A_REFRESH + size // 8),
+        )
+        if key != self._kept_for or len(self._best) > _TOPICS_KEPT:
+            self._kept_for, self._best, self._common = key, {}, []
+
+
+@inlined
+def _place(cells: np.ndarray, held: np.ndarray, topic: int) -> int:
+    """A topic's place in `held`, which it joins if it is new. cells: a hash table, and last the count."""
+    mask = len(cells) - 2
+    cell = topic & mask
+    while cells[cell] and held[cells[cell] - 1] != topic:
+        cell = (cell + 1) & mask
+    if not cells[cell]:
+        held[cells[-1]] = topic
+        cells[cell] = cells[-1] = cells[-1] + 1
+    return cells[cell] - 1
+
+
+@kernel
+def _shares(
+    terms: np.ndarray, sizes: np.ndarray, frequency: np.ndarray, videos: int, lengths: np.ndarray,
+    history: np.ndarray, likes: np.ndarray, disliked: float, interests: np.ndarray, interest_odds: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:  # fmt: skip
+    """history, likes: [play]. interests: [term]. Returns the first three fields of a `TopicMix`."""
+    most, width = len(interests), 64
+    for play in history:
+        most += sizes[play.row, 1]
+    while width < 2 * most:
+        width *= 2
+    cells, held = np.zeros(width + 1, np.int32), np.empty(most, np.int32)
+    liking, skipping = np.zeros(most), np.zeros(most)
+    for topic in interests:
+        _place(cells, held, topic)
+    all_liked = all_skipped = films = 0.0
+    weight = 1.0
+    for at, play in enumerate(history):
+        given = terms[play.row, : sizes[play.row, 1]]  # automatic tags are too often wrong to go by
+        amount = weight * (_SKIPS_A_DISLIKE if play.rating == disliked else 1)
+        for topic in given:
+            (liking if likes[at] else skipping)[_place(cells, held, topic)] += amount
+        if likes[at]:
+            all_liked, films = all_liked + amount, films + amount * lengths[play.row]
+        else:
+            all_skipped += amount
+        weight *= _DECAY
+    topics, shares, rarities = np.empty(_MAX_TOPICS, np.int32), np.empty(_MAX_TOPICS), np.empty(_MAX_TOPICS)
+    kept = 0
+    for i in range(cells[-1]):
+        contrast = all_liked * (all_skipped - skipping[i] + _SKIPS_GIVEN) / _EVEN_ODDS_AT
+        odds = _ODDS_A_FILM * films + contrast**2
+        # Squared, so that a broad taste, which the ranker serves well, owes little to any one topic.
+        share = (
+            odds * (liking[i] / max(all_liked, 1e-9)) ** 2 * liking[i] / max(liking[i] + skipping[i], 1e-9)
+        )
+        if i < len(interests):
+            share += interest_odds / len(interests) * (1 + liking[i]) / (1 + liking[i] + skipping[i])
+        share /= 1 + odds + interest_odds * (len(interests) > 0)
+        if share >= _LEAST_SHARE and (frequency[held[i]] > 1 or i < len(interests)):
+            rarity, at = idf(videos, frequency[held[i]]), kept
+            while at and shares[at - 1] * rarities[at - 1] < share * rarity:
+                if at < _MAX_TOPICS:
+                    topics[at], shares[at], rarities[at] = topics[at - 1], shares[at - 1], rarities[at - 1]
+                at -= 1
+            if at < _MAX_TOPICS:
+                topics[at], shares[at], rarities[at], kept = (
+                    held[i],
+                    share,
+                    rarity,
+                    min(kept + 1, _MAX_TOPICS),
+                )
+    return topics[:kept], shares[:kept], rarities[:kept]
