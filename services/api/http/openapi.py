@@ -1,5 +1,6 @@
 """The OpenAPI document, from the very types that the routes check and answer with."""
 
+import inspect
 import re
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -20,6 +21,7 @@ _IF_MATCH = {
     "description": "The version that this change builds on. If another is in force, the answer is a 412.",
     "schema": {"type": "string"},
 }
+_REFUSED = {"$ref": "#/components/responses/Refused"}
 _JSON = "application/json"
 _PLACEHOLDER = re.compile(r"\{(\w+)(:[^/]+)?\}")  # only a number has a pattern after its name
 
@@ -31,7 +33,10 @@ def document(routes: Sequence[Route]) -> dict[str, Any]:
     ]
     references, components = msgspec.json.schema_components(kinds, ref_template=_REFERENCE)
     schemas = dict(zip(kinds, references, strict=True))
-    refusal = {_JSON: {"schema": schemas[Refusal]}}
+    refused = {
+        "description": "Refused. After a 429 or a 503, wait for `Retry-After` seconds and try again.",
+        "content": {_JSON: {"schema": schemas[Refusal]}},
+    }
 
     paths: dict[str, dict[str, Any]] = {}
     for route in routes:
@@ -39,14 +44,16 @@ def document(routes: Sequence[Route]) -> dict[str, Any]:
             {"name": name, "in": "path", "required": True, "schema": {"type": "integer"} if digits else _ID}
             for name, digits in _PLACEHOLDER.findall(route.path)
         ]
+        query = components[route.query.__name__]
         in_query = [
-            _parameter(name, schema, schemas[Filter])
-            for name, schema in components[route.query.__name__]["properties"].items()
+            _parameter(name, schema, schemas[Filter]) | {"required": name in query["required"]}
+            for name, schema in query["properties"].items()
             if name in route.parameters
         ]
         operation = {
             "operationId": route.function.__name__,
-            "description": route.function.__doc__,
+            "tags": [route.tag],
+            "description": inspect.getdoc(route.function) or "",
             "parameters": in_path + in_query + [_IF_MATCH] * route.conditional,
             "security": [{"bearer": []}] if route.rights else [],
             "responses": {
@@ -54,8 +61,8 @@ def document(routes: Sequence[Route]) -> dict[str, Any]:
                     "description": "Accepted." if route.status == 202 else "The answer.",
                     "content": {route.media_type: {"schema": schemas.get(route.response, {})}},
                 },
-                "4XX": {"description": "Refused.", "content": refusal},
-                "503": {"description": "Try again.", "content": refusal},
+                "4XX": _REFUSED,
+                "5XX": _REFUSED,
             },
         }
         if route.body is not None:
@@ -69,6 +76,7 @@ def document(routes: Sequence[Route]) -> dict[str, Any]:
         "paths": paths,
         "components": {
             "schemas": components,
+            "responses": {"Refused": refused},
             "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}},
         },
     }
@@ -78,6 +86,7 @@ def _parameter(name: str, schema: dict[str, Any], filter_schema: dict[str, Any])
     parameter = {"name": name, "in": "query", "description": schema.get("description", "")}
     if name == "filter":
         return parameter | {"content": {_JSON: {"schema": filter_schema}}}
+    schema = {key: value for key, value in schema.items() if key != "description"}
     if "anyOf" in schema:  # a parameter is left out, never null
         choices = [choice for choice in schema["anyOf"] if choice != {"type": "null"}]
         schema = choices[0] if len(choices) == 1 else {"anyOf": choices}

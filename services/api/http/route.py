@@ -62,6 +62,7 @@ class Route:
             self.response = returned
         if returned is Accepted:
             self.status = 202
+        self.tag = function.__module__.rpartition(".")[2]  # groups routes in the OpenAPI document
         self.parameters = frozenset(self.query.__struct_fields__) - set(self.without)
         return self
 

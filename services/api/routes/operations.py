@@ -28,22 +28,26 @@ class StatusQuery(Struct):
     mark: str | None = None
 
 
+class RankerState(Struct):
+    learned: bool  # or else the fixed blend serves
+    since: float | None
+    frozen: bool
+
+
 class StatusReport(Struct):
     """`lag` is 0 only when lookups reflect every record sent before the call, analyses included."""
 
     mark: str
     reached: bool | UnsetType = UNSET  # the answer to a `mark`, in place of all the rest
     lag: int | UnsetType = UNSET
+    lag_by_stage: dict[str, int] | UnsetType = UNSET
+    analyses_pending: int | UnsetType = UNSET
     videos: int | UnsetType = UNSET
     rejected: int | UnsetType = UNSET
     in_progress: list[str] | UnsetType = UNSET
     kafka_brokers: str | UnsetType = UNSET
-
-
-class RankerState(Struct):
-    learned: bool  # or else the fixed blend serves
-    since: float | None
-    frozen: bool
+    ranker: RankerState | UnsetType = UNSET
+    learner: dict[str, float] | UnsetType | None = UNSET  # its figures, or None while none runs
 
 
 class IssuedToken(Struct):
@@ -117,7 +121,7 @@ async def issue_token(api: Api, request: RequestContext) -> IssuedToken:
     """A short-lived token that lets a browser or app act as one viewer, under limits that it cannot lift."""
     grant = request.json(Grant)
     if grant.scenario is not None and grant.scenario not in api.lists.scenarios:
-        raise Refused(400, f"`scenario` is {grant.scenario!r}, which is not in the settings.")
+        raise Refused(400, f"`scenario` is {grant.scenario!r}, which is no scenario and no experiment.")
     return IssuedToken(*api.access.issue(grant))
 
 

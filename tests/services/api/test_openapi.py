@@ -27,8 +27,30 @@ def fuzzed(new_settings):
         yield system
 
 
+def closed_schema(system):
+    """A field that the document does not name is then a fault."""
+    document = system.get("/openapi.json")
+    for component in document["components"]["schemas"].values():
+        if "properties" in component:
+            component["additionalProperties"] = False
+    return schemathesis.openapi.from_dict(document)
+
+
+def test_answers_about_what_exists_have_the_fields_that_are_described_and_no_others(fuzzed):
+    fuzzed.client.put("/v1/scenarios/0", json={"pins": [{"video_id": 0, "from": "2020-01-01"}]})
+    answered = 0
+    for operation in (result.ok() for result in closed_schema(fuzzed).get_all_operations()):
+        if operation.method.upper() == "GET":
+            ids = {each.name: "0" for each in operation.path_parameters}
+            query = {each.name: "true" for each in operation.query if each.name == "details"}
+            case = operation.Case(path_parameters=ids, query=query)
+            answer = case.call_and_validate(base_url=fuzzed.url, headers=bearer(ADMIN_KEY), checks=CHECKS)
+            answered += answer.status_code == 200
+    assert answered > 25
+
+
 def test_no_request_breaks_a_route_or_its_description(fuzzed):
-    schema = schemathesis.openapi.from_dict(fuzzed.get("/openapi.json"))
+    schema = closed_schema(fuzzed)
     schema.validate()
     operations = [result.ok() for result in schema.get_all_operations()]
     assert len(operations) > 25
