@@ -8,14 +8,15 @@ import numpy as np
 from ..numerics.arrays import Arrays, from_array, grown, prefixed, section, to_array
 from ..schema.fields import id_key, tag_spelling
 from ..schema.videos import Analysis, Video
-from .tfidf import MAX_TAGS, MAX_WORDS, TfIdfIndex, term
+from .tfidf import MAX_TAGS, MAX_WORDS, TfIdfIndex, name_term, term
 from .vectors.spaces import EmbeddingSpaces
 from .watermark import Watermark
-from .words import words
+from .words import people, words
 
 MAX_UNKNOWN_VIDEOS = 50_000  # that have plays, and are not, or no longer, in the catalogue
 _AUTOMATIC_TAG_WEIGHT = 0.4  # beside a tag that a person gave, since it is often wrong
 _DESCRIPTION_WEIGHT = 0.6  # beside a word of the title
+_CHANCE_OF_ONE_WORD = 0.85  # "Rovers v United" says nothing of "United 93"
 
 
 class ItemStore:
@@ -32,7 +33,7 @@ class ItemStore:
         self.version = 0  # changes with the catalogue
         self.watermark = Watermark()
         self.tag_index = TfIdfIndex(MAX_TAGS, _AUTOMATIC_TAG_WEIGHT)
-        self.word_index = TfIdfIndex(MAX_WORDS, _DESCRIPTION_WEIGHT)
+        self.word_index = TfIdfIndex(MAX_WORDS, _DESCRIPTION_WEIGHT, _CHANCE_OF_ONE_WORD)
         self.embeddings = EmbeddingSpaces()
         # These are told of a new capacity, of a row's new video or None, and of rows that are given up.
         self.on_grow: list[Callable[[int], None]] = [
@@ -136,9 +137,13 @@ class ItemStore:
         self.tag_index.put(row, terms[:given], terms[given:])
         # As words, these lead from a video to the others of its series and of its owner.
         kin = [
-            term(f"{kind} {id_}") for kind, id_ in enumerate((described.series_id, described.owner_id)) if id_
+            name_term(f"{kind} {id_}")
+            for kind, id_ in enumerate((described.series_id, described.owner_id))
+            if id_
         ]
-        self.word_index.put(row, kin + words(described.title), words(described.description))
+        self.word_index.put(
+            row, kin + people(described) + words(described.title), words(described.description)
+        )
         for listener in self.on_change:
             listener(row, video, analysis)
 

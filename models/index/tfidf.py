@@ -10,7 +10,7 @@ from ..numerics.arrays import best, grown
 from ..numerics.kernels import drained, inlined, kernel, positions, prefetch
 
 BUCKETS = 1 << 19  # terms are hashed, so that no vocabulary grows
-MAX_TAGS, MAX_WORDS = 32, 24  # that count for one video
+MAX_TAGS, MAX_WORDS = 32, 32  # that count for one video
 COSINES = ("last", "recent", "long", "liked")  # what `match` gives: one for each horizon of a history
 C = positions(COSINES)
 
@@ -19,19 +19,26 @@ _MAX_UNINDEXED = 256  # changed videos that each lookup scans, before the postin
 # what is left for any one term.
 _TERMS_FOLLOWED, _POSTINGS_A_CANDIDATE = 8, 50
 
-TermSet = tuple[np.ndarray, np.ndarray]  # some terms, and a hash table of their positions
-TermProfile = tuple[np.ndarray, np.ndarray, np.ndarray]  # terms, weights [term, cosine], and that table
+TermProfile = tuple[np.ndarray, np.ndarray, np.ndarray]  # terms, weights [term, cosine], and a hash table
 
 
 def term(text: str) -> int:
     return crc32(text.encode()) % BUCKETS
 
 
-class TfIdfIndex:
-    """A video's major terms come first and weigh 1; its minor terms weigh `minor_weight`."""
+def name_term(text: str) -> int:
+    """For a person, a series or an owner among words. These terms are odd, and words are even."""
+    return term(text) | 1
 
-    def __init__(self, width: int, minor_weight: float) -> None:
-        self._minor_weight = minor_weight
+
+class TfIdfIndex:
+    """A video's major terms come first and weigh 1; its minor terms weigh `minor_weight`.
+
+    Two texts often share one word by chance, so a cosine loses the share `chance` of its strongest word.
+    """
+
+    def __init__(self, width: int, minor_weight: float, chance: float = 0.0) -> None:
+        self._minor_weight, self._chance = minor_weight, chance
         self.terms = np.zeros((0, width), np.int32)  # [row, position]
         self.sizes = np.zeros((0, 2), np.int8)  # by row: how many terms, and how many of them are major
         self._scales = np.zeros(0, np.float32)  # by row: 1 / the length of its vector
@@ -66,12 +73,11 @@ class TfIdfIndex:
 
     def profile(self, history: np.ndarray) -> TermProfile:
         """The weighted mean of the history's vectors, at each horizon."""
-        self.settle()
-        return _profile(self._vectors(), history)
+        return _profile(self.vectors(), history)
 
     def match(self, profile: TermProfile, rows: np.ndarray, out: np.ndarray) -> None:
         """Each row's mean cosine with the profile's videos. out: [cosine, row]."""
-        _match(self._vectors(), *profile, rows, out)
+        _match(self._vectors(), self._chance, *profile, rows, out)
 
     def search(self, profile: TermProfile, n: int, eligible: np.ndarray, sums: np.ndarray) -> np.ndarray:
         """About the `n` best matches of the recent and the liked plays."""
@@ -88,8 +94,7 @@ class TfIdfIndex:
 
     def cosines(self, others: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """[row, other]"""
-        self.settle()
-        return _cosines(self._vectors(), others, rows)
+        return _cosines(self.vectors(), self._chance, others, rows)
 
     def holders(self, term: int) -> np.ndarray:
         """The rows that have this term."""
@@ -100,18 +105,16 @@ class TfIdfIndex:
         held = (self.terms[unindexed] == term) & (np.arange(self.terms.shape[1]) < self.sizes[unindexed, :1])
         return np.append(rows[~np.isin(rows, unindexed)], unindexed[held.any(1)])
 
-    def commonest(self, n: int) -> TermSet:
+    def commonest(self, n: int) -> np.ndarray:
         held = np.flatnonzero(self.frequency)
-        held = best(held, self.frequency[held], n).astype(np.int32)
-        return held, _tabled(held)
+        return best(held, self.frequency[held], n).astype(np.int32)
 
-    def dense(self, rows: np.ndarray, kept: TermSet, width: int, length: float) -> np.ndarray:
-        """[row, `width`]: the rows' vectors, scaled to `length`, and then cut down to some terms."""
+    def vectors(self) -> tuple:
+        """What the kernels call `vectors`, up to date."""
         self.settle()
-        return _dense(self._vectors(), rows, *kept, width, length)
+        return self._vectors()
 
     def _vectors(self) -> tuple:
-        """What the kernels call `vectors`."""
         return self.terms, self.sizes, self._scales, self.frequency, self.videos, self._minor_weight
 
 
@@ -137,15 +140,6 @@ def _cell(table: np.ndarray, held: np.ndarray, term: int) -> int:
     while table[cell] and held[table[cell] - 1] != term:
         cell = (cell + 1) & (len(table) - 1)
     return cell
-
-
-@kernel
-def _tabled(held: np.ndarray) -> np.ndarray:
-    """held: [term]. Returns their hash table."""
-    table = _table(len(held))
-    for at, term in enumerate(held):
-        table[_cell(table, held, term)] = at + 1
-    return table
 
 
 @kernel
@@ -223,13 +217,9 @@ def _profile(vectors: tuple, history: np.ndarray) -> TermProfile:
 
 @kernel
 def _match(
-    vectors: tuple,
-    held: np.ndarray,
-    weights: np.ndarray,
-    table: np.ndarray,
-    rows: np.ndarray,
-    out: np.ndarray,
-) -> None:
+    vectors: tuple, chance: float, held: np.ndarray, weights: np.ndarray, table: np.ndarray,
+    rows: np.ndarray, out: np.ndarray,
+) -> None:  # fmt: skip
     """out: [cosine, row], zero at first."""
     terms, sizes, scales, _, _, minor = vectors
     for row in rows:
@@ -246,10 +236,15 @@ def _match(
                 found = np.int32(table[_cell(table, held, terms[row, at])])
             hits[n, 0], hits[n, 1] = found - 1, at
             n += found > 0
-        last = recent = long = liked = np.float32(0)
+        last = recent = long = liked = strongest = np.float32(0)
+        doubted = -1
+        for hit in range(n if chance else 0):
+            if not held[hits[hit, 0]] & 1 and weights[hits[hit, 0], C.long] > strongest:
+                doubted, strongest = hit, weights[hits[hit, 0], C.long]
         for hit in range(n):
             found = hits[hit, 0]
             scale = np.float32(scales[row] * (1.0 if hits[hit, 1] < sizes[row, 1] else minor))
+            scale *= np.float32(1 - chance * (hit == doubted))
             last, recent = last + scale * weights[found, C.last], recent + scale * weights[found, C.recent]
             long, liked = long + scale * weights[found, C.long], liked + scale * weights[found, C.liked]
         out[C.last, i], out[C.recent, i], out[C.long, i], out[C.liked, i] = last, recent, long, liked
@@ -292,10 +287,10 @@ def _search(
 
 
 @kernel
-def _cosines(vectors: tuple, others: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _cosines(vectors: tuple, chance: float, others: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Returns [row, other]."""
     terms, sizes, scales, frequency, videos, minor = vectors
-    cosines = np.zeros((len(rows), len(others)), np.float32)
+    cosines, doubts = np.zeros((len(rows), len(others)), np.float32), np.zeros(len(others), np.float32)
     held = np.empty(len(others) * terms.shape[1], np.int32)
     # The others that hold one term are chained, through `earlier`, from the term's cell.
     owners, earlier = np.empty(len(held), np.int32), np.empty(len(held), np.int32)
@@ -314,23 +309,10 @@ def _cosines(vectors: tuple, others: np.ndarray, rows: np.ndarray) -> np.ndarray
                 weight = idf(videos, frequency[terms[row, at]]) ** 2 * scales[row]
                 weight *= 1.0 if at < sizes[row, 1] else minor
                 while found:
-                    cosines[i, owners[found - 1]] += weight * weights[found - 1]
+                    j, part = owners[found - 1], weight * weights[found - 1]
+                    cosines[i, j] += part
+                    doubts[j] = max(doubts[j], part * chance * (1 - (terms[row, at] & 1)))
                     found = earlier[found - 1]
+        for j in range(len(others)):
+            cosines[i, j], doubts[j] = cosines[i, j] - doubts[j], 0
     return cosines
-
-
-@kernel
-def _dense(
-    vectors: tuple, rows: np.ndarray, held: np.ndarray, table: np.ndarray, width: int, length: float
-) -> np.ndarray:
-    """Returns [row, width], with a column for each of `held`."""
-    terms, sizes, scales, frequency, videos, minor = vectors
-    dense, rarity = np.zeros((len(rows), width), np.float32), np.zeros(width, np.float32)
-    for i, row in enumerate(rows):
-        for at in range(sizes[row, 0]):
-            column = np.int64(table[_cell(table, held, terms[row, at])]) - 1
-            if column >= 0:
-                if not rarity[column]:
-                    rarity[column] = length * idf(videos, frequency[terms[row, at]])
-                dense[i, column] = rarity[column] * scales[row] * (1.0 if at < sizes[row, 1] else minor)
-    return dense

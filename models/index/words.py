@@ -1,13 +1,15 @@
 """Text as hashed terms, in any script."""
 
 import unicodedata
+from itertools import chain, islice, zip_longest
 from zlib import crc32
 
 import regex
 
-from .tfidf import BUCKETS, MAX_WORDS
+from ..schema.videos import Video
+from .tfidf import BUCKETS, name_term
 
-_CHARACTERS_READ = 400
+_CHARACTERS_READ, _WORDS_KEPT, MAX_PEOPLE = 400, 24, 8
 # Scripts that put no spaces between words are read as overlapping pairs of characters.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _RUN = regex.compile(rf"({_UNSPACED}+)|([[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+)", regex.V1)
@@ -24,10 +26,23 @@ def words(text: str | None) -> list[int]:
     else:
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()))
         found = [piece.encode() for run in _RUN.findall(text) for piece in _pieces(*run)]
-    # "Cats 1" has nothing to do with "Space 1".
-    found = [word for word in found if len(word) > 2 or not word.isdigit()]
+    # "Cats 1" has nothing to do with "Space 1", nor "Airplane! (1980)" with "The Shining (1980)".
+    found = [word for word in found if not word.isdigit() or not (len(word) < 3 or _is_year(word))]
     # In every language the longer words are the rarer, and say more.
-    return [crc32(word) % BUCKETS for word in sorted(dict.fromkeys(found), key=len, reverse=True)[:MAX_WORDS]]
+    kept = sorted(dict.fromkeys(found), key=len, reverse=True)[:_WORDS_KEPT]
+    return [crc32(word) % BUCKETS & ~1 for word in kept]
+
+
+def people(video: Video) -> list[int]:
+    """The first of each role, then the second of each, and so on. A person is the same in any role."""
+    if not video.people:
+        return []
+    names = filter(None, chain.from_iterable(zip_longest(*video.people.values())))
+    return [*dict.fromkeys(name_term(f"person {name.casefold()}") for name in islice(names, MAX_PEOPLE))]
+
+
+def _is_year(digits: bytes) -> bool:
+    return len(digits) == 4 and digits[:2] in (b"19", b"20")
 
 
 def _pieces(unspaced: str, word: str) -> list[str]:

@@ -9,10 +9,11 @@ from ..numerics.arrays import NO_ROWS
 from ..numerics.kernels import kernel, positions
 from .base import Evidence, FeatureTable, ListRequest, Source
 
-CONTENT_SOURCES = ("tags", "words", "looks", "joint")
+CONTENT_SOURCES = ("tags", "words", "looks", "predicted", "joint")
 F = positions(("joint", "content"))
 _SHARES = 2
 _WORD_WEIGHT = 0.2  # words are noisier than tags
+_PREDICTED_WEIGHT = 1.0
 _REASON_WEIGHT = 0.5
 
 
@@ -56,27 +57,26 @@ class WordSimilarity(TermSimilarity):
 
 
 class JointSimilarity(Source):
-    """`joint` is λ x tags + (1 - λ) x embeddings. `content` is the ridge's score if there is one, or else
-    `joint`, and a little of the words. Lists go by it where the network cannot help.
+    """`joint` is λ x tags + (1 - λ) x embeddings. `content` adds the words and the predicted taste to that.
+    Lists go by it where the network cannot help.
     """
 
     name, features = "joint", dict.fromkeys(F._fields, 5.0)
 
     def fill(self, request: ListRequest, table: FeatureTable, out: np.ndarray, context: np.ndarray) -> None:
-        regressed = table["looks_known"] * self.sources["looks"].regresses(request)
-        cosines = table["tags_liked"], table["words_liked"], table["looks_liked"], table["looks_ridge"]
-        _join(*cosines, regressed, float(request.tag_weight), out)
+        parts = table["tags_liked"], table["words_liked"], table["looks_liked"], table["predicted_taste"]
+        _join(*parts, float(request.tag_weight), out)
 
 
 @kernel
 def _join(
-    tags: np.ndarray, words: np.ndarray, looks: np.ndarray, ridge: np.ndarray, regressed: np.ndarray,
-    tag_weight: float, out: np.ndarray,
+    tags: np.ndarray, words: np.ndarray, looks: np.ndarray, predicted: np.ndarray, tag_weight: float,
+    out: np.ndarray,
 ) -> None:  # fmt: skip
     """out: [feature, candidate]. The other arrays: [candidate]."""
     for i in range(len(tags)):
         out[F.joint, i] = joint = tag_weight * tags[i] + (1 - tag_weight) * looks[i]
-        out[F.content, i] = (ridge[i] if regressed[i] else joint) + _WORD_WEIGHT * words[i]
+        out[F.content, i] = joint + _WORD_WEIGHT * words[i] + _PREDICTED_WEIGHT * predicted[i]
 
 
 def content_fit(table: FeatureTable) -> np.ndarray:

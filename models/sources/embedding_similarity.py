@@ -1,7 +1,6 @@
 """How near a video's embedding, of its pictures or the platform's own, lies to the viewer's videos'."""
 
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,11 +9,10 @@ from ..numerics.arrays import NO_ROWS
 from ..numerics.fixed_point import STEP
 from ..numerics.kernels import kernel, positions, prefetch
 from .base import Evidence, FeatureTable, ListRequest, Source
-from .ridge import FEWEST_VIDEOS, TAG_WEIGHT, Ridge
 
 H = positions(("last", "recent", "long", "liked"))
 FEATURES = {f"looks_{horizon}": 4.0 for horizon in H._fields}
-FEATURES |= {"looks_gaussian": 2.0, "looks_ridge": 8.0, "looks_known": 1.0}
+FEATURES |= {"looks_gaussian": 2.0, "looks_known": 1.0}
 F = positions(FEATURES)
 
 _SHARES = 4
@@ -27,62 +25,32 @@ class _ViewerInSpace(NamedTuple):
     space: VectorIndex
     means: np.ndarray  # [horizon, dimension]
     precision: np.ndarray  # [dimension]: of a Gaussian over what they liked
-    ridge: Ridge | None
-    weights: np.ndarray  # [dimension]: the ridge's or, without one, the mean of what they liked
-    tag_weights: np.ndarray
 
 
 class EmbeddingSimilarity(Source):
     name, features = "looks", FEATURES
 
-    def setup(self) -> None:
-        self._pool = self.sources["neighbours"]
-        self._ridges: WeakKeyDictionary[VectorIndex, Ridge] = WeakKeyDictionary()
-
     def candidates(self, request: ListRequest) -> np.ndarray:
         n, rows = request.k if request.long else _SHARES * request.share, NO_ROWS
         for viewer in request.once(self._viewer):
-            query = _RECENT_IN_QUERY * viewer.means[H.recent] + viewer.weights
+            query = _RECENT_IN_QUERY * viewer.means[H.recent] + viewer.means[H.liked]
             rows = np.concatenate([rows, viewer.space.nearest(query, n, request.eligible, not request.long)])
         return rows
 
     def fill(self, request: ListRequest, table: FeatureTable, out: np.ndarray, context: np.ndarray) -> None:
         """Each candidate is scored in the first space that holds it."""
-        for index, means, precision, ridge, weights, tag_weights in request.once(self._viewer):
-            if ridge and self.store.tag_index.videos:
-                by_tags = ridge.by_tags(table.rows, tag_weights) + TAG_WEIGHT * table["tags_liked"]
-            else:
-                by_tags = np.zeros(len(table.rows), np.float32)
-            _features(index.fixed(), index.has, means, precision, weights, by_tags, table.rows, out)
+        for index, means, precision in request.once(self._viewer):
+            _features(index.fixed(), index.has, means, precision, table.rows, out)
 
     def link(self, anchors: np.ndarray, rows: np.ndarray) -> Evidence | None:
         if self.store.embeddings.indexes:
             return Evidence("looks", self.store.embeddings.cosines(anchors, rows), _REASON_LEAST)
 
-    def regresses(self, request: ListRequest) -> bool:
-        return any(viewer.ridge for viewer in request.once(self._viewer))
-
-    def settle(self) -> None:
-        for index in self.store.embeddings.indexes.values():
-            self._ridge(index)
-
     def _viewer(self, request: ListRequest) -> list[_ViewerInSpace]:
-        found = []
-        for index in self.store.embeddings.holding(request.seen):
-            means, precision = _profile(index.fixed(), index.has, request.history)
-            ridge = self._ridge(index) if len(request.seen) > 1 else None  # one video needs no regression
-            liked = means[H.liked]
-            weights = ridge.solve(request.history, request.seen, liked) if ridge else (liked, NO_ROWS)
-            found.append(_ViewerInSpace(index, means, precision, ridge, *weights))
-        return found
-
-    def _ridge(self, index: VectorIndex) -> Ridge | None:
-        if len(index) < FEWEST_VIDEOS:
-            return None
-        ridge = self._ridges.get(index)
-        if ridge is None or not ridge.fits(index, self._pool):
-            ridge = self._ridges[index] = Ridge(index, self.store, self._pool)
-        return ridge
+        spaces = self.store.embeddings.holding(request.seen)
+        return [
+            _ViewerInSpace(index, *_profile(index.fixed(), index.has, request.history)) for index in spaces
+        ]
 
 
 @kernel
@@ -116,21 +84,19 @@ def _profile(vectors: np.ndarray, has: np.ndarray, history: np.ndarray) -> tuple
 
 @kernel
 def _features(
-    vectors: np.ndarray, has: np.ndarray, means: np.ndarray, precision: np.ndarray, weights: np.ndarray,
-    by_tags: np.ndarray, rows: np.ndarray, out: np.ndarray,
+    vectors: np.ndarray, has: np.ndarray, means: np.ndarray, precision: np.ndarray,
+    rows: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
-    """vectors: [row, dimension], in fixed point. by_tags, rows: [candidate]. out: [feature, candidate]."""
+    """vectors: [row, dimension], in fixed point. rows: [candidate]. out: [feature, candidate]."""
     for i, row in enumerate(rows):
         prefetch(vectors, rows[min(i + 6, len(rows) - 1)])
         if has[row] and not out[F.looks_known, i]:
-            last = recent = long = liked = distance = ridge = np.float32(0)
+            last = recent = long = liked = distance = np.float32(0)
             for d in range(vectors.shape[1]):
                 value = np.float32(vectors[row, d]) * STEP
                 last, recent = last + means[H.last, d] * value, recent + means[H.recent, d] * value
                 long, liked = long + means[H.long, d] * value, liked + means[H.liked, d] * value
-                ridge += weights[d] * value
                 distance += precision[d] * (value - means[H.liked, d]) ** 2
             out[F.looks_last, i], out[F.looks_recent, i] = last, recent
             out[F.looks_long, i], out[F.looks_liked, i] = long, liked
             out[F.looks_gaussian, i], out[F.looks_known, i] = 1 - distance, 1
-            out[F.looks_ridge, i] = ridge + by_tags[i]

@@ -14,6 +14,7 @@ from .languages import LanguageLikes
 from .metadata import MetadataMatch
 from .new_videos import NewVideos
 from .popularity import Popularity
+from .predicted_taste import PredictedTaste
 from .session_knn import SessionKnn
 from .topics import ViewerTopics
 
@@ -28,6 +29,7 @@ BUILT_IN: tuple[type[Source], ...] = (
     WordSimilarity,
     EmbeddingSimilarity,
     MetadataMatch,
+    PredictedTaste,
     JointSimilarity,
     NewVideos,
     ViewerTopics,

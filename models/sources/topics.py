@@ -90,7 +90,7 @@ class ViewerTopics(Source):
         self._refresh()
         if not self._common:
             index = self.store.tag_index
-            common = np.sort(index.commonest(_COMMON_KEPT)[0])
+            common = np.sort(index.commonest(_COMMON_KEPT))
             self._common = common[descending(index.frequency[common])].tolist()
         return sorted(self._common, key=skipped.count)[:_MAX_TOPICS]
 

@@ -10,6 +10,7 @@ from nextreel.models.ranking.engine import Engine
 from nextreel.models.schema.interactions import Interaction, UserSequence, pack_facts
 from nextreel.models.schema.videos import Video
 from nextreel.models.sources import item_embeddings
+from nextreel.models.sources.content_model import FACTORS, ContentModel
 from tests.support.viewing import DAY, engine_with, features, packed, viewing
 
 NOW = 19_700 * DAY + 8 * 3600  # a Saturday, at 08:00
@@ -134,18 +135,31 @@ def content():
         *(Video(f"-{n}", embedding=packed(v)) for n, v in enumerate([[-1, 0], [0, -1], [-0.6, -0.8]])),
     ]
     # All of x, y, red and hen are on two videos of three, so "c" is 45° from "b", and unlike "a".
-    tags = words = mean("liked", 0, sqrt(0.5))
+    tags = mean("liked", 0, sqrt(0.5))
+    words = 0.15 * tags  # one shared word is mostly chance
     looks, (to_a, to_b) = mean("liked", 0.6, 0.8), WEIGHTS["liked"]
     precision = (2 + 4) / (2 * to_a * to_b * 2 + 4)  # two videos, two dimensions, and a variance of p(1 - p)
     joint = 0.35 * tags + 0.65 * looks
     return engine_with(videos), {
         **at_each_horizon("tags", 0, sqrt(0.5)),
-        **at_each_horizon("words", 0, sqrt(0.5)),
+        **at_each_horizon("words", 0, 0.15 * sqrt(0.5)),
         **at_each_horizon("looks", 0.6, 0.8),
         "looks_gaussian": 1 - precision * ((0.6 - to_a) ** 2 + (0.8 - to_b) ** 2),
-        **{"looks_ridge": looks, "looks_known": 1},  # too few videos for a regression
+        "looks_known": 1,
         **{"joint": joint, "content": joint + 0.2 * words},
     }
+
+
+def predicted_taste():
+    """Each video's factors are the bias, plus its residual."""
+    engine, none = engine_with("abc"), np.zeros((0, FACTORS), np.float32)
+    bias, audience, *residuals = np.pad([[0.1, 0], [0.5, 0], [0.2, 0], [0, 0.4], [0, 0.3]], ((0, 0), (0, 62)))
+    keys = engine.store.keys[:3]
+    known = np.sort(keys), np.array(residuals)[keys.argsort()]
+    model = ContentModel(keys[:0], none, np.float32(bias), None, none, *known, np.float32(audience), 0.5)
+    engine.install("predicted", model.encode())
+    viewer = 1 * np.array([0.3, 0]) + 0.5**3 * np.array([0.1, 0.4]) + 0.3 * np.array([0.5, 0])
+    return engine, {"predicted_taste": viewer @ [0.1, 0.3] / np.linalg.norm(viewer) / 0.5}
 
 
 def metadata():
@@ -183,7 +197,16 @@ def metadata():
 def worked_out():
     """By name: what the engine gives, and what it should."""
     found = {}
-    for case in (activity, popularity, covisitation, session_knn, learned_embeddings, content, metadata):
+    for case in (
+        activity,
+        popularity,
+        covisitation,
+        session_knn,
+        learned_embeddings,
+        content,
+        metadata,
+        predicted_taste,
+    ):
         engine, expected = case()
         actual = features(engine, VIEWER, ["c"], NOW)
         found |= {name: (np.ravel(actual[name])[0], value) for name, value in expected.items()}
@@ -198,5 +221,5 @@ def test_a_feature_has_the_value_worked_out_by_hand(name):
     actual, expected = worked_out()[name]
     # Embeddings are stored in half precision. The counts are held closer, to tell their half-lives apart.
     assert actual == pytest.approx(
-        expected, rel=1e-3 if name.startswith(("looks", "joint", "content")) else 2e-6, abs=1e-7
+        expected, rel=1e-3 if name.startswith(("looks", "joint", "content", "predicted")) else 2e-6, abs=1e-7
     )

@@ -157,25 +157,6 @@ def test_diversity_brings_in_other_topics():
     assert breadth == [1, 4]
 
 
-def test_the_ridge_finds_taste_where_the_cosine_follows_noise():
-    random = np.random.default_rng(0)
-    # Taste lies along two quiet dimensions, beside six loud ones that mean nothing.
-    vectors = random.normal(size=(900, 8)) * [1, 1, *[3] * 6]
-    engine = engine_with(Video(f"v{n}", embedding=packed(vector)) for n, vector in enumerate(vectors))
-    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    fits = [unit[:, :2] @ [np.cos(angle), np.sin(angle)] for angle in random.uniform(0, 7, 200)]
-    seen = [[f"v{n}" for n in random.permutation(fit[:500].argsort()[-100:])[:12]] for fit in fits]
-    for viewer, video_ids in enumerate(seen):
-        engine.count(viewing(viewer, video_ids))
-
-    def quality(recommender):
-        recipe, unseen = recipes.personal(recommender), np.arange(900) >= 500
-        requests = (request_of(engine, sequence_of(*video_ids), eligible=unseen) for video_ids in seen)
-        return np.mean([fit[make_list(engine, recipe, next(requests)).rows] for fit in fits[:50]])
-
-    assert quality("learned") > 1.2 * quality("content") > 0
-
-
 def test_only_a_recent_video_is_called_new():
     engine = engine_with([Video("old", published_at=NOW - 90 * DAY), Video("fresh", published_at=NOW - DAY)])
     assert [why(engine, sequence_of(), video_id).kind for video_id in ("old", "fresh")] == ["other", "new"]

@@ -38,6 +38,13 @@ class Projection(NamedTuple):
         placed /= np.maximum(lengths, 1e-12)[:, None]
         return placed, lengths
 
+    def given_weights(self, weights: np.ndarray) -> np.ndarray:
+        """Weights of the axes, which differ between processes, as weights of the uploaded dimensions."""
+        return weights if self.axes is None else self.axes @ weights
+
+    def placed_weights(self, weights: np.ndarray) -> np.ndarray:
+        return weights if self.axes is None else self.axes.T @ weights
+
 
 def units(given: np.ndarray) -> np.ndarray:
     vectors = np.array(given, np.float32)

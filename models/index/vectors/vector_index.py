@@ -11,7 +11,7 @@ from ...numerics.fixed_point import cosines_with, to_floats, with_close_pairs
 from ...numerics.kernels import kernel
 from ...schema.embeddings import width_of
 from .layout import Layout, Rebuild, unpacked
-from .projection import WIDTH, units
+from .projection import WIDTH, Projection, units
 
 EXACT_UP_TO = 4096  # videos; a larger catalogue is searched through IVF, and refitted in a thread
 _SCORED_DIRECTLY = 1024  # eligible rows; for so few, IVF saves nothing
@@ -80,6 +80,12 @@ class VectorIndex:
         """By row: centred, of unit length and zero where absent. Comparable until the next change."""
         layout = self._current()
         return layout.vectors if layout else np.zeros((len(self.has), 1), np.int16)
+
+    def projection(self) -> Projection:
+        """That of `fixed()`. The index must not be empty."""
+        layout = self._current()
+        assert layout
+        return layout.projection
 
     def vectors(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """A copy of `fixed()`, as floats."""
