@@ -14,18 +14,21 @@ _CHARACTERS_READ, _WORDS_KEPT, MAX_PEOPLE = 400, 24, 8
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _RUN = regex.compile(rf"({_UNSPACED}+)|([[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+)", regex.V1)
 _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{M}+")
-_ASCII_WORDS = bytes(c if chr(c).isalnum() else 32 for c in range(128)).lower() + bytes(128)
+_ASCII_WORDS = str.maketrans({c: chr(c).lower() if chr(c).isalnum() else " " for c in range(128)})
+
+
+def split_words(text: str) -> list[str]:
+    """In lower case, without accents or punctuation."""
+    if text.isascii():
+        return text.translate(_ASCII_WORDS).split()
+    text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()))
+    return [piece for run in _RUN.findall(text) for piece in _pieces(*run)]
 
 
 def words(text: str | None) -> list[int]:
     if not text:
         return []
-    text = text[:_CHARACTERS_READ]
-    if text.isascii():
-        found = text.encode().translate(_ASCII_WORDS).split()
-    else:
-        text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()))
-        found = [piece.encode() for run in _RUN.findall(text) for piece in _pieces(*run)]
+    found = map(str.encode, split_words(text[:_CHARACTERS_READ]))
     # "Cats 1" has nothing to do with "Space 1", nor "Airplane! (1980)" with "The Shining (1980)".
     found = [word for word in found if not word.isdigit() or not (len(word) < 3 or _is_year(word))]
     # In every language the longer words are the rarer, and say more.
