@@ -31,6 +31,7 @@ from ..runtime.lifecycle import together, until_available
 from ..runtime.reports import forget_losses
 from ..state.previews import PreviewStore
 from ..state.redis_client import connect_redis
+from ..state.viewer_scan import ViewerScan
 from ..state.viewer_store import ViewerStore
 from .replica import Replica, new_engine, open_counts
 
@@ -91,6 +92,7 @@ class Backend:
             reader = await opening.enter_async_context(open_counts(settings, self.engine, feed))
             reducer = ViewerReducer(self.catalog, settings.rating_scale)
             self.viewers = ViewerStore(settings, redis, await feed.shards(), reducer)
+            self.viewer_scan = ViewerScan(redis, self.viewers.keys)
             self.analytics = Results(settings, redis)
             self._progress = Progress(settings, feed, redis, self.viewers, lambda: self.counted)
             self.counted, end = reader.place.offset, await feed.cluster.end(reader.topic)

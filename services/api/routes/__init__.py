@@ -1,9 +1,35 @@
 """Every route of the API. A new one is a function with `@Route(...)` in one of these modules."""
 
 from ..http.route import Route
-from . import cards, console, files, lists, operations, records, reports, rules, uploads, videos, viewers
+from . import (
+    campaigns,
+    cards,
+    console,
+    files,
+    lists,
+    operations,
+    records,
+    reports,
+    rules,
+    uploads,
+    videos,
+    viewers,
+)
 
-_MODULES = lists, records, videos, viewers, operations, cards, files, uploads, console, rules, reports
+_MODULES = (
+    lists,
+    records,
+    videos,
+    viewers,
+    operations,
+    cards,
+    files,
+    uploads,
+    console,
+    rules,
+    reports,
+    campaigns,
+)
 
 ROUTES = [*lists.VIEWERS_LISTS]  # first, because the router tries the routes under /v1/users in turn
 ROUTES += rules.SECTION_ROUTES

@@ -3,6 +3,7 @@
 from ....models.schema.arrival import Clock
 from ....streams.config.settings import Settings
 from ....streams.roles.backend import Backend
+from ...campaigns.pacing import Pacer
 from ...configured_lists import configured_lists
 from ..http.access import Access
 from ..http.admission import Admission
@@ -21,6 +22,7 @@ class Api:
         self.cache = ResponseCache(settings, backend)
         self.cursors = CursorStore(backend)
         self.tag_map = TagMapCache(backend)
+        self.pacer = Pacer()
         self.clock = Clock()
 
     def require_ready(self) -> None:

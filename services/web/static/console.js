@@ -8,6 +8,7 @@ const SECTIONS = [
   ["overview", "Overview"],
   ["viewers", "Viewers"],
   ["videos", "Videos"],
+  ["results", "Results"],
 ];
 
 const modules = await Promise.all(SECTIONS.map(([name]) => import(`./console/${name}.js`)));

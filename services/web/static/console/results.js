@@ -149,7 +149,7 @@ export function page(signal, experiment, query) {
   const named = (names) => [["", "All lists"], ...[...new Set(names)].filter(Boolean).map((name) => [name, name])];
   const experiments = select("experiment", named([experiment]));
   poll(signal, REFRESH_S, async () => {
-    const { items } = await call("/v1/experiments");
+    const items = await call("/v1/experiments");
     fill(experiments, options(named([...items.map(({ name }) => name), experiment]), experiment));
     return "done";
   });

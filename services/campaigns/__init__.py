@@ -1,0 +1,1 @@
+"""Campaigns: many viewers' lists in one file, and the audience for one video."""
