@@ -39,6 +39,7 @@ class VideoFacts(NamedTuple):
     asset_type: str | None = None
     series_id: str | None = None  # of a series record, its own id
     owner_id: str | None = None
+    special: bool = False  # an episode of season 0
 
 
 NO_FACTS = VideoFacts(None, (), 0)
@@ -251,7 +252,14 @@ class Catalog:
                 tags += tuple(tag for tag in automatic if tag_spelling(tag) not in given)
             stamp = crc32(f"{(video.duration_s, tags)!r}{video.asset_type or ''}".encode())
             self.facts[video_id] = VideoFacts(
-                video.duration_s, tags, stamp, video_id, video.asset_type, series_id, video.owner_id
+                video.duration_s,
+                tags,
+                stamp,
+                video_id,
+                video.asset_type,
+                series_id,
+                video.owner_id,
+                video.season == 0,
             )
             analysed = self._analysed.get(video_id)
             if video.uri and (analysed is None or analysed.upload != self.upload_version(video_id)):

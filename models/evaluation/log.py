@@ -63,7 +63,7 @@ def read_log(records: Iterable[Mapping[str, Any]], videos: Sequence[Video]) -> L
     for position, record in enumerate(records):
         event = convert_event(record, 0)
         times.append(event.time)
-        if event.kind == IMPRESSION or (video := numbers.get(event.video_id)) is None:
+        if event.kind >= IMPRESSION or (video := numbers.get(event.video_id)) is None:
             continue
         key = viewers.setdefault(event.user_id, len(viewers)), video
         if (first := firsts.get(key)) is None:

@@ -7,7 +7,9 @@ import numpy as np
 
 from ..numerics.arrays import Arrays, from_array, grown, prefixed, section, to_array
 from ..schema.fields import id_key, tag_spelling
-from ..schema.videos import Analysis, Video
+from ..schema.ratings import length_weight
+from ..schema.videos import LIVE, Analysis, Video
+from .short_keys import ShortKeyTable
 from .tfidf import MAX_TAGS, MAX_WORDS, TfIdfIndex, name_term, term
 from .vectors.spaces import EmbeddingSpaces
 from .watermark import Watermark
@@ -47,6 +49,8 @@ class ItemStore:
         self.keys, self.plays = np.zeros(0, np.int64), np.zeros(0, np.int64)  # `id_key`; plays begun
         self.published = np.zeros(0)  # or 0
         self.arrived = np.zeros(0)  # by the watermark, so -inf for a video that was there before any play
+        self.length_weights = np.zeros(0, np.float32)  # how much a play says about taste
+        self._by_short_key = ShortKeyTable()
         self._free: list[int] = []
         self.reserve(63)
 
@@ -57,6 +61,7 @@ class ItemStore:
                 grown(column, capacity) for column in (self.live, self.keys, self.plays, self.published)
             )
             self.arrived = grown(self.arrived, capacity, -math.inf)
+            self.length_weights = grown(self.length_weights, capacity, 1)
             # Scratch arrays by row. A kernel that uses one leaves it as it was: all -1, and all 0.
             self.places, self.sums = np.full(capacity, -1, np.int32), np.zeros(capacity, np.float32)
             self.version += 1
@@ -76,6 +81,10 @@ class ItemStore:
     @property
     def unknown(self) -> int:
         return len(self.known) - len(self.rows)
+
+    def rows_of_short_keys(self, keys: np.ndarray) -> np.ndarray:
+        """-1 for a video that has no row. One that has left the catalogue may still have one."""
+        return self._by_short_key.rows(keys, self.keys, len(self.videos))
 
     def played_row(self, video_id: str) -> int:
         """The row to count a play of this video in."""
@@ -119,6 +128,7 @@ class ItemStore:
                 self.reserve(len(self.videos))
             row = self.known[video_id] = self._free.pop()
             self.keys[row], self.arrived[row] = id_key(video_id), self.watermark.now
+            self._by_short_key.add(row)
         return row
 
     def _describe(
@@ -128,6 +138,9 @@ class ItemStore:
         self.videos[row], self.live[row] = video, video is not None
         described = video or Video("")
         self.published[row] = described.published_at or 0
+        self.length_weights[row] = length_weight(
+            None if described.asset_type == LIVE else described.duration_s
+        )
         tags = {tag_spelling(tag): tag for tag in described.tags}
         given = len(tags)
         for tag in visual_tags:

@@ -7,12 +7,15 @@ import numpy as np
 from msgspec import Struct
 
 from ..index.filter_index import CatalogIndex
+from ..schema.events import Scope
+from ..schema.filters import Filter
+from ..schema.older import WAS_FINISHED, opinion_of, share_of
 from ..viewers.plays import Play
 from ..viewers.profile import one_spelling, stepped
 from ..viewers.viewer import Viewer
 
 
-class Watched(Struct):
+class Watched(Struct, omit_defaults=True):
     video_id: str
     watched: float
     rating: float
@@ -20,12 +23,24 @@ class Watched(Struct):
     timestamp: float
     liked: bool
     disliked: bool
+    watched_s: float | None = None  # of a live stream, or a video of unknown length
+
+
+class Declined(Struct):
+    video_id: str
+    scope: Scope
+    timestamp: float
 
 
 class ViewerProfile(Struct):
     history: list[Watched]  # newest first
     tags: dict[str, float]  # strongest first
     language: str | None
+    interests: list[str]
+    territory: str | None
+    filter: Filter | None
+    saved: list[str]  # latest first
+    not_interested: list[Declined]
 
 
 class Older(Struct):
@@ -34,6 +49,8 @@ class Older(Struct):
     video_id: str | None
     finished: bool
     disliked: bool
+    liked: bool
+    watched: float
 
 
 class ViewerExport(ViewerProfile):
@@ -41,7 +58,12 @@ class ViewerExport(ViewerProfile):
     merged_ids: list[str]
     older: list[Older]
     impressions: dict[str, list[float]]
-    plays: list[dict[str, Any]]  # `history` with every stored field
+    plays: list[
+        dict[str, Any]
+    ]  # `history` with every stored field, then older resume points and places in shows
+    choices: dict[
+        str, list[tuple[str, float]]
+    ]  # the video and time of each click, `save`, `unsave` and `unrate`
 
 
 def weighted_tags(index: CatalogIndex, viewer: Viewer, mask: np.ndarray | None = None) -> dict[str, float]:
@@ -52,7 +74,9 @@ def weighted_tags(index: CatalogIndex, viewer: Viewer, mask: np.ndarray | None =
     else:
         tags = {}
         for play in plays:
-            tags = stepped(tags, index.store.tags[index.store.rows[play.video_id]], play.rating)
+            tags = stepped(
+                tags, index.store.tags[index.store.rows[play.video_id]], play.rating, play.duration_s
+            )
         tags = one_spelling(tags)
     weights = [(tag, weight * index.idf(tag)) for tag, weight in tags.items()]
     return dict(sorted(weights, key=lambda pair: -pair[1]))
@@ -68,34 +92,57 @@ def viewer_profile(index: CatalogIndex, viewer: Viewer, mask: np.ndarray | None 
             play.latest,
             liked=play.opinion > 0,
             disliked=play.opinion < 0,
+            watched_s=(play.timed and play.watched_s) or None,
         )
         for play in reversed(_shown(index, viewer, mask))
     ]
-    return ViewerProfile(history, weighted_tags(index, viewer, mask), viewer.language)
+    choices, settings = viewer.choices, viewer.choices.settings
+    return ViewerProfile(
+        history,
+        weighted_tags(index, viewer, mask),
+        viewer.language,
+        list(settings.interests),
+        settings.territory,
+        settings.filter,
+        [video_id for video_id in choices.saved() if _may_name(index, mask, video_id)],
+        [
+            Declined(each.video_id, each.scope, each.time)
+            for each in choices.not_interested()
+            if _may_name(index, mask, each.video_id)
+        ],
+    )
 
 
 def viewer_export(index: CatalogIndex, viewer: Viewer, mask: np.ndarray | None = None) -> ViewerExport:
-    profile = viewer_profile(index, viewer, mask)
-    older = [
-        Older(index.video_id_of(key), finished, disliked)
-        for key, finished, disliked in viewer.older.entries()
-    ]
+    videos, choices, older = index.store.videos, viewer.choices, []
+    rows = index.store.rows_of_short_keys(viewer.older.keys()).tolist()
+    for row, (_, state) in zip(rows, viewer.older.entries(), strict=True):
+        video_id, opinion = video.video_id if row >= 0 and (video := videos[row]) else None, opinion_of(state)
+        older.append(Older(video_id, bool(state & WAS_FINISHED), opinion < 0, opinion > 0, share_of(state)))
+    said = {
+        "click": [(video_id, time) for time, video_id in choices.clicks],
+        "save": choices.saves.items(),
+        "unsave": choices.unsaves.items(),
+        "unrate": choices.unrates.items(),
+    }
     return ViewerExport(
-        profile.history,
-        profile.tags,
-        profile.language,
-        viewer.user_id,
-        viewer.merged,
-        [each for each in older if _may_name(index, mask, each.video_id)],
-        {
+        *msgspec.structs.astuple(viewer_profile(index, viewer, mask)),
+        user_id=viewer.user_id,
+        merged_ids=viewer.merged,
+        older=[each for each in older if _may_name(index, mask, each.video_id)],
+        impressions={
             video_id: times
             for video_id, times in viewer.impressions.items()
             if _may_name(index, mask, video_id)
         },
-        [
+        plays=[
             msgspec.to_builtins(msgspec.structs.asdict(play.opened()))
-            for play in reversed(_shown(index, viewer, mask))
+            for play in (*reversed(viewer.plays), *viewer.bookmarks.values())
+            if _may_name(index, mask, play.video_id)
         ],
+        choices={
+            kind: [each for each in pairs if _may_name(index, mask, each[0])] for kind, pairs in said.items()
+        },
     )
 
 

@@ -79,6 +79,8 @@ class Engine:
                 for part in (self._ledger, store.watermark, *sources):
                     part.forget_viewer(interaction.viewer)
                 continue
+            if interaction.clicked:
+                continue
             admitted = self._ledger.admit(interaction, store.watermark.now)
             if admitted and before:
                 before(admitted)

@@ -25,13 +25,13 @@ class ViewerProgress:
         self.plays: dict[int, Play] = {
             row: play for play in viewer.plays if (row := rows.get(play.video_id)) is not None
         }
-        self._retired = set(index.rows_of_keys(viewer.older.excluded_keys())) if viewer.older else set()
+        self._retired = self._older(finished=True, disliked=True)
 
     def seen(self) -> set[int]:
         """The rows that no discovery list shows. A video that was only begun belongs to continue watching."""
         if self._scenario.rewatch:
             seen = {row for row, play in self.plays.items() if play.opinion < 0}
-            seen.update(self._index.rows_of_keys(self._viewer.older.excluded_keys(finished=False)))
+            seen.update(self._older(disliked=True))
         else:
             seen = self._retired | self.plays.keys()
         for owner_id in (self._user_id, *self._viewer.merged) if self._user_id else ():
@@ -101,6 +101,11 @@ class ViewerProgress:
         if self._scenario.rewatch:
             ahead, spent = chain(ahead, places), self._disliked
         return next((row for row in ahead if mask[row] and not spent(row)), None)
+
+    def _older(self, **marks: bool) -> set[int]:
+        if not (older := self._viewer.older):
+            return set()
+        return set(self._index.store.rows_of_short_keys(older.keys(**marks)).tolist()) - {-1}
 
     def _latest_of(self, episodes: dict[int, int]) -> int | None:
         # A few seconds of an episode, by autoplay or by mistake, do not move the viewer's place in a series.

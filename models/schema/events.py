@@ -1,5 +1,6 @@
 """Playback records as producers send them, and the checked events that they become."""
 
+from collections.abc import Mapping
 from operator import attrgetter
 from typing import Annotated, Any, Literal
 
@@ -20,9 +21,11 @@ from .fields import (
     parse_time,
 )
 from .languages import language_code
+from .settings import RESTRICTIONS, SettingsChange, SettingsRecord, changed_settings
 
 # The kinds of event. Plain integers compare faster than enum members. They are stored: never renumber them.
 START, PROGRESS, SEEK, PAUSE, END, SUMMARY, OPINION, IMPRESSION = range(8)
+CLICK, SAVE, UNSAVE, UNRATE, NOT_INTERESTED, SETTINGS = range(8, 14)
 # Operations on a viewer travel in the same ordered log as their plays.
 ERASE, FORGET, DISMISS, MERGE, ABSORB, SIGN_OUT = range(16, 22)
 
@@ -36,9 +39,17 @@ EVENT_TYPES = {
     "like": OPINION,
     "dislike": OPINION,
     "impression": IMPRESSION,
+    "click": CLICK,
+    "save": SAVE,
+    "unsave": UNSAVE,
+    "unrate": UNRATE,
+    "not_interested": NOT_INTERESTED,
+    "settings": SETTINGS,
     "sign_in": MERGE,
     "sign_out": SIGN_OUT,
 }
+
+Scope = Literal["video", "series", "owner"]
 
 UNDATED = 1.0  # the `received` of a play of unknown time, which counts as earlier than any erasure
 
@@ -50,7 +61,7 @@ _MAX_LOOPED_S = 600
 class Playback(Struct, gc=False, omit_defaults=True):
     """One report from a player. It needs a `user_id` or an `anonymous_id`, and a `type` or `watched`.
 
-    All but `sign_in` and `sign_out` need a `video_id`.
+    All but `settings`, `sign_in` and `sign_out` need a `video_id`.
     """
 
     video_id: Id | None = None
@@ -68,9 +79,10 @@ class Playback(Struct, gc=False, omit_defaults=True):
     subtitle_language: Language = None
     recommendation_id: OptionalId = None
     undated: bool = False  # `timestamp` only stands in for a time that is not known
+    scope: Literal["video", "series", "owner", ""] | None = None  # of `not_interested`
 
 
-class Event(Struct, array_like=True, gc=False):
+class Event(Struct, array_like=True, gc=False, omit_defaults=True):
     """A checked record, or an operation on a viewer. Stored as an array: add fields at the end only."""
 
     user_id: str
@@ -87,23 +99,55 @@ class Event(Struct, array_like=True, gc=False):
     recommendation_id: str | None = None
     linked_id: str | None = None  # a play's anonymous id; the account of MERGE and SIGN_OUT; ABSORB's guest
     received: float | None = None  # when it arrived, if that was before `time`
-    state: bytes | None = None  # ABSORB's encoded viewer
+    state: bytes | None = None  # ABSORB's encoded viewer; the changed fields of SETTINGS, as JSON
     hops: int = 0  # how many merged ids have passed it on
     own_only: bool = False  # sent with a viewer's token, so it must not be passed on to an account
     stated: float | None = None  # the device's own time, once the reducer has corrected `time`
     via: tuple[str, float] | None = None  # the id that passed it on, and when that id signed in
+    scope: Scope = "video"  # of NOT_INTERESTED
 
 
 _decoder = msgspec.json.Decoder(Playback)
+_settings_decoder = msgspec.json.Decoder(SettingsRecord)
 
 
 def decode_event(raw: bytes | msgspec.Raw | None, received: float) -> Event:
     """Check one JSON record. `received` is its time, unless it states one."""
-    return _checked(decode_record(_decoder, raw), received)
+    event = _checked(decode_record(_decoder, raw), received)
+    if event.kind == SETTINGS:
+        event.state = _settings_state(decode_record(_settings_decoder, raw))
+    return event
 
 
 def convert_event(fields: Any, received: float) -> Event:
-    return convert_python(fields, Playback, _checked, received)
+    event = convert_python(fields, Playback, _checked, received)
+    if event.kind == SETTINGS:
+        event.state = convert_python(fields, SettingsRecord, _settings_state, received)
+    return event
+
+
+def settings_event(user_id: str, fields: Mapping[str, Any], time: float, own_only: bool = False) -> Event:
+    """Changes the viewer's settings. `own_only` is for a change that a viewer's own token asks for."""
+    # Converting drops a missing value, as pandas has them, where here it must clear its field.
+    cleared = {name: None for name, value in fields.items() if value is None}
+
+    def state(change: SettingsChange, _: float) -> bytes:
+        return _settings_state(msgspec.structs.replace(change, **cleared))
+
+    if unknown := cleared.keys() - SettingsChange.__struct_fields__:
+        raise BadRecord(f"Object contains unknown field `{min(unknown)}`")
+    event = Event(user_id, "", SETTINGS, time, own_only=own_only)
+    event.state = convert_python(fields, SettingsChange, state, time)
+    if own_only and restricts(event):
+        raise BadRecord("a viewer's token cannot change `filter` or `territory`")
+    return event
+
+
+def restricts(event: Event) -> bool:
+    """Whether it changes what its viewer may see."""
+    return event.kind == SETTINGS and not msgspec.json.decode(event.state or b"{}").keys().isdisjoint(
+        RESTRICTIONS
+    )
 
 
 def with_sign_ins(events: list[Event]) -> list[Event]:
@@ -114,7 +158,7 @@ def with_sign_ins(events: list[Event]) -> list[Event]:
     sign_ins = [
         Event(event.linked_id, "", MERGE, event.time, linked_id=event.user_id, received=event.received)
         for event in linked
-        if event.linked_id and event.video_id
+        if event.linked_id and event.kind <= SETTINGS
     ]
     # In order of time, so that a device knows who is signed in before it passes an anonymous play on.
     return sorted(sign_ins + events, key=attrgetter("time"))
@@ -135,10 +179,17 @@ def _checked(record: Playback, received: float) -> Event:
         time, arrival = arrival or time, UNDATED
 
     name, watched = record.type, record.watched
-    if name in ("sign_in", "sign_out"):
+    kind = EVENT_TYPES.get(name, SUMMARY)  # pyright: ignore[reportArgumentType, reportCallIssue]
+    if kind > SETTINGS:
         return _sign_in_or_out(record, time, arrival)
+    if kind == SETTINGS:
+        return Event(str(user_id), "", kind, time, linked_id=linked_id, received=arrival)
     if record.video_id is None:
         raise BadRecord("Object missing required field `video_id`")
+    if kind >= CLICK:
+        event = Event(str(user_id), str(record.video_id), kind, time, linked_id=linked_id, received=arrival)
+        event.recommendation_id, event.scope = optional_id(record.recommendation_id), record.scope or "video"
+        return event
     if watched and watched > MAX_LOOPS and not 0 < watched * (record.duration_s or 0) <= _MAX_LOOPED_S:
         raise BadRecord(
             f"`watched` is {watched:g}, which looks like a percent. It is a share: send {watched / 100:g} "
@@ -146,17 +197,14 @@ def _checked(record: Playback, received: float) -> Event:
         )
     opinion = -1 if record.disliked or name == "dislike" else 1 if record.liked or name == "like" else 0
     if name is not None:
-        kind = EVENT_TYPES[name]
         if record.position_s is None and (kind == PROGRESS or kind == SEEK):  # noqa: SIM109
             if watched is None:
                 raise BadRecord(f"a `{name}` record needs `position_s`")
             kind = SUMMARY
-    elif watched is not None:
-        kind = SUMMARY
-    elif opinion:
+    elif watched is None:
+        if not opinion:
+            raise BadRecord("the record needs `type` or `watched`")
         kind = OPINION
-    else:
-        raise BadRecord("the record needs `type` or `watched`")
 
     session_id, recommendation_id = record.session_id, record.recommendation_id
     subtitles, audio = record.subtitle_language, record.audio_language
@@ -177,6 +225,10 @@ def _checked(record: Playback, received: float) -> Event:
         linked_id,
         arrival,
     )
+
+
+def _settings_state(record: SettingsRecord, _received: float = 0) -> bytes:
+    return msgspec.json.encode(changed_settings(record))
 
 
 def _sign_in_or_out(record: Playback, time: float, arrival: float | None) -> Event:

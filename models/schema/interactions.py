@@ -13,17 +13,23 @@ SEQUENCE_FACTS = np.dtype([("time", "<f8"), ("watched", "<f4"), ("rating", "<f4"
 pack_facts = struct.Struct("<dff").pack
 
 
-class UserSequence(Struct, array_like=True, gc=False):
-    """A viewer's latest videos, each once, oldest first: all that the ranking knows of a viewer."""
+class UserSequence(Struct, array_like=True, gc=False, omit_defaults=True):
+    """All that the ranking knows of a viewer. `index/history.py` and `index/long_history.py` read it."""
 
-    videos: list[str] = []
+    videos: list[str] = []  # the latest, each once, oldest first
     facts: bytes = b""  # one SEQUENCE_FACTS record for each video; `time` is when it was last played
     length: int = 0  # how many videos the viewer has played in all
     utc_offset_min: int = 0
     language: str | None = None
+    tags: dict[str, float] = {}  # the tag profile, without IDF. An interaction has only its strongest tags.
+    interests: tuple[str, ...] = ()  # tags that the viewer has named
+    # The rest is set for a lookup, and never travels in an interaction.
+    older: bytes = b""  # the videos before `videos`, as `schema/older.py` packs them
+    declined: tuple[str, ...] = ()  # the videos that the viewer is not interested in
+    saved: tuple[str, ...] = ()  # My list
 
 
-class Interaction(Struct, array_like=True, gc=False):
+class Interaction(Struct, array_like=True, gc=False, omit_defaults=True):
     """A play has begun, or has moved on enough to be worth counting."""
 
     viewer: int  # a keyed hash of the viewer's id
@@ -39,3 +45,8 @@ class Interaction(Struct, array_like=True, gc=False):
     sequence: UserSequence | None = None  # the videos before this one: when `first`, and on passing half
     recommendation_id: str | None = None  # on the first interaction of a play that names its list
     erased: bool = False  # no play: forget all that is held under `viewer`. `video_id` is empty.
+    clicked: bool = False  # no play: a click on the video's card. It has `sequence`.
+    length: int = 0  # how many other videos the viewer has played
+    was_watched_s: float = 0  # all the seconds that the viewer had played of the video, before this event
+    watched_s: float = 0  # and after it
+    territory: str | None = None  # the viewer's setting

@@ -6,6 +6,7 @@ from ..catalog import NO_FACTS, Catalog, Erasure
 from ..schema.events import Event
 from ..schema.interactions import Interaction
 from ..schema.ratings import SCALES, Scale
+from ..schema.videos import LIVE
 from .plays import Play
 from .viewer import Viewer
 
@@ -51,10 +52,18 @@ class ReducerContext:
         return viewer
 
     def restamp(self, play: Play) -> None:
-        duration_s, _, stamp, video_id = self.facts.get(play.video_id, NO_FACTS)[:4]
-        play.stamp, play.video_id = stamp ^ self.salt, video_id or play.video_id
-        if duration_s and duration_s != play.duration_s:
-            play.opened().duration_s = duration_s
-            if play.reports or play.settled:
+        facts = self.facts.get(play.video_id, NO_FACTS)
+        play.stamp, play.video_id = facts.stamp ^ self.salt, facts.video_id or play.video_id
+        duration_s, live = facts.duration_s, facts.asset_type == LIVE
+        if (duration_s and duration_s != play.duration_s) or (live != play.live and facts.video_id):
+            # What a player gives as a live stream's duration is only how much it has buffered.
+            play.opened().duration_s, play.live = duration_s or (None if live else play.duration_s), live
+            if play.reports or play.settled_at:
                 play.measure()
-        play.rate(self.scale)
+        play.rating = play.rating_of(play.watched, play.opinion, self.scale)
+
+    def without_play(self, user_id: str, video_id: str, time: float, key: int = 0) -> Interaction:
+        """An interaction that says nothing yet. `key` picks one of the hashes that the viewer may have."""
+        return Interaction(
+            self.catalog.hasher.viewer_hash(user_id, key), video_id, time, False, False, 0, 0, 0, 0
+        )

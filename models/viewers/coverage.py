@@ -3,19 +3,23 @@
 from bisect import bisect_left
 from collections.abc import Iterable
 
-from ..schema.events import END, PROGRESS, SEEK, START
+from ..schema.events import END, PAUSE, PROGRESS, SEEK, START
 
 # Time and position are whole milliseconds, so that sums do not depend on their order.
 Report = tuple[int, int, int, int]  # time, session, position, kind
 Reports = tuple[Report, ...]
-Span = tuple[int, int]
+Stretch = tuple[int, int, int]  # the positions from and to which the video played, and when that ended
 
 JOINED = 15  # a heartbeat that stands for a steady run of them, back to its session's previous report
 THE_END = 2**40  # the position of an `end` that states none
 
-_FASTEST = 3  # times normal speed; anything quicker is a jump
+# Times normal speed. Players' menus end at 4, and a browser plays at up to 16. A jump can look like either,
+# but the next stretch does not have the same speed.
+_FASTEST, _FASTEST_IF_KEPT_UP, _SAME_SPEED = 4.2, 16.8, 0.1
 _ROUNDING_MS = 1500  # many players report whole seconds
 _STEADY_GAP_MS = 60_000
+_SILENCE_MS = 600_000  # a player that has sent no heartbeat for longer was not playing
+_LONGEST_SITTING_MS = 8 * 3_600_000
 
 
 def is_steady(earlier: Report, later: Report) -> bool:
@@ -58,26 +62,66 @@ def with_report(reports: Reports, report: Report) -> Reports:
     return tuple(merged)
 
 
-def seen_spans(reports: Reports, settled: Iterable[Span], length_ms: int) -> list[Span]:
-    """The stretches played, in order and without overlap. `length_ms` is THE_END while it is unknown."""
-    spans = list(settled)
-    if not spans and len(reports) == 1 and reports[0][3] == END:
-        spans.append((0, reports[0][2]))  # some platforms report completions and nothing else
+def stretches_of(reports: Reports, length_ms: int, settled_at: int = 0) -> list[Stretch]:
+    """What was played between each report and the one before it in its session, in order of time.
+
+    `length_ms` is THE_END while it is unknown. Reports up to `settled_at` may have lost their neighbours.
+    """
+    stretches: list[Stretch] = []
+    previous: dict[int, Report] = {}
+    hurried: dict[int, tuple[float, Stretch]] = {}  # by session: a speed that the next stretch may confirm
+    only_ends = not settled_at
+    for report in reports:
+        time, session, position, kind = report
+        earlier, before = previous.get(session), hurried.pop(session, None)
+        previous[session], end = report, min(position, length_ms)
+        if kind != END:
+            only_ends = False
+        elif only_ends or (earlier is None and position == THE_END and time > settled_at):
+            stretches.append((0, end, time))  # some platforms report completions and nothing else
+            continue
+        if earlier is None or kind in (START, SEEK) or (moved := end - earlier[2]) <= 0:
+            continue
+        stretch, elapsed = (earlier[2], end, time), time - earlier[0]
+        if kind == JOINED or moved <= elapsed * _FASTEST + _ROUNDING_MS:
+            stretches.append(stretch)
+        elif elapsed and moved <= elapsed * _FASTEST_IF_KEPT_UP + _ROUNDING_MS:
+            hurried[session] = moved / elapsed, stretch
+            if before and abs(moved - before[0] * elapsed) <= max(_ROUNDING_MS, moved * _SAME_SPEED):
+                stretches += [stretch] if before[1] in stretches[-4:] else [before[1], stretch]
+    return stretches
+
+
+def union(stretches: Iterable[Stretch], length_ms: int = THE_END) -> list[Stretch]:
+    """In order of position, and without overlap. Each has the latest time of its parts."""
+    joined: list[Stretch] = []
+    for start, end, time in sorted(stretches):
+        end = min(end, length_ms)
+        if joined and start <= joined[-1][1]:
+            first, last, latest = joined[-1]
+            joined[-1] = first, max(end, last), max(time, latest)
+        elif start < end:
+            joined.append((start, end, time))
+    return joined
+
+
+def total_ms(stretches: Iterable[Stretch]) -> int:
+    return sum([end - start for start, end, _ in stretches])
+
+
+def time_watched_ms(reports: Reports, live: bool, after: int) -> int:
+    """How long the player ran, by the clock. A live stream's playhead may stand still, or slide backwards."""
+    watched = 0
     previous: dict[int, Report] = {}
     for report in reports:
         time, session, position, kind = report
-        earlier = previous.get(session)
-        previous[session] = report
-        if earlier is None or kind in (START, SEEK):
+        earlier, previous[session] = previous.get(session), report
+        if earlier is None or time <= after or kind == START:
             continue
-        moved = min(position, length_ms) - earlier[2]
-        if kind == JOINED or moved <= (time - earlier[0]) * _FASTEST + _ROUNDING_MS:
-            spans.append((earlier[2], position))
-    union: list[Span] = []
-    for start, end in sorted(spans):
-        end = min(end, length_ms)
-        if union and start <= union[-1][1]:
-            union[-1] = (union[-1][0], max(end, union[-1][1]))
-        elif start < end:
-            union.append((start, end))
-    return union
+        elapsed, moved = time - max(earlier[0], after), position - earlier[2]
+        if kind == JOINED or (kind != SEEK and 0 < moved <= time - earlier[0] + _ROUNDING_MS):
+            watched += min(moved, elapsed)
+        elif earlier[3] not in (PAUSE, END) and (moved or live or not position):
+            whole_sitting = earlier[3] == START and kind in (PAUSE, END)  # from a player with no heartbeats
+            watched += elapsed if elapsed <= (_LONGEST_SITTING_MS if whole_sitting else _SILENCE_MS) else 0
+    return watched

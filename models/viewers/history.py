@@ -1,17 +1,22 @@
-"""Handlers for the events that change a viewer's history: plays, impressions, removals and dismissals."""
+"""Handlers for the events that change a viewer's history: plays, opinions, impressions and removals."""
 
 import math
 from bisect import bisect_right
 
+from msgspec.structs import replace
+
 from ..catalog import NO_FACTS
-from ..schema.events import Event
+from ..schema.events import OPINION, SUMMARY, Event
 from ..schema.fields import id_key
 from ..schema.interactions import FINISHED, MOSTLY_WATCHED, Interaction
-from ..schema.ratings import QUICK_SKIP, rate
+from ..schema.older import opinion_of, share_of
+from ..schema.ratings import QUICK_SKIP
+from ..schema.videos import LIVE
 from .context import Effects, ReducerContext
-from .older import MAX_OLDER
+from .older import MAX_OLDER, TRIMMED_AT_ONCE
 from .plays import FEW_REPORTS, Play
-from .viewer import MAX_PLAYS, Viewer
+from .retiring import recall, retire_surplus, says_more
+from .viewer import MAX_PLAYS, NO_CHOICES, Viewer
 
 _MAX_IMPRESSED = 300  # videos
 _MAX_IMPRESSIONS = 6  # of each
@@ -28,7 +33,7 @@ _NEXT_MILESTONE_SHARE = [
 def on_heartbeat(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
     """Most events only extend the newest play. `on_report` gives the same result, more slowly."""
     if viewer.plays and (play := viewer.plays[-1]).video_id == event.video_id:  # noqa: SIM102
-        if not (viewer.forgotten and _was_removed(viewer, event)) and play.extend(event):
+        if not (viewer.forgotten and viewer.has_removed(event)) and play.extend(event):
             if (told := play.told_percent) < 100 and play.watched >= _NEXT_MILESTONE_SHARE[told]:
                 return (_interaction(context, viewer, len(viewer.plays) - 1, event, play.opinion),)
             return ()
@@ -37,31 +42,38 @@ def on_heartbeat(context: ReducerContext, viewer: Viewer, event: Event) -> Effec
 
 def on_report(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
     plays, video_id = viewer.plays, event.video_id
-    if viewer.forgotten and _was_removed(viewer, event):
+    if viewer.forgotten and viewer.has_removed(event):
         return ()
-    if event.time <= viewer.retired_until and _note_if_retired(viewer, event):
-        return ()
+    if event.opinion and viewer.choices.is_taken_back(video_id, event.time):
+        if event.kind == OPINION:
+            return ()
+        event = replace(event, opinion=0)
+    old = event.time <= viewer.retired_until
     at = len(plays) - 1 if plays and plays[-1].video_id == video_id else viewer.index_of(video_id)
+    state = viewer.older.state_of(video_id) if at is None and viewer.older else None
+    if old and _is_repeat(viewer, event, at, state):
+        return ()
     if plays and at != len(plays) - 1:
         context.restamp(plays[-1])  # heartbeats leave it unrated
-    facts = context.facts.get(video_id, NO_FACTS)
-    if at is None:
+    facts, new = context.facts.get(video_id, NO_FACTS), at is None and state is None
+    if new:
         play = Play(video_id, event.time, 0, facts.duration_s)
+        play.live = facts.asset_type == LIVE
     else:
-        play = plays[at].opened()
-        if facts.duration_s != play.duration_s:
+        play = recall(viewer, video_id, state or 0) if at is None else plays[at].opened()
+        if play.stamp != facts.stamp ^ context.salt:
             context.restamp(play)
-    if event.duration_s and not facts.duration_s and event.duration_s > (play.duration_s or 0):
+    if event.duration_s and not (facts.duration_s or play.live) and event.duration_s > (play.duration_s or 0):
         play.duration_s = event.duration_s
         play.measure()
 
     was_opinion, was_summary, was_latest = play.opinion, play.summary, play.latest
-    begun = play.record(event)
+    was_watched_s = 0.0 if new else play.watched_s
+    begun = play.record(event) and not (old and play.recalled)
     play.stamp = facts.stamp ^ context.salt
-    play.rate(context.scale)
-    new = at is None and not viewer.older.has(video_id)
+    play.rating = play.rating_of(play.watched, play.opinion, context.scale)
     if at is None or at != len(plays) - 1 or play.latest < was_latest:
-        at = _place(context, viewer, play, at)
+        at = place(context, viewer, play, at)
         viewer.length += new
 
     effects: Effects = ()
@@ -76,57 +88,63 @@ def on_report(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
         or (percent != told and (percent < told or play.summary != was_summary))
     ):
         effects = (_interaction(context, viewer, at, event, was_opinion, begun, new, credit),)
+        if begun or credit:
+            effects[0].was_watched_s = was_watched_s
     if len(plays) > MAX_PLAYS:
-        _retire_oldest(viewer)
+        retire_surplus(context, viewer, play if event.kind != SUMMARY or not new else None)
+    return effects
+
+
+def on_unrate(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
+    viewer.own_choices().unrate(event.video_id, event.time)
+    return take_back(context, viewer, event)
+
+
+def take_back(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
+    """Clear an earlier like or dislike. A video that was never played leaves the history with it."""
+    at = viewer.index_of(event.video_id)
+    if at is None:
+        if not opinion_of(state := viewer.older.state_of(event.video_id) or 0):
+            return ()
+        context.restamp(play := recall(viewer, event.video_id, state))
+        at = place(context, viewer, play, None)
+    play, effects = viewer.plays[at], ()
+    if (was_opinion := play.opinion) and play.opened().opinion_at <= event.time:
+        play.opinion = play.opinion_at = 0
+        context.restamp(play)
+        effects = (_interaction(context, viewer, at, event, was_opinion),)
+        if play.earliest is None:
+            del viewer.plays[at]
+            viewer.length, effects[0].rating = viewer.length - 1, 0.0
+        viewer.drop_profile()
+    retire_surplus(context, viewer, play)
     return effects
 
 
 def on_impression(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
-    _add_impressions(viewer, event.video_id, [event.time])
+    add_impressions(viewer, event.video_id, [event.time])
     return ()
 
 
 def on_forget(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
-    if not _was_removed(viewer, event):
+    if not viewer.has_removed(event):
         at = viewer.index_of(event.video_id)
         until = event.time if at is None else max(event.time, viewer.plays.pop(at).latest)
-        viewer.length -= viewer.older.discard(event.video_id) or at is not None
-        _add_forgotten(viewer, id_key(event.video_id), until)
+        viewer.length -= viewer.forget_older(event.video_id) or at is not None
+        if viewer.choices.clicks:
+            viewer.choices.clicks = [each for each in viewer.choices.clicks if each[1] != event.video_id]
+        add_forgotten(viewer, id_key(event.video_id), until)
         viewer.drop_profile()
     return ()
 
 
 def on_dismiss(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
-    at = viewer.index_of(event.video_id)
-    if at is not None and event.time > ((play := viewer.plays[at]).dismissed_at or 0):
+    if (play := viewer.play_of(event.video_id)) and event.time > (play.dismissed_at or 0):
         play.dismissed_at = max(event.time, play.latest)
+        if viewer.index_of(event.video_id) is None:
+            viewer.kept.update(play)
         viewer.past_changed = True
     return ()
-
-
-def merge_history(context: ReducerContext, viewer: Viewer, other: Viewer) -> None:
-    """Add another's history to the viewer's. An older copy of their own adds nothing."""
-    context.refresh(viewer)
-    viewer.length += viewer.older.merge(other.older, but_for=list(viewer.forgotten))
-    viewer.retired_until = max(viewer.retired_until, other.retired_until)
-    for play in other.plays:
-        if play.latest <= max(viewer.erased_until, viewer.forgotten.get(id_key(play.video_id), -math.inf)):
-            continue
-        at = viewer.index_of(play.video_id)
-        if at is None:
-            viewer.length += not viewer.older.has(play.video_id)
-        else:
-            viewer.plays[at].opened().absorb(play.opened())
-            play = viewer.plays[at]
-        context.restamp(play)
-        _place(context, viewer, play, at)
-    for key, until in other.forgotten.items():
-        _add_forgotten(viewer, key, max(until, viewer.forgotten.get(key, until)))
-    for video_id, times in other.impressions.items():
-        _add_impressions(viewer, video_id, times)
-    while len(viewer.plays) > MAX_PLAYS:
-        _retire_oldest(viewer)
-    viewer.drop_profile()
 
 
 def _interaction(
@@ -139,12 +157,16 @@ def _interaction(
     new: bool = False,
     credit: str | None = None,
 ) -> Interaction:
-    play = viewer.plays[at]
-    percent, told = play.percent, play.told_percent
+    play, scale = viewer.plays[at], context.scale
+    percent, told, watched_s = play.percent, play.told_percent, play.watched_s
     play.told_percent = percent
     play.credited = play.credited or credit is not None
-    # Removing a video from history must not make its next play the first again, which feeds trends.
+    # Removing a video from history, or a like, must not make the next one the first, which feeds trends.
     first = new and not (viewer.forgotten and id_key(play.video_id) in viewer.forgotten)
+    territory = None
+    if viewer.choices is not NO_CHOICES:
+        first = first and not (event.kind == OPINION and play.video_id in viewer.choices.unrates)
+        territory = viewer.choices.setting("territory")
     return Interaction(
         context.catalog.hasher.viewer_hash(event.user_id),
         play.video_id,
@@ -153,15 +175,21 @@ def _interaction(
         first,
         told / 100,
         percent / 100,
-        0.0 if new else rate(told / 100, was_opinion, context.scale),
-        rate(percent / 100, play.opinion, context.scale),
+        0.0 if new else play.rating_of(told / 100, was_opinion, scale),
+        play.rating_of(percent / 100, play.opinion, scale),
         play.opinion if play.opinion != was_opinion else 0,
-        viewer.sequence(at) if first or told < 100 * MOSTLY_WATCHED <= percent else None,
+        viewer.sequence_before(at, first) if first or told < 100 * MOSTLY_WATCHED <= percent else None,
         credit,
+        False,
+        False,
+        viewer.length - 1,
+        watched_s,
+        watched_s,
+        territory,
     )
 
 
-def _place(context: ReducerContext, viewer: Viewer, play: Play, was_at: int | None) -> int:
+def place(context: ReducerContext, viewer: Viewer, play: Play, was_at: int | None) -> int:
     """Put the play where its time says, and keep the profile in step. Returns its index."""
     plays = viewer.plays
     if was_at is not None:
@@ -190,28 +218,19 @@ def _order(play: Play) -> tuple[float, int, str]:
     return play.latest, len(play.video_id), play.video_id
 
 
-def _was_removed(viewer: Viewer, event: Event) -> bool:
-    return (event.received or event.time) <= viewer.forgotten.get(id_key(event.video_id), -math.inf)
+def _is_repeat(viewer: Viewer, event: Event, at: int | None, state: int | None) -> bool:
+    """For an event from before the latest plays: whether it must be taken for one that has been counted."""
+    play = viewer.kept.get(event.video_id) if at is None else viewer.plays[at]
+    if play:
+        return play.opened().recalled and not says_more(
+            event.watched, event.opinion, play.watched, play.opinion
+        )
+    if state is None:  # it may have left `older` too
+        return viewer.length > MAX_PLAYS + MAX_OLDER - TRIMMED_AT_ONCE
+    return not says_more(event.watched, event.opinion, share_of(state), opinion_of(state))
 
 
-def _note_if_retired(viewer: Viewer, event: Event) -> bool:
-    """Whether an old event's play has been counted and has left `plays`. Then only its flags can change."""
-    if not viewer.older.has(event.video_id):
-        return viewer.length > MAX_PLAYS + MAX_OLDER  # it may have left `older` too
-    if event.opinion < 0 or (event.watched or 0) >= FINISHED:
-        viewer.older.add(event.video_id, event.watched or 0, event.opinion)
-        viewer.past_changed = True
-    return True
-
-
-def _retire_oldest(viewer: Viewer) -> None:
-    oldest = viewer.plays.pop(0)
-    viewer.older.add(oldest.video_id, oldest.watched, oldest.opinion)
-    viewer.retired_until = max(viewer.retired_until, oldest.latest)
-    viewer.past_changed = True
-
-
-def _add_impressions(viewer: Viewer, video_id: str, times: list[float]) -> None:
+def add_impressions(viewer: Viewer, video_id: str, times: list[float]) -> None:
     if viewer.index_of(video_id) is not None:
         return
     shown = viewer.impressions
@@ -221,7 +240,7 @@ def _add_impressions(viewer: Viewer, video_id: str, times: list[float]) -> None:
     viewer.past_changed = True
 
 
-def _add_forgotten(viewer: Viewer, key: int, until: float) -> None:
+def add_forgotten(viewer: Viewer, key: int, until: float) -> None:
     viewer.forgotten[key] = until
     if len(viewer.forgotten) > _MAX_FORGOTTEN:
         del viewer.forgotten[next(iter(viewer.forgotten))]

@@ -15,7 +15,7 @@ from ..schema.fields import id_digest
 from ..schema.interactions import Interaction
 from .clock import MAX_RUNS, with_time
 from .context import Effects, ReducerContext
-from .history import merge_history
+from .merging import merge_history
 from .sign_ins import add_sign_in, erase_account, extend_sign_in, owner_at, signed_in_at
 from .viewer import Viewer
 
@@ -44,8 +44,8 @@ def on_sign_in(context: ReducerContext, device: Viewer, event: Event) -> Effects
     if device.account == account:
         guest = device.take_history()
     else:  # the sign-in came late, and the device has moved on since
-        guest = device.take_plays(lambda play: owner_at(device.sign_ins, play.latest)[1] == account)
-    guest.take_plays(lambda play: play.latest <= erased_until)
+        guest = device.take_part(lambda time: owner_at(device.sign_ins, time)[1] == account)
+    guest.take_part(lambda time: time <= erased_until)
     via = event.user_id, event.time
     return [
         Event(account, "", ABSORB, event.time, linked_id=event.user_id, state=part, hops=1, via=via)
@@ -71,7 +71,7 @@ def on_absorb(context: ReducerContext, account: Viewer, event: Event) -> Effects
     for merged_id in (event.linked_id, *guest.merged):
         if merged_id is not None and merged_id != event.user_id:
             _link(account, merged_id)
-    merge_history(context, account, guest)
+    merge_history(context, account, guest, as_guest=event.linked_id is not None)
     return ()
 
 
@@ -107,11 +107,8 @@ def on_erase(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
 
 def erased_interactions(context: ReducerContext, user_id: str, time: float) -> list[Interaction]:
     """Tells the ranking to forget a viewer, under every hash that it may know them by."""
-    hasher = context.catalog.hasher
-    return [
-        Interaction(hasher.viewer_hash(user_id, key), "", time, False, False, 0, 0, 0, 0, erased=True)
-        for key in range(len(hasher.keys))
-    ]
+    keys = range(len(context.catalog.hasher.keys))
+    return [replace(context.without_play(user_id, "", time, key), erased=True) for key in keys]
 
 
 def refuse_if_erased(viewer: Viewer, erasure: Erasure, event: Event) -> Effects | None:

@@ -1,73 +1,121 @@
-"""What stays of the videos before a viewer's latest ones: eight bytes each, oldest first."""
+"""A viewer's long memory: the videos before their latest ones, in brief and oldest first."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
-from ..schema.fields import id_key
-from ..schema.interactions import FINISHED
+from ..schema.older import (
+    HAS_OPINION,
+    IS_CLIP,
+    IS_DISLIKED,
+    SHORT_KEY_SHIFT,
+    STATE_BITS,
+    WAS_FINISHED,
+    WAS_PLAYED,
+    keys_and_states,
+    opinion_flags,
+    pack_state,
+    share_of,
+    share_rating_of,
+    short_key,
+)
+from ..schema.ratings import COMPLETE, NEUTRAL
 
 MAX_OLDER = 10_000  # 80 KB, and more than the heaviest viewer in the public logs has
+TRIMMED_AT_ONCE = 100  # since choosing them means reading every entry
 
-_FINISHED_BIT, _DISLIKED_BIT = 1, 2
+_STATE = (1 << STATE_BITS) - 1
 
 
 class OlderVideos(bytearray):
-    """Each entry is a little-endian integer: the video's `id_key`, then two flag bits."""
+    """`schema/older.py` describes an entry."""
 
     __slots__ = ()
 
-    def has(self, video_id: str) -> bool:
-        return bool(self) and self._start(id_key(video_id)) >= 0
+    @classmethod
+    def of_format_1(cls, stored: bytes) -> "OlderVideos":
+        """Its entries were an `id_key`, a bit for disliked and a bit for finished."""
+        entries = np.frombuffer(stored, "<u8")
+        finished = pack_state(WAS_PLAYED | WAS_FINISHED, COMPLETE, 1)
+        other = pack_state(WAS_PLAYED, NEUTRAL, 0)
+        states = np.array([other, finished, other | IS_DISLIKED, finished | IS_DISLIKED], "<u8")[entries & 3]
+        older = cls((entries >> (2 + SHORT_KEY_SHIFT) << STATE_BITS | states).tobytes())
+        older._trim()
+        return older
 
-    def add(self, video_id: str, watched: float, opinion: int) -> None:
-        key = id_key(video_id)
-        flags = _FINISHED_BIT * (watched >= FINISHED) | _DISLIKED_BIT * (opinion < 0)
-        if (start := self._start(key)) >= 0:
-            self[start] |= flags
-        else:
-            self.extend((key << 2 | flags).to_bytes(8, "little"))
+    def state_of(self, video_id: str) -> int | None:
+        start = self._start(short_key(video_id)) if self else -1
+        return None if start < 0 else self[start] | self[start + 1] << 8
+
+    def append_state(self, video_id: str, state: int) -> None:
+        """For a video that has no entry."""
+        self.extend((short_key(video_id) << STATE_BITS | state).to_bytes(8, "little"))
+        if len(self) > 8 * MAX_OLDER:
             self._trim()
 
+    def set_state(self, video_id: str, state: int) -> None:
+        """For a video that has one."""
+        start = self._start(short_key(video_id))
+        self[start : start + 2] = state.to_bytes(2, "little")
+
     def discard(self, video_id: str) -> bool:
-        if (start := self._start(id_key(video_id))) >= 0:
+        if (start := self._start(short_key(video_id)) if self else -1) >= 0:
             del self[start : start + 8]
         return start >= 0
 
-    def merge(self, other: "OlderVideos", but_for: list[int]) -> int:
-        """Add the other's videos, except those with these keys. Returns how many were new."""
-        flags: dict[int, int] = {}
-        theirs = other._array()[~np.isin(other._array() >> 2, np.array(but_for, np.uint64))]
-        for entry in [*self._array().tolist(), *theirs.tolist()]:
-            flags[entry >> 2] = flags.get(entry >> 2, 0) | entry & 3
-        added = len(flags) - len(self) // 8
-        self[:] = np.array([key << 2 | bits for key, bits in flags.items()], "<u8").tobytes()
+    def merge(self, other: "OlderVideos", but_for: Iterable[int]) -> int:
+        """Add the other's videos, except those with these `id_key`s. Returns how many were new."""
+        if not other:
+            return 0
+        states = dict(self.entries())
+        count, left_out = len(states), {key >> SHORT_KEY_SHIFT for key in but_for}
+        for key, state in other.entries():
+            if key not in left_out:
+                states[key] = combined(states[key], state) if key in states else state
+        self[:] = np.array([key << STATE_BITS | state for key, state in states.items()], "<u8").tobytes()
         self._trim()
-        return added
+        return len(states) - count
 
-    def excluded_keys(self, finished: bool = True) -> np.ndarray:
-        """The `id_key` (int64, sorted) of each video that was disliked, or with `finished` also finished."""
-        entries = self._array()
-        flagged = entries[entries & (_DISLIKED_BIT | _FINISHED_BIT * finished) != 0]
-        return np.sort(flagged >> 2).astype(np.int64)
+    def keys(self, finished: bool = False, disliked: bool = False, begun: bool = False) -> np.ndarray:
+        """The short keys of the videos that are any of these things, or with none named, of all."""
+        keys, states = keys_and_states(self)
+        if not (finished or disliked or begun):
+            return keys
+        chosen = states & (WAS_FINISHED * finished | IS_DISLIKED * disliked) != 0
+        return keys[chosen | _begun(states) if begun else chosen]
 
-    def entries(self) -> list[tuple[int, bool, bool]]:
-        """For each video: its `id_key`, whether it was finished, and whether it was disliked."""
-        return [
-            (entry >> 2, bool(entry & _FINISHED_BIT), bool(entry & _DISLIKED_BIT))
-            for entry in self._array().tolist()
-        ]
-
-    def _array(self) -> np.ndarray:
-        return np.frombuffer(bytes(self), "<u8")
+    def entries(self) -> list[tuple[int, int]]:
+        """Each video's short key and state."""
+        keys, states = keys_and_states(self)
+        return list(zip(keys.tolist(), states.tolist(), strict=True))
 
     def _start(self, key: int) -> int:
-        """Where the entry starts, or -1. Its seven bytes without flags are enough to tell it by."""
-        return self.find((key >> 6).to_bytes(7, "little")) - 1 if self else -1
+        """Where the entry starts, or -1."""
+        wanted = key.to_bytes(6, "little")
+        at = self.find(wanted)
+        while at >= 0 and at % 8 != 2:
+            at = self.find(wanted, at + 1)
+        return at - 2 if at >= 0 else -1
 
     def _trim(self) -> None:
-        """Drop the oldest entries, and dislikes last."""
-        if (excess := len(self) // 8 - MAX_OLDER) == 1 and not self[0] & _DISLIKED_BIT:
-            del self[:8]
-        elif excess > 0:
-            entries = self._array()
-            dropped = np.argsort(entries & _DISLIKED_BIT != 0, kind="stable")[:excess]
-            self[:] = np.delete(entries, dropped).tobytes()
+        """Drop clips and skips first and opinions last, and of each kind the oldest."""
+        if (excess := len(self) // 8 - MAX_OLDER) > 0:
+            _, states = keys_and_states(self)
+            worth = 2 * (states & HAS_OPINION != 0) + (_begun(states) & (states & IS_CLIP == 0))
+            dropped = np.argsort(worth.astype(np.int8), kind="stable")[: excess + TRIMMED_AT_ONCE - 1]
+            self[:] = np.delete(np.frombuffer(bytes(self), "<u8"), dropped).tobytes()
+
+
+def combined(own: int, other: int) -> int:
+    """Two states of one video: the greater share, and the first one's opinion if it has one."""
+    flags = (own | other) & (WAS_FINISHED | WAS_PLAYED | IS_CLIP) | (own & HAS_OPINION or other & HAS_OPINION)
+    rating = max(share_rating_of(own), share_rating_of(other))
+    return pack_state(flags, rating, max(share_of(own), share_of(other)))
+
+
+def with_opinion(state: int, opinion: int) -> int:
+    return state & ~HAS_OPINION & _STATE | opinion_flags(opinion)
+
+
+def _begun(states: np.ndarray) -> np.ndarray:
+    return share_rating_of(states) >= NEUTRAL

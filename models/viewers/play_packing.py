@@ -6,12 +6,15 @@ MessagePack spends one byte on a small integer, so each number is stored as its 
 import msgspec
 from msgspec import Struct
 
-from .coverage import Reports, Span
+from .coverage import Reports
+from .viewing import Summaries
 
 UNRATED = -1  # a stamp that no facts have
 
+_Stored = tuple[int, ...]  # a stretch. Format 1 gave them no time.
+
 _KINDS = 16
-_UNNAMED, _CREDITED, _SUMMED_UP, _UNPLAYED = 1, 2, 4, 8
+_UNNAMED, _CREDITED, _SUMMED_UP, _UNPLAYED, _RECALLED, _ONE_SUMMARY = 1, 2, 4, 8, 16, 32
 
 
 class PlayFields(Struct, array_like=True, gc=False):
@@ -39,8 +42,15 @@ class PlayFields(Struct, array_like=True, gc=False):
     sessions: tuple[int, ...] = ()
     credited: bool = False  # an interaction has named the list that this play came from
     opinion_at: float = 0
-    settled: tuple[Span, ...] = ()  # stretches seen, whose reports have been dropped
+    settled: tuple[_Stored, ...] = ()  # stretches whose reports have been dropped
     stated: float = 0  # `latest` by the device's own clock, if that was ahead
+    summaries: Summaries = ()
+    extra_ms: int = 0  # the time played, less `covered_ms`
+    settled_at: int = 0  # the time of the last report that was settled
+    settled_ms: int = 0  # the time played until then
+    recalled: bool = False  # it began as a brief entry of `older`, which had no reports to keep
+    live: bool = False
+    irregular: bool = False  # it is closed, and its viewing does not follow from `watched` and `latest`
 
 
 class _Detail(Struct, array_like=True, gc=False):
@@ -51,9 +61,12 @@ class _Detail(Struct, array_like=True, gc=False):
     earlier_s: int = 0  # from the first report back to `earliest`
     opinion_at: float = 0
     summary: float = 0
-    settled: tuple[Span, ...] = ()
+    settled: tuple[_Stored, ...] = ()
     strays: list[int] = []  # sessions that only a report names
     stated: float = 0
+    summaries: Summaries = ()
+    settled_at: int = 0
+    settled_ms: int = 0
 
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -63,6 +76,10 @@ _decode = msgspec.msgpack.Decoder(_Detail).decode
 def pack_detail(play: PlayFields) -> bytes:
     summed_up = play.summary == play.watched
     flags = _UNNAMED * play.unnamed | _CREDITED * play.credited | _SUMMED_UP * summed_up
+    summaries = play.summaries
+    if summaries and summaries == _one_summary(play):
+        flags, summaries = flags | _ONE_SUMMARY, ()
+    flags |= _RECALLED * play.recalled
     numbers, strays = [], []
     if reports := play.reports:
         latest_ms, seen_ms = _landmarks(play)
@@ -81,6 +98,7 @@ def pack_detail(play: PlayFields) -> bytes:
         earlier_s = _first_second(play) - play.earliest
     fields = [play.told_percent, flags, play.sessions, numbers, earlier_s, play.opinion_at]
     fields += 0 if summed_up else play.summary, play.settled, strays, play.stated
+    fields += summaries, play.settled_at, play.settled_ms
     while fields and not fields[-1]:
         fields.pop()
     return _encode(fields)
@@ -88,10 +106,14 @@ def pack_detail(play: PlayFields) -> bytes:
 
 def unpack_detail(play: PlayFields, packed: bytes) -> None:
     detail = _decode(packed)
-    play.told_percent, play.sessions, play.settled = detail.told_percent, detail.sessions, detail.settled
+    play.told_percent, play.sessions = detail.told_percent, detail.sessions
+    play.settled = detail.settled
     play.unnamed, play.credited = bool(detail.flags & _UNNAMED), bool(detail.flags & _CREDITED)
     play.summary = play.watched if detail.flags & _SUMMED_UP else detail.summary
     play.opinion_at, play.stated = detail.opinion_at, detail.stated
+    play.summaries = _one_summary(play) if detail.flags & _ONE_SUMMARY else detail.summaries
+    play.settled_at, play.settled_ms = detail.settled_at, detail.settled_ms
+    play.recalled = bool(detail.flags & _RECALLED)
     if numbers := detail.reports:
         latest_ms, seen_ms = _landmarks(play)
         known, usual = [0, *detail.sessions, *detail.strays], 0
@@ -102,6 +124,22 @@ def unpack_detail(play: PlayFields, packed: bytes) -> None:
             usual = seen_ms
     if not detail.flags & _UNPLAYED:
         play.earliest = _first_second(play) - detail.earlier_s
+    if not play.settled_at and (play.settled or play.summary):
+        upgrade(play)
+
+
+def upgrade(play: PlayFields) -> None:
+    """Format 1 did not keep when a summary came, or when a settled stretch was played."""
+    before = play.reports[0][0] if play.reports else int(play.latest * 1000 + 0.5)
+    if play.summary and not play.summaries:
+        play.summaries = ((before, play.summary),)
+    if play.settled and not play.settled_at:
+        play.settled = tuple((start, end, before) for start, end in play.settled)
+        play.settled_at, play.settled_ms = before, sum(end - start for start, end, _ in play.settled)
+
+
+def _one_summary(play: PlayFields) -> Summaries:
+    return ((int(play.latest * 1000 + 0.5), play.summary),)
 
 
 def _landmarks(play: PlayFields) -> tuple[int, int]:

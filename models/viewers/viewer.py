@@ -12,22 +12,34 @@ from msgspec import Struct
 
 from ..catalog import NO_FACTS, Erasure, VideoFacts
 from ..schema.arrival import CLOCK_TOLERANCE_S
+from ..schema.events import Event
+from ..schema.fields import id_key
 from ..schema.interactions import UserSequence, pack_facts
+from ..schema.older import short_key
+from ..schema.ratings import NEUTRAL
+from .bookmarks import Bookmarks
+from .choices import Choices
 from .clock import FutureRun
+from .format_1 import pull_back, upgrade_plays
 from .older import OlderVideos
 from .plays import Play
-from .profile import Profile, one_spelling, stepped
+from .profile import ALPHA, Profile, one_spelling, step_size, stepped, strongest
 from .sign_ins import SignIn, signed_in_at
 
 MAX_PLAYS = 100
 NEVER = -math.inf
+NO_CHOICES = Choices()  # shared by all who have made none. `Viewer.own_choices` gives one to change.
 
 _FORMAT = 2
 _SIGNED_IN = 0x80  # a flag on the format
 HEADER_BYTES = 4  # the format, then the size of the slot
 _ROOM_TO_GROW = 48  # bytes, for a play that is reported by heartbeats
+_ALWAYS_STORED = 3  # fields of `_StoredViewer`
 _SHORT_HISTORY = 8  # plays, whose profile takes longer to store than to work out
 _LARGE_BYTES = 200_000  # twice what the heaviest honest viewer takes
+_TAGS_IN_AN_INTERACTION = 32
+_BASE_TAGS = 48
+_SAID_IN_A_SEQUENCE = 100  # the latest videos that were declined, and that were saved
 _IDS_IN_A_PART = 200  # even the longest ids then take under 500 KB
 
 
@@ -47,8 +59,12 @@ class _StoredViewer(Struct, array_like=True, gc=False):
     forgotten: dict[int, float] = {}
     sign_ins: list[SignIn] = []
     future_runs: list[FutureRun] = []
-    erased_until: float = NEVER
+    erased_until: float | None = None
     early_sign_outs: list[tuple[float, bytes]] = []
+    choices: Choices | None = None
+    bookmarks: bytes = b""
+    opinion_times: dict[int, float] = {}
+    base_profile: bytes = b""
 
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -61,9 +77,11 @@ class Viewer:
     """`Viewer()` is someone unknown. The reducer changes viewers; everything else only reads them."""
 
     __slots__ = (
+        "_base",
         "_facts",
         "_profile",
         "_slot",
+        "choices",
         "early_sign_outs",
         "emptied",
         "erased_until",
@@ -71,9 +89,11 @@ class Viewer:
         "forgotten",
         "future_runs",
         "impressions",
+        "kept",
         "length",
         "merged",
         "older",
+        "opinion_times",
         "past_changed",
         "plays",
         "profile_stamp",
@@ -89,6 +109,12 @@ class Viewer:
         # needed, and worked out from the plays while it is empty.
         self._profile: Profile | bytes = b""
         self.profile_stamp = 0  # `stamps()` when it was stored
+        self._base: Profile | bytes = (
+            b""  # the profile before `plays`, while clips have not yet outweighed it
+        )
+        self.choices = NO_CHOICES
+        self.kept = Bookmarks()  # some videos of `older`, whole
+        self.opinion_times: dict[int, float] = {}  # by short key, for the latest opinions in `older`
         self.length = 0  # how many videos were played in all
         self.older = OlderVideos()  # the videos that have left `plays`
         self.retired_until = NEVER  # the time of the newest of those
@@ -115,7 +141,9 @@ class Viewer:
     @property
     def known(self) -> bool:
         """Whether there is anything to show. A device that was signed out is unknown again."""
-        return bool(self.plays or self.impressions or self.merged or self.forgotten or self.account)
+        return bool(
+            self.plays or self.impressions or self.merged or self.forgotten or self.choices or self.account
+        )
 
     @property
     def empty(self) -> bool:
@@ -124,7 +152,9 @@ class Viewer:
 
     @property
     def language(self) -> str | None:
-        """The principal language: that of most recent plays, and of the latest on a tie."""
+        """The principal language: the viewer's setting, or else that of most recent plays."""
+        if self.choices.stated and (stated := self.choices.setting("language")):
+            return stated
         spoken = [play.language for play in reversed(self.plays) if play.language]
         return Counter(spoken).most_common(1)[0][0] if spoken else None
 
@@ -134,16 +164,63 @@ class Viewer:
                 return at
         return None
 
-    def sequence(self, before: int | None = None) -> UserSequence:
-        plays = self.plays[:before]
+    def play_of(self, video_id: str) -> Play | None:
+        """Among the latest plays and the bookmarks."""
+        at = self.index_of(video_id)
+        return self.kept.get(video_id) if at is None else self.plays[at]
+
+    @property
+    def bookmarks(self) -> dict[str, Play]:
+        """Copies of the older plays that are a resume point or a place in a show. They have no rating."""
+        return self.kept.plays() if self.kept else {}
+
+    def has_removed(self, event: Event) -> bool:
+        """Whether the event's video has been removed from the history since."""
+        return (event.received or event.time) <= self.forgotten.get(id_key(event.video_id), NEVER)
+
+    def own_choices(self) -> Choices:
+        """The choices, for a change."""
+        if self.choices is NO_CHOICES:
+            self.choices = Choices()
+        self.past_changed = True
+        return self.choices
+
+    def sequence(self) -> UserSequence:
+        """For a lookup."""
+        sequence = self.sequence_before(len(self.plays), tags=False)
+        if self.plays:
+            newest, rating = self.plays[-1], self.plays[-1].rating
+            if rating < NEUTRAL and newest.playing and not newest.opinion:  # it has begun, and is no skip yet
+                facts = pack_facts(newest.latest, newest.watched, rating := NEUTRAL)
+                sequence.facts = sequence.facts[: -len(facts)] + facts
+            tags = self._facts.get(newest.video_id, NO_FACTS).tags
+            sequence.tags = stepped(self._past_profile(), tags, rating, newest.duration_s)
+        sequence.older = bytes(self.older)
+        if (choices := self.choices) is not NO_CHOICES:
+            sequence.declined = tuple(
+                each.video_id for each in choices.not_interested()[:_SAID_IN_A_SEQUENCE]
+            )
+            sequence.saved = tuple(choices.saved()[:_SAID_IN_A_SEQUENCE])
+        return sequence
+
+    def sequence_before(self, at: int, tags: bool = True) -> UserSequence:
+        """For an interaction: the plays before this index. Only the newest have a tag profile at hand."""
+        plays = self.plays[:at]
         offsets = [play.utc_offset_min for play in self.plays[-8:] if play.utc_offset_min is not None]
-        return UserSequence(
+        sequence = UserSequence(
             [play.video_id for play in plays],
             b"".join([pack_facts(play.latest, play.watched, play.rating) for play in plays]),
-            self.length - (len(self.plays) - len(plays)),
+            self.length - (len(self.plays) - at),
             offsets[-1] if offsets else 0,
             self.language,
         )
+        if tags and at and at >= len(self.plays) - 1:
+            profile = self._past_profile()
+            profile = self._stepped(profile, plays[-1]) if at == len(self.plays) else profile
+            sequence.tags = strongest(profile, _TAGS_IN_AN_INTERACTION)
+        if self.choices.stated:
+            sequence.interests = tuple(self.choices.setting("interests") or ())
+        return sequence
 
     def tags(self) -> Profile:
         """The moving average, without IDF, strongest first."""
@@ -160,6 +237,22 @@ class Viewer:
         elif self.lacks_profile:
             self._past_profile()
 
+    def step_base_profile(self, retired: Play) -> None:
+        """Call it when the oldest play has left. Unless most that follow are clips, it no longer matters."""
+        if self._base or step_size(self.plays[-1].duration_s) < ALPHA:
+            if sum([step_size(play.duration_s) for play in self.plays]) > ALPHA * MAX_PLAYS / 2:
+                self._base = b""
+            else:
+                self._base = self._stepped(self._base_profile(), retired)
+
+    def forget_older(self, video_id: str) -> bool:
+        """Returns whether the video was among the older ones."""
+        if found := self.older.discard(video_id):
+            self._base = b""  # its part in that cannot be taken out
+        self.kept.take(video_id)
+        self.opinion_times.pop(short_key(video_id), None)
+        return found
+
     def drop_profile(self) -> None:
         """Call it when an earlier play, or its video, has changed."""
         self._profile, self.past_changed = b"", True
@@ -170,13 +263,18 @@ class Viewer:
 
     def _past_profile(self) -> Profile:
         if not self._profile:
-            self._profile = reduce(self._stepped, self.plays[:-1], {})
+            self._profile = reduce(self._stepped, self.plays[:-1], self._base_profile())
         elif isinstance(self._profile, bytes):
             self._profile = _decode_profile(self._profile)
         return self._profile
 
+    def _base_profile(self) -> Profile:
+        if isinstance(self._base, bytes):
+            return _decode_profile(self._base) if self._base else {}
+        return self._base
+
     def _stepped(self, profile: Profile, play: Play) -> Profile:
-        return stepped(profile, self._facts.get(play.video_id, NO_FACTS).tags, play.rating)
+        return stepped(profile, self._facts.get(play.video_id, NO_FACTS).tags, play.rating, play.duration_s)
 
     def erase(self, erasure: Erasure) -> None:
         self.__init__(self._facts)
@@ -188,17 +286,21 @@ class Viewer:
         guest = copy(self)
         guest.sign_ins, guest.early_sign_outs, guest.future_runs = [], [], []
         self.plays, self.impressions, self.forgotten, self.older = [], {}, {}, OlderVideos()
+        self.choices, self.kept, self.opinion_times, self._base = NO_CHOICES, Bookmarks(), {}, b""
         self.length, self.retired_until, self.emptied = 0, NEVER, True
         self.drop_profile()
         return guest
 
-    def take_plays(self, chosen: Callable[[Play], bool]) -> "Viewer":
+    def take_part(self, chosen: Callable[[float], bool]) -> "Viewer":
+        """Move the latest plays and the choices of the chosen times to a new viewer."""
         guest = Viewer(self._facts)
-        guest.plays = [play for play in self.plays if chosen(play)]
-        self.plays = [play for play in self.plays if not chosen(play)]
+        guest.plays = [play for play in self.plays if chosen(play.latest)]
+        self.plays = [play for play in self.plays if not chosen(play.latest)]
         if guest.plays:
             self.length, self.emptied = self.length - len(guest.plays), True
             self.drop_profile()
+        if self.choices and guest.own_choices().merge(self.choices, chosen):
+            self.choices, self.emptied = Choices().merge(self.choices, lambda time: not chosen(time)), True
         return guest
 
     def pack(self) -> bytes:
@@ -208,7 +310,9 @@ class Viewer:
                 play.close()
         if self._profile and isinstance(self._profile, dict):
             self._profile = _encode(self._profile)
-        if len(stored := self.encode()) > _LARGE_BYTES:  # a bot that scrubs through every video
+        if isinstance(self._base, dict):
+            self._base = _encode(strongest(self._base, _BASE_TAGS))
+        if len(stored := self.encode()) > _LARGE_BYTES:  # perhaps a bot that scrubs through every video
             for play in self.plays[:-1]:
                 play.shrink()
                 play.close()
@@ -225,12 +329,19 @@ class Viewer:
             profile = held if isinstance(held, bytes) else _encode(held), self.stamps()
         # Only as much of a `_StoredViewer` as is needed.
         past = [self.user_id, [play.stored_form() for play in over], self.length]
-        rare = self.sign_ins or self.future_runs or self.erased_until > NEVER
+        rare = (
+            self.sign_ins or self.future_runs or self.erased_until > NEVER or self.choices is not NO_CHOICES
+        )
         if rare or self.older or self.impressions or self.merged or self.forgotten:
-            past += *profile, bytes(self.older), self.retired_until, self.impressions
-            past += self.merged, None, self.forgotten
-            past += (self.sign_ins, self.future_runs, self.erased_until) if rare else ()
-            past += (self.early_sign_outs,) if rare and self.early_sign_outs else ()
+            retired_until, erased_until = (
+                None if time == NEVER else time for time in (self.retired_until, self.erased_until)
+            )
+            base = self._base if isinstance(self._base, bytes) else _encode(self._base)
+            past += *profile, bytes(self.older), retired_until, self.impressions, self.merged, None
+            past += self.forgotten, self.sign_ins, self.future_runs, erased_until, self.early_sign_outs
+            past += self.choices or None, bytes(self.kept), self.opinion_times, base
+            while len(past) > _ALWAYS_STORED and not past[-1]:
+                past.pop()
         elif profile[0]:
             past += profile
         kind = _FORMAT | _SIGNED_IN * (self.account is not None)
@@ -250,7 +361,12 @@ class Viewer:
             return
         part = Viewer()
         part.older, part.retired_until, part.forgotten = self.older, self.retired_until, self.forgotten
+        part.kept, part.opinion_times = self.kept, self.opinion_times
         yield part.encode()
+        for choices in self.choices.parts(_IDS_IN_A_PART // 2):
+            part = Viewer()
+            part.choices = choices
+            yield part.encode()
         for play in self.plays:
             part = Viewer()
             part.plays = [play]
@@ -275,21 +391,37 @@ class Viewer:
         past = _decode_past(stored[HEADER_BYTES + viewer._slot :])
         viewer.user_id, viewer.plays, viewer.length = past.user_id, past.plays, past.length
         viewer._profile, viewer.profile_stamp = past.profile, past.profile_stamp
+        viewer.impressions, viewer.forgotten, viewer.merged = past.impressions, past.forgotten, past.merged
+        viewer.sign_ins = [(0, past.account)] if past.account else past.sign_ins
+        viewer.early_sign_outs, viewer.future_runs = past.early_sign_outs, past.future_runs
+        if past.erased_until is not None:
+            viewer.erased_until = past.erased_until
+        if past.choices is not None:
+            viewer.choices = past.choices
         if past.retired_until is not None:
-            viewer.older, viewer.retired_until = OlderVideos(past.older), past.retired_until
-            viewer.impressions, viewer.forgotten = past.impressions, past.forgotten
-            viewer.merged = past.merged
-            viewer.sign_ins = [(0, past.account)] if past.account else past.sign_ins
-            viewer.early_sign_outs = past.early_sign_outs
-            viewer.future_runs, viewer.erased_until = past.future_runs, past.erased_until
+            viewer.older = OlderVideos.of_format_1(past.older) if version == 1 else OlderVideos(past.older)
+            viewer.retired_until, viewer.kept = past.retired_until, Bookmarks(past.bookmarks)
+            viewer.opinion_times, viewer._base = past.opinion_times, past.base_profile
         if viewer._slot:
             start = HEADER_BYTES + 3
             viewer.plays.append(
                 _decode_play(stored[start : start + int.from_bytes(stored[HEADER_BYTES:start])])
             )
         if version == 1:
-            _pull_back(viewer, time.time() + CLOCK_TOLERANCE_S)
+            viewer._upgrade()
         return viewer
+
+    def _upgrade(self) -> None:
+        """From format 1."""
+        upgrade_plays(self.plays, self.older)
+        now = time.time() + CLOCK_TOLERANCE_S
+        if any(each > now for each in (*(play.latest for play in self.plays), *self.forgotten.values())):
+            arrived = pull_back(self.plays, self.future_runs, now)
+            self.forgotten = {
+                key: until if until <= now else arrived for key, until in self.forgotten.items()
+            }
+            self.retired_until = min(self.retired_until, arrived)
+        self.past_changed = True  # or a heartbeat would write its play into the old form
 
 
 def account_of(stored: bytes | None) -> str | None:
@@ -300,22 +432,3 @@ def account_of(stored: bytes | None) -> str | None:
 def _sized(play: Play) -> bytes:
     encoded = _encode(play)
     return len(encoded).to_bytes(3) + encoded
-
-
-def _pull_back(viewer: Viewer, now: float) -> None:
-    """Format 1 kept times that lay ahead. Their arrival is unknown, so the last true time stands in."""
-    ahead = [play for play in viewer.plays if play.latest > now]
-    if not (ahead or any(until > now for until in viewer.forgotten.values())):
-        return
-    arrived = max((play.latest for play in viewer.plays if play.latest <= now), default=now - 86400)
-    for play in ahead:
-        arrived += 0.001
-        dismissed = play.opened().dismissed
-        viewer.future_runs.append(
-            FutureRun.of(play.video_id, play.earliest or play.latest, play.latest, arrived)
-        )
-        play.stated, play.latest, play.opinion_at = play.latest, arrived, min(play.opinion_at, arrived)
-        play.earliest = play.earliest and min(play.earliest, int(arrived))
-        play.dismissed_at = arrived if dismissed else None
-    viewer.forgotten = {key: until if until <= now else arrived for key, until in viewer.forgotten.items()}
-    viewer.retired_until, viewer.past_changed = min(viewer.retired_until, arrived), True

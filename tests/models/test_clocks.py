@@ -54,9 +54,9 @@ def test_a_repeat_changes_nothing(lead, repeated_after):
     ahead = [report("start", lead, video="v0"), *heartbeats(10, 300, at=lead + 10, video="v0")]
     ahead += [report("like", lead + 301, video="v0"), report("impression", lead + 302, video="v5")]
     reference = arriving(Reference(VIDEOS), 0, ahead)
-    honest = [report("start", 50, 20, video="v0"), report("dislike", 60, video="v0"), summary("v1", 1, 70)]
+    honest = [report("start", 50, 120, video="v0"), report("dislike", 60, video="v0"), summary("v1", 1, 70)]
     viewer = arriving(reference, 100, honest).viewer()
-    assert (reference.play("v0").position_s, reference.play("v0").opinion) == (20, -1)
+    assert (reference.play("v0").position_s, reference.play("v0").opinion) == (120, -1)
     before = (
         visible(viewer),
         [play.latest for play in viewer.plays],

@@ -61,8 +61,9 @@ def test_the_catalogues_duration_wins_even_when_it_comes_later():
     assert reference.play().watched == 0.1
 
 
-def test_a_play_of_unknown_length_is_no_quick_skip():
-    assert Reference().observe(heartbeats(0, 600)).play().rating == NEUTRAL
+def test_a_play_of_unknown_length_is_no_quick_skip_and_counts_by_its_time():
+    ratings = [Reference().observe(heartbeats(0, seconds)).play().rating for seconds in (20, 900, 6000)]
+    assert ratings == [NEUTRAL, rate(0.5), COMPLETE]
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import random
 import pytest
 
 from nextreel.models.schema.events import DISMISS, EVENT_TYPES, FORGET, Event
-from nextreel.models.schema.fields import id_key
+from nextreel.models.schema.older import short_key
 from nextreel.models.schema.ratings import preference, rate
-from nextreel.models.viewers.older import MAX_OLDER
+from nextreel.models.viewers.older import MAX_OLDER, TRIMMED_AT_ONCE
 from nextreel.models.viewers.profile import ALPHA
 from nextreel.models.viewers.reducer import HANDLERS, UnknownEventKind
 from nextreel.models.viewers.viewer import HEADER_BYTES, MAX_PLAYS
@@ -52,8 +52,10 @@ def test_a_long_history_is_bounded_and_a_second_import_changes_nothing():
     viewer = reference.observe(records).viewer()
     assert (visible(viewer), len(reference.watches)) == (before, watches)
     assert (len(viewer.plays), viewer.length) == (MAX_PLAYS, 400)
-    assert set(viewer.older.excluded_keys()) == {id_key(f"v{n}") for n in (4, *range(1, 300, 2))}
-    assert viewer.older.excluded_keys(finished=False).tolist() == [id_key("v4")]
+    assert set(viewer.older.keys(finished=True, disliked=True)) == {
+        short_key(f"v{n}") for n in (4, *range(1, 300, 2))
+    }
+    assert viewer.older.keys(disliked=True).tolist() == [short_key("v4")]
 
 
 def test_a_second_import_of_old_heartbeats_tells_nothing():
@@ -169,8 +171,10 @@ def test_a_shared_id_keeps_its_latest_videos_and_its_dislikes_in_bounded_room():
     reference = Reference().observe(records)
     viewer = reference.viewer()
     assert len(viewer.pack()) < 90_000
-    kept = (7, *range(count - MAX_PLAYS - MAX_OLDER + 1, count - MAX_PLAYS))
-    assert set(viewer.older.excluded_keys()) == {id_key(f"s{n}") for n in kept}
+    older = len(viewer.older.keys())
+    assert MAX_OLDER - TRIMMED_AT_ONCE < older <= MAX_OLDER
+    kept = (7, *range(count - MAX_PLAYS - older + 1, count - MAX_PLAYS))
+    assert set(viewer.older.keys(finished=True, disliked=True)) == {short_key(f"s{n}") for n in kept}
     assert len(reference.observe(records[::10]).watches) == count
 
 

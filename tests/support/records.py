@@ -5,6 +5,7 @@ from nextreel.models.schema.events import Event, convert_event
 from nextreel.models.schema.fields import id_digest
 from nextreel.models.schema.videos import convert_video
 from nextreel.models.viewers.audience import Audience
+from nextreel.models.viewers.viewing import BEGUN
 
 T0 = 1_700_000_000
 VIDEOS = [{"video_id": f"v{n}", "tags": [f"t{n % 7}", "all"], "duration_s": 600} for n in range(400)]
@@ -36,9 +37,15 @@ def visible(viewer):
     """What users can see of a viewer, to compare two of them by."""
     if viewer is None:
         return None
-    history = [(p.video_id, p.watched, p.rating, p.position_s, p.opinion) for p in viewer.plays]
+    history = [
+        (p.video_id, p.watched, p.rating, p.position_s, p.opinion, p.viewing, p.finished)
+        for p in viewer.plays
+    ]
+    choices = viewer.choices
+    said = choices.saved(), choices.not_interested(), choices.settings, choices.clicks
+    resumed = {video_id: p.viewing for video_id, p in viewer.bookmarks.items() if p.viewing.stage == BEGUN}
     tags = {tag: round(weight, 5) for tag, weight in viewer.tags().items() if abs(weight) > 1e-3}
-    return history, tags, viewer.language, viewer.length, viewer.older.excluded_keys().tolist()
+    return history, tags, viewer.language, viewer.length, sorted(viewer.older.entries()), resumed, said
 
 
 class Reference:

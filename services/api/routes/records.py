@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from ....models.schema.events import Playback, decode_event
+from ....models.schema.events import Playback, decode_event, restricts
 from ....models.schema.fields import MAX_RECORD_BYTES, BadRecord
 from ....models.schema.videos import Upload, decode_video
 from ..http import Refused, RequestContext, Route
@@ -55,6 +55,8 @@ async def post_events(api: Api, request: RequestContext) -> Receipt:
         # A second id would link the token's viewer to someone else's history or account.
         if viewer is not None and (event.user_id != viewer or event.linked_id is not None):
             raise Refused(403, "A token can report only its own viewer's playback, under one id.")
+        if viewer is not None and restricts(event):
+            raise Refused(403, "A token cannot change its viewer's `filter` or `territory`.")
         return event.user_id, _with_time(record, b"timestamp", now) if event.time == now else record
 
     return await _post(api, request, "playback", check)
