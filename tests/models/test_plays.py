@@ -22,7 +22,7 @@ def folded(records, video=FILM):
         ([report("start", 0), report("end", 600)], 1, 600),
         ([report("end", 600)], 1, 600),
         ([*heartbeats(0, 60), report("seek", 61, 590), report("end", 71)], 70 / 600, 600),
-        ([*heartbeats(0, 60), report("progress", 70, 600)], 0.1, 600),
+        ([*heartbeats(0, 60), report("progress", 70, 600)], 0.1, 60),
         ([*heartbeats(0, 60), report("seek", 61, 0), *heartbeats(10, 60, at=71)], 0.1, 60),
         ([report("progress", t, 2 * t) for t in range(0, 151, 10)], 0.5, 300),
         ([*heartbeats(0, 60), report("pause", 65, 65), report("start", 900, 500)], 65 / 600, 500),
