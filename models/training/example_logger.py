@@ -6,12 +6,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..ranking.candidates import CandidateSet
 from ..ranking.engine import Engine
 from ..ranking.scorers import blend
 from ..schema.interactions import MOSTLY_WATCHED, SEQUENCE_FACTS, Interaction, UserSequence
 from ..sources.popularity import HOTTEST
 from ..viewers.viewer import MAX_PLAYS
 from .examples import Examples
+from .shown import ShownList, ShownLists
 
 T = TypeVar("T")
 
@@ -38,7 +40,7 @@ class ExampleLogger:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self.examples = Examples(engine.layout.names)
-        self.plays = 0
+        self.shown, self.plays = ShownLists(), 0
         self.hits: deque[tuple[bool, bool]] = deque(maxlen=_HITS_KEPT)  # the served ranker's, and trending's
         self._credit, self._allowance, self._allowed_at = 0.0, float(_BURST), -np.inf
         self._sets: OrderedDict[int, _LoggedSet] = OrderedDict()
@@ -66,19 +68,21 @@ class ExampleLogger:
         row = self._engine.rows.get(it.video_id)
         if row is None or not self._wanted(it):
             return
+        shown = self.shown.named_by(it, self._engine.rows)
         # Plays of one time have no order, so they all choose from the candidates that came before them.
         logged = self._sets.get(it.viewer)
         if logged is None or logged.time != it.time:
             if np.frombuffer(sequence.facts, SEQUENCE_FACTS)["time"][-1] >= it.time:
                 return
-            logged = _keep(self._sets, it.viewer, self._candidates(it, sequence), _SETS_KEPT)
+            logged = _keep(self._sets, it.viewer, self._candidates(it, sequence, shown), _SETS_KEPT)
         number, hit = -1, False
         logged.uses += 1
         if len(found := (logged.rows == row).nonzero()[0]) and len(logged.rows) > 1:
             at, video = int(found[0]), self._engine.videos[row]
             matures_at = it.time + min(MOSTLY_WATCHED * ((video and video.duration_s) or 0), _LONGEST_WAIT_S)
+            exposure = shown and self.shown.exposure(shown, logged.rows, logged.logits, at)
             number = self.examples.add(
-                *logged.inputs, logged.logits, at, matures_at, logged.uses**-0.5, it.viewer
+                *logged.inputs, logged.logits, at, matures_at, logged.uses**-0.5, it.viewer, exposure
             )
             hit = bool(np.count_nonzero(logged.logits >= logged.logits[at]) <= _TOP)
         _keep(self._open, (it.viewer, it.video_id), (number, hit, row in logged.trending), _OPEN_PLAYS)
@@ -105,7 +109,7 @@ class ExampleLogger:
         self._allowance -= 1
         return True
 
-    def _candidates(self, it: Interaction, sequence: UserSequence) -> _LoggedSet:
+    def _candidates(self, it: Interaction, sequence: UserSequence, shown: ShownList | None) -> _LoggedSet:
         engine = self._engine
         request, eligible = engine.request(sequence, it.time), engine.store.live.copy()
         eligible[request.seen] = False
@@ -113,7 +117,10 @@ class ExampleLogger:
             seen = self._seen[it.viewer % _SEEN_CELLS :][: len(eligible)]
             eligible[: len(seen)] &= ~seen
         request = request._replace(eligible=eligible, explore=False)
-        table = engine.features(request, engine.candidates(request).rows)
+        candidates = engine.candidates(request)
+        if shown:
+            candidates = candidates.join(CandidateSet.of(shown.rows[eligible[shown.rows]]))
+        table = engine.features(request, candidates.rows)
         inputs = engine.layout.inputs(table)
         logits = engine.network.logits(*inputs) if engine.network else blend(table)
         return _LoggedSet(

@@ -42,15 +42,19 @@ class Examples:
 
     def add(
         self, features: np.ndarray, context: np.ndarray, logits: np.ndarray, played: int, matures_at: float,
-        weight: float, viewer: int,
+        weight: float, viewer: int, exposure: np.ndarray | None = None,
     ) -> int:  # fmt: skip
+        """`exposure` is the log of each candidate's chance of being looked at, where that is known."""
         columns, at = self._columns, self.added % CAPACITY
         if columns["weight"][at]:
             self._owned[owner := int(columns["owner"][at])] -= 1
             if not self._owned[owner]:
                 del self._owned[owner]
         self._owned[viewer] += 1
-        chosen = _sample(logits, played, self._random.random(len(logits)), columns["corrections"][at])
+        seen = logits if exposure is None else logits + exposure
+        chosen = _sample(seen, played, self._random.random(len(logits)), columns["corrections"][at])
+        if exposure is not None:
+            columns["corrections"][at] += exposure[chosen] - exposure[played]
         columns["features"][at], columns["served"][at] = features[:, chosen].T, logits[chosen]
         columns["context"][at], columns["completed"][at], columns["owner"][at] = context, False, viewer
         columns["matures_at"][at], columns["weight"][at] = matures_at, weight

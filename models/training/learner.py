@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..catalog.hashing import IdHasher
 from ..child_process import ChildFailed, ChildProcess
 from ..numerics.arrays import Arrays, prefixed, section
 from ..ranking.engine import Engine
@@ -12,6 +13,7 @@ from ..ranking.features import InputNames
 from ..ranking.migrations import FORMAT, upgraded_training
 from ..ranking.network import RankerNetwork
 from ..schema.interactions import Interaction
+from ..schema.served import Served
 from .cohort_learner import CohortLearner
 from .example_logger import ExampleLogger
 
@@ -42,6 +44,7 @@ class Learner:
         for interaction in interactions:
             if interaction.erased:
                 self.logger.forget_viewer(interaction.viewer)
+                self.logger.shown.forget_viewer(interaction.viewer, interaction.time)
                 self._cohorts.forget_viewer(interaction.viewer)
             self.engine.count((interaction,), self._see)
             for name, blob in (("cohorts", self._cohorts.fit_if_due()), ("ranker", self._train_if_due())):
@@ -50,6 +53,12 @@ class Learner:
                     models[name] = blob
         return list(models.items())
 
+    def show(self, lists: Iterable[Served], hasher: IdHasher) -> None:
+        """Lists that were served. Give them before the interactions that name them."""
+        for served in lists:
+            if viewer_id := served.viewer_id:
+                self.logger.shown.add(served, hasher.viewer_hash(viewer_id))
+
     def stats(self) -> dict[str, float]:
         cohorts = self.engine.cohorts.model
         figures: dict[str, float] = {
@@ -57,6 +66,7 @@ class Learner:
             "examples": self.logger.examples.added,
         }
         figures |= {"rounds": self._rounds, "rankers_published": self._published}
+        figures["examples_from_lists"] = self.logger.shown.used
         if self.logger.hits:
             figures["hit_rate"], figures["trending_hit_rate"] = np.mean(self.logger.hits, 0).tolist()
         return figures | {"cohorts": len(cohorts.cohorts) if cohorts else 0}
@@ -68,6 +78,7 @@ class Learner:
             "hits": np.array(self.logger.hits, bool),
             **prefixed("weights", self._weights),
             **prefixed("examples", self.logger.examples.dump(_EXAMPLES_SAVED)),
+            **prefixed("positions", self.logger.shown.bias.dump()),
             **prefixed("cohorts", self._cohorts.dump()),
         }
 
@@ -77,6 +88,7 @@ class Learner:
         _, self.logger.plays, self._due, self._rounds, self._published = arrays["state"].tolist()
         self.logger.hits.extend(map(tuple, arrays["hits"].tolist()))
         self.logger.examples.restore(section("examples", arrays), names)
+        self.logger.shown.bias.restore(section("positions", arrays))
         self._cohorts.restore(section("cohorts", arrays))
         weights = section("weights", arrays)
         self._weights = weights and RankerNetwork(weights, names).realigned(self.engine.layout.names).weights
