@@ -5,16 +5,19 @@ import contextlib
 import math
 import os
 import time
+from collections import deque
 from functools import partial
 
 import msgspec
 from redis.asyncio import Redis
 
 from ...models.catalog import Model
+from ...models.schema.served import Served
 from ...models.training.learner import Learner
 from .. import problems
 from ..analytics.loop import AnalyticsLoop
 from ..channels.catalog import CatalogFeed, version_now
+from ..channels.served import ServedReader
 from ..config.settings import Settings
 from ..errors import Unavailable
 from ..kafka.errors import Undeliverable
@@ -31,6 +34,7 @@ from ..state.storage import Storage
 from .replica import Replica, new_engine, open_counts
 
 _REPORT_TTL_S = 15
+_LISTS_WAITING = 10_000  # served during a step; the oldest give way, which costs only their negatives
 _GATHER_S = 0.05  # between polls, so that interactions come in batches
 
 
@@ -51,7 +55,11 @@ async def _learn(settings: Settings, health: Health) -> None:
                 saves = SaveSchedule(stores, cluster, dumps, analytics.save, lambda _: health.beat())
                 loop = _LearningLoop(learner, feed, replica, saves)
                 health.ready = True
-                await together(loop.run(health), loop.report(redis, learner_key(settings)))
+                await together(
+                    loop.run(health),
+                    loop.report(redis, learner_key(settings)),
+                    until_available(partial(loop.follow_lists, settings)),
+                )
 
 
 class _LearningLoop:
@@ -62,6 +70,7 @@ class _LearningLoop:
         self._report = _report(replica.place.offset, learner)
         self._counted = replica.place.offset
         self._moved = asyncio.Event()
+        self._lists: deque[Served] = deque(maxlen=_LISTS_WAITING)
 
     async def run(self, health: Health) -> None:
         try:
@@ -91,11 +100,19 @@ class _LearningLoop:
             with contextlib.suppress(Unavailable), redis_answering():
                 await redis.delete(key)
 
+    async def follow_lists(self, settings: Settings) -> None:
+        """From now on only: a play whose list is missed is learned from like any other."""
+        async with ServedReader(settings, self._feed.cluster) as reader:
+            while True:
+                self._lists.extend(await reader.poll(1))
+
     async def _step(self) -> None:
         began = time.monotonic()
         interactions = await self._replica.poll()
         await until_available(self._feed.catch_up)
         self._learner.frozen = self._learner.engine.options.frozen or is_frozen(self._feed.catalog)
+        self._learner.show(self._lists, self._feed.catalog.hasher)
+        self._lists.clear()
         models = await in_thread(self._learner.learn, interactions) if interactions else []
         self._counted = self._replica.place.offset
         for name, blob in models:
