@@ -51,7 +51,7 @@ class ExampleLogger:
     def see(self, interaction: Interaction) -> None:
         """Call this before the interaction is counted: after that, its features would hold the answer."""
         it = interaction
-        if it.first and it.sequence and it.sequence.videos:
+        if (it.first or it.clicked) and it.sequence and it.sequence.videos:
             self._begin(it, it.sequence)
         if it.watched >= MOSTLY_WATCHED and (play := self._open.pop((it.viewer, it.video_id), None)):
             self.examples.complete(play[0])
@@ -62,13 +62,16 @@ class ExampleLogger:
         self._sets.pop(viewer, None)
 
     def _begin(self, it: Interaction, sequence: UserSequence) -> None:
-        self.plays += 1
+        self.plays += it.first
         if len(sequence.videos) >= MAX_PLAYS:
             self._mark_seen(it.viewer, sequence.videos[0])
         row = self._engine.rows.get(it.video_id)
-        if row is None or not self._wanted(it):
+        # A click in a list is a choice already, and the play that follows only says how it turned out.
+        if row is None or (it.viewer, it.video_id) in self._open:
             return
         shown = self.shown.named_by(it, self._engine.rows)
+        if (it.clicked and not shown) or not self._wanted(it):
+            return
         # Plays of one time have no order, so they all choose from the candidates that came before them.
         logged = self._sets.get(it.viewer)
         if logged is None or logged.time != it.time:

@@ -46,6 +46,8 @@ class Learner:
                 self.logger.forget_viewer(interaction.viewer)
                 self.logger.shown.forget_viewer(interaction.viewer, interaction.time)
                 self._cohorts.forget_viewer(interaction.viewer)
+            elif interaction.clicked:  # which the engine does not count
+                self.logger.see(interaction)
             self.engine.count((interaction,), self._see)
             for name, blob in (("cohorts", self._cohorts.fit_if_due()), ("ranker", self._train_if_due())):
                 if blob:

@@ -24,7 +24,7 @@ def position(row: int, place: int) -> int:
 
 class PositionBias:
     def __init__(self) -> None:
-        # By kind of list, [2, position]: the choices, and those expected had it been looked at like the first.
+        # By kind of list, [2, position]: the choices, and those expected if it were always looked at.
         self._counts: Arrays = {}
 
     def chances(self, kind: str) -> np.ndarray:
