@@ -5,6 +5,7 @@ import time
 from ..index.filter_index import CatalogIndex
 from ..index.filters import Clauses, Filter, clauses_of
 from ..ranking.engine import Engine
+from ..search.matches import Matcher
 from ..viewers.viewer import Viewer
 from .feed import Feed
 from .home import home
@@ -46,6 +47,7 @@ class Lists:
     def __init__(self, engine: Engine, rulebook: Rulebook | None = None) -> None:
         self.rulebook = rulebook or Rulebook({}, {}, {})
         self.engine, self.index = engine, CatalogIndex(engine.store)
+        self.matcher = Matcher(engine.store)
 
     @property
     def scenarios(self) -> Scenarios:

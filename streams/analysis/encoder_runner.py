@@ -9,15 +9,16 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from ...models.schema.embeddings import unpack_embedding
+from ...models.schema.embeddings import pack_embedding, unpack_embedding
 from ...models.schema.videos import Analysis
 from ...models.vision.analysis import describe, plan_for
-from ...models.vision.encoders import Encoder, load_encoder
+from ...models.vision.encoders import Encoder, SearchEncoder, load_encoder
 from ...models.vision.feature_names import FEATURE_NAMES
 from ...models.vision.footage import Footage
 from ...models.vision.tagging import Tagger
 from .. import problems
 from ..config.settings import Settings
+from .text_vectors import TextVectors
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +26,8 @@ _LONGEST_WAIT_S = 60
 
 T = TypeVar("T")
 
-# A refit has a thread of its own, so that no upload waits for one.
-_encoding, _fitting = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+# Each has a thread of its own, so that no upload waits for a refit, and no search for either.
+_encoding, _fitting, _searching = ThreadPoolExecutor(1), ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 
 
 class EncoderRunner:
@@ -81,6 +82,20 @@ class EncoderRunner:
             return tagger.tag(*tables)
 
         return await _on(_fitting, work)
+
+    async def answer_searches(self, vectors: TextVectors) -> None:
+        """Runs until it is cancelled, also with an encoder that reads no words."""
+        if not isinstance(encoder := self._encoder, SearchEncoder):
+            return await asyncio.Future()
+
+        def work(text: str) -> bytes:
+            try:
+                return pack_embedding(encoder.encode_search(text))
+            except Exception:  # analyses must go on
+                log.exception("A search's text could not be encoded, so it goes without the pictures.")
+                return b""
+
+        await vectors.answer(lambda text: _on(_searching, lambda: work(text)))
 
     def _tables(self, analyses: Sequence[Analysis]) -> tuple[np.ndarray, np.ndarray]:
         embeddings = unpack_embedding(b"".join(each.embedding for each in analyses)).astype(np.float32)

@@ -7,6 +7,8 @@ import secrets
 from contextlib import suppress
 from functools import partial
 
+from redis.asyncio import Redis
+
 from ...models.catalog import Catalog
 from ...models.vision.encoders import encoder_name
 from ...models.vision.errors import EncoderError
@@ -17,6 +19,7 @@ from ..analysis.job import VideoAnalyzer
 from ..analysis.leases import RENEW_EVERY_S, Leases
 from ..analysis.retagger import Retagger
 from ..analysis.sweeper import Sweeper
+from ..analysis.text_vectors import TextVectors
 from ..channels.catalog import CatalogFeed
 from ..config.settings import Settings
 from ..errors import OperatorError, Unavailable
@@ -45,11 +48,13 @@ async def _analyse(settings: Settings, health: Health) -> None:
         sweeper = Sweeper(feed, redis, settings.namespace, leases, previews)
         await feed.catch_up()
         health.ready = True
-        work, monitor = _work(settings, feed, leases, previews), FailureMonitor(feed.catalog)
+        work, monitor = _work(settings, feed, redis, leases, previews), FailureMonitor(feed.catalog)
         await together(feed.follow(), sweeper.run(), work, monitor.run(), _beat(health))
 
 
-async def _work(settings: Settings, feed: CatalogFeed, leases: Leases, previews: PreviewStore) -> None:
+async def _work(
+    settings: Settings, feed: CatalogFeed, redis: Redis, leases: Leases, previews: PreviewStore
+) -> None:
     if set(settings.media_roots) <= {settings.upload_folder}:
         # Such a system may never see a file, so the model is neither downloaded nor loaded until it does.
         refuser = Dispatcher(settings, feed, leases, VideoAnalyzer(settings, feed, previews, None), None)
@@ -59,7 +64,10 @@ async def _work(settings: Settings, feed: CatalogFeed, leases: Leases, previews:
         settings, feed, leases, VideoAnalyzer(settings, feed, previews, runner), runner.name
     )
     retagger = Retagger(feed, runner)
-    await together(dispatcher.run(), retagger.run(), _elect(leases, runner.name, dispatcher, retagger))
+    searches = runner.answer_searches(TextVectors(redis, settings.namespace, runner.name))
+    await together(
+        dispatcher.run(), retagger.run(), searches, _elect(leases, runner.name, dispatcher, retagger)
+    )
 
 
 async def _until_a_file_is_readable(catalog: Catalog, roots: Roots) -> None:

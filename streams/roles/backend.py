@@ -13,7 +13,9 @@ import msgspec
 from ...models.catalog import patches
 from ...models.schema.events import Event
 from ...models.schema.fields import id_key
+from ...models.search.matches import PICTURE_ENCODER
 from ...models.viewers.reducer import ViewerReducer
+from ..analysis.text_vectors import TextVectors
 from ..analytics.results import Results, Stamp
 from ..channels.activity import send_activity
 from ..channels.catalog import CatalogFeed
@@ -93,6 +95,7 @@ class Backend:
             reducer = ViewerReducer(self.catalog, settings.rating_scale)
             self.viewers = ViewerStore(settings, redis, await feed.shards(), reducer)
             self.viewer_scan = ViewerScan(redis, self.viewers.keys)
+            self.text_vectors = TextVectors(redis, settings.namespace, PICTURE_ENCODER)
             self.analytics = Results(settings, redis)
             self._progress = Progress(settings, feed, redis, self.viewers, lambda: self.counted)
             self.counted, end = reader.place.offset, await feed.cluster.end(reader.topic)

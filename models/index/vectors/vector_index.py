@@ -118,6 +118,16 @@ class VectorIndex:
             rows = np.unpackbits(bits, bitorder="little").view(bool).nonzero()[0]
         return rows[top(cosines_with(layout.vectors, rows, query), k, -1e30)]
 
+    def nearest_to_given(
+        self, query: np.ndarray, k: int, allowed: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, float]:
+        """For a unit vector in the encoder's own space: rows, their cosines there, and the mean video's."""
+        if (layout := self._current()) is None:
+            return NO_ROWS, np.zeros(0), 0
+        mean, axes, _ = layout.projection
+        rows = self.nearest(query if axes is None else query @ axes, k, allowed)
+        return rows, units(unpacked(self._given, rows)) @ query if len(rows) else np.zeros(0), mean @ query
+
     def near_duplicates(self, rows: np.ndarray) -> np.ndarray:
         """For each of `rows`, whether an earlier one is a copy of the same video."""
         repeated = np.zeros(len(rows), bool)

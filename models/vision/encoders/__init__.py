@@ -33,6 +33,13 @@ class TextEncoder(Protocol):
     def encode_text(self, texts: Sequence[str]) -> np.ndarray: ...
 
 
+@runtime_checkable
+class SearchEncoder(Protocol):
+    """An encoder that places a viewer's search among its pictures, and keeps no copy of the text."""
+
+    def encode_search(self, text: str) -> np.ndarray: ...
+
+
 def encoder_name(spec: str) -> str:
     """The name of the vector space, without loading the encoder. Other weights give another name."""
     if spec in PUBLISHED:

@@ -1,6 +1,7 @@
 """Published image encoders, from the Hugging Face hub or its local cache."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -53,21 +54,32 @@ class Dinov2(ImageEncoder):
 class Siglip(ImageEncoder):
     def __init__(self, name: str) -> None:
         super().__init__(name, transformers.SiglipVisionModel, (0.5, 0.5, 0.5), (0.5, 0.5, 0.5))
-        self._texts = TextCache(name, self._run_text_tower)
+        # New tags are rare, so their tower is not kept in memory.
+        self._texts = TextCache(name, lambda texts: TextTower(name).encode(texts))
 
     def encode_text(self, texts: Sequence[str]) -> np.ndarray:
         return self._texts.vectors(texts)
 
+    def encode_search(self, text: str) -> np.ndarray:
+        return self._tower.encode([text])[0]
+
+    @cached_property
+    def _tower(self) -> "TextTower":
+        return TextTower(self.name)
+
+
+class TextTower:
+    def __init__(self, name: str) -> None:
+        self._tokenizer = _load(transformers.AutoTokenizer, name)
+        self._network = _load(transformers.SiglipTextModel, name, dtype=DTYPE).to(DEVICE)
+
     @torch.inference_mode()
-    def _run_text_tower(self, texts: list[str]) -> np.ndarray:
-        # New words are rare, so the tower is not kept in memory.
-        tokenizer = _load(transformers.AutoTokenizer, self.name)
-        tower = _load(transformers.SiglipTextModel, self.name, dtype=DTYPE).to(DEVICE)
-        tokens = tokenizer(
+    def encode(self, texts: list[str]) -> np.ndarray:
+        tokens = self._tokenizer(
             texts, padding="max_length", max_length=TOKENS, truncation=True, return_tensors="pt"
         )
         return unit_vectors(
-            [tower(input_ids=ids).pooler_output for ids in tokens.input_ids.to(DEVICE).split(BATCH)]
+            [self._network(input_ids=ids).pooler_output for ids in tokens.input_ids.to(DEVICE).split(BATCH)]
         )
 
 

@@ -53,6 +53,8 @@ class Route:
     # A route that needs CPU states its cost, and counts as running in `Admission` until it ends. Any other
     # costs one unit and makes room at once, since it mostly waits for Kafka or a file.
     cost: Callable[[RequestContext], int] | None = None
+    # Runs before the call takes its turn, so that a slow wait for another process holds up no other call.
+    waits: Callable[[Any, RequestContext], Awaitable[None]] | None = None
     conditional: bool = False  # it takes `If-Match`
     probe: bool = False  # it never waits for a turn, and is answered while the replica catches up
 
@@ -92,6 +94,8 @@ class Route:
         api.require_ready()
         try:
             cost = await self._charge(api, request)
+            if self.waits:
+                await self.waits(api, request)
             await api.admission.enter((caller.client, self.path), cost)
             if self.cost is None:
                 asyncio.get_running_loop().call_soon(api.admission.leave, cost)

@@ -1,0 +1,1 @@
+"""Finds videos by a text: in their titles, people, tags, descriptions and pictures."""
