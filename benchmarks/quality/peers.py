@@ -16,12 +16,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from implicit.cpu.als import AlternatingLeastSquares
 from implicit.nearest_neighbours import CosineRecommender
 from replay import SPLITS, Record, ReplayLog, load, replay, summary, tuned_path
 from sasrec import SASRec
 
-REFITS = 10
+from nextreel.models.evaluation import peers
+from nextreel.models.evaluation.peers import REFITS
+
 HOUR, DAY = 3600, 86400
 
 Scorer = Callable[[list[int]], np.ndarray]  # a viewer's videos, oldest first -> a score per video
@@ -175,27 +176,11 @@ def item_knn(peer: Fitted, neighbours: int) -> Scorer:
 
 
 def als(peer: Fitted, factors: int, regularization: float) -> Scorer:
-    model = AlternatingLeastSquares(factors, regularization, alpha=5.0, iterations=10, random_state=0)
-    model.fit(peer.matrix(), show_progress=False)
-    videos = len(peer.ids)
-    return lambda recent: model.item_factors @ model.recalculate_user(0, _plays_matrix([recent], videos))
+    return peers.als(peer.matrix(), factors, regularization)
 
 
 def ease(peer: Fitted, regularization: float) -> Scorer:
-    """Steck, 2019, over the 4,000 most played videos."""
-    kept = np.argsort(-peer.plays)[:4000]
-    matrix = peer.matrix()[:, kept]
-    inverse = np.linalg.inv((matrix.T @ matrix).toarray() + regularization * np.eye(len(kept), dtype="f"))
-    weights = inverse / -np.diag(inverse)
-    place = np.full(len(peer.ids), -1)
-    place[kept] = np.arange(len(kept))
-
-    def score(recent: list[int]) -> np.ndarray:
-        scores, rows = np.zeros(len(place)), place[recent]
-        scores[kept] = weights[rows[rows >= 0]].sum(0)
-        return scores
-
-    return score
+    return peers.ease(peer.matrix(), regularization)
 
 
 def grid(**options: list[Any]) -> list[Record]:

@@ -24,12 +24,12 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-K = 10
+from nextreel.models.evaluation.measures import K
+
 QUERIES = 5000
 SPLITS = {"dev": (0.6, 0.8), "test": (0.8, 1.0)}
 COLD = 5  # fewer earlier events than this makes a viewer or a video new
 SESSION_GAP_S = 1800
-DISCOUNT = 1 / np.log2(np.arange(2, K + 2))
 
 Record = dict[str, Any]
 
@@ -120,10 +120,6 @@ def summary(log: ReplayLog, results: pd.DataFrame) -> Record:
         "catalogue_coverage": results["shown"].explode().nunique() / len(log.videos),
     }
     return {name: None if np.isnan(x) else round(float(x), 4) for name, x in figures.items()}
-
-
-def ndcg(shown: Sequence[str], relevant: set[str]) -> float:
-    return DISCOUNT[: len(shown)] @ [video in relevant for video in shown] / DISCOUNT[: len(relevant)].sum()
 
 
 def tuned_path(log: Path, benchmark: str) -> Path:

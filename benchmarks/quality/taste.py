@@ -16,10 +16,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from replay import SPLITS, Record, Replayable, ReplayLog, beside_best_peer, load, ndcg, replay, tuned_path
+from replay import SPLITS, Record, Replayable, ReplayLog, beside_best_peer, load, replay, tuned_path
 
-AFTER_PLAYS = [1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100, 150, 200, 300]
-QUERIES, LIKED = 3000, 0.8
+from nextreel.models.evaluation.measures import AFTER_PLAYS, LIKED_SHARE, ndcg
+
+QUERIES = 3000
 
 
 def questions(folder: Path, split: str) -> tuple[ReplayLog, pd.DataFrame]:
@@ -28,7 +29,7 @@ def questions(folder: Path, split: str) -> tuple[ReplayLog, pd.DataFrame]:
     start, end = (int(share * len(log.events)) for share in SPLITS[split])
     plays = pd.DataFrame(log.events[:end]).drop_duplicates(["user_id", "video_id"])
     plays["before"] = plays.groupby("user_id")["timestamp"].rank(method="min").astype(int) - 1
-    liked = dict(list(plays[plays["watched"] >= LIKED].groupby("user_id")))
+    liked = dict(list(plays[plays["watched"] >= LIKED_SHARE].groupby("user_id")))
     asked = plays[plays["before"].isin(AFTER_PLAYS) & plays["user_id"].isin(liked) & (plays.index >= start)]
     asked = asked.drop_duplicates(["user_id", "timestamp"]).sample(frac=1, random_state=0)
     asked["later"] = [set(liked[user].loc[at:, "video_id"]) for at, user in asked["user_id"].items()]
@@ -52,7 +53,7 @@ def score(log: ReplayLog, asked: pd.DataFrame, recommender: Replayable) -> Recor
 def tune_peers(folder: Path) -> Record:
     import peers as p  # loads torch, which cannot share a process with FAISS
 
-    least, splits = [0.0, LIKED], {split: questions(folder, split) for split in SPLITS}
+    least, splits = [0.0, LIKED_SHARE], {split: questions(folder, split) for split in SPLITS}
 
     def fitted(model: Callable[..., p.Scorer]) -> Callable[..., Replayable]:
         def make(log: ReplayLog, least: float, **rest: float) -> Replayable:

@@ -15,10 +15,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from replay import K, Record, ndcg
-from taste import LIKED
+from replay import Record
 
 from nextreel.models import Recommender
+from nextreel.models.evaluation.measures import LIKED_SHARE, K, ndcg
 
 FOLDS, LEAST_PLAYS = 5, 10
 
@@ -32,7 +32,9 @@ class UnseenFilms:
         self.films = sorted(counts.index[counts >= LEAST_PLAYS], key=int)
         columns = ["user_id", "video_id", "timestamp", "watched"]
         self.events = events.loc[events["video_id"].isin(self.films), columns]
-        self.liked = self.events[self.events["watched"] >= LIKED].groupby("user_id")["video_id"].agg(set)
+        self.liked = (
+            self.events[self.events["watched"] >= LIKED_SHARE].groupby("user_id")["video_id"].agg(set)
+        )
         videos = pd.read_csv(folder / "videos.csv.gz", dtype={"video_id": str}, index_col="video_id")
         self.videos = videos.loc[self.films, ["title", "tags", "published_at"]]
         if (about := folder / "descriptions.csv.gz").exists():

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from .errors import Figures, mean, share_shown
-from .replay import DEPTH, PRODUCT, SWEEPS, Answers, K, Key, Replay
+from .measures import DISCOUNT, K
+from .replay import DEPTH, SWEEPS, Answers, Key, Replay
+from .taste import PRODUCT, best_baseline, means
 
 
 def list_figures(replay: Replay, vectors: np.ndarray) -> dict[str, Any]:
@@ -16,9 +18,7 @@ def list_figures(replay: Replay, vectors: np.ndarray) -> dict[str, Any]:
     everyone = np.ones(len(viewers), bool)
 
     def summary(key: Key, among: np.ndarray) -> Figures:
-        figures: Figures = {}
-        for name, values in measured[key].items():
-            figures |= mean(name, values[among], viewers[among])
+        figures = means({name: values[among] for name, values in measured[key].items()}, viewers[among])
         lists = replay.lists[key]
         if isinstance(key, str):
             figures |= share_shown("coverage", lists.deep[among], viewers[among], catalogue)
@@ -34,11 +34,9 @@ def list_figures(replay: Replay, vectors: np.ndarray) -> dict[str, Any]:
     }
     for name in ("serendipity", "diversity"):
         sweeps[name].insert(0, {"level": 0.0} | summary(PRODUCT, everyone))
-    rival = max((name for name in names if name != PRODUCT), key=lambda name: measured[name]["ndcg"].mean())
     return {
         "recommenders": {name: summary(name, everyone) for name in names},
-        "best_baseline": {"name": rival}
-        | mean("lead", measured[PRODUCT]["ndcg"] - measured[rival]["ndcg"], viewers),
+        "best_baseline": best_baseline({name: measured[name]["ndcg"] for name in names}, viewers),
         "segments": {
             segment: {"queries": int(among.sum()), "recommenders": {n: summary(n, among) for n in names}}
             for segment, among in replay.segments.items()
@@ -48,12 +46,23 @@ def list_figures(replay: Replay, vectors: np.ndarray) -> dict[str, Any]:
     }
 
 
+def accuracy(top: np.ndarray, upcoming: np.ndarray) -> dict[str, np.ndarray]:
+    """By query. Both are [query, place]."""
+    hits, useful = top == upcoming[:, :1], _among(top, upcoming).sum(1)
+    return {
+        "ndcg": hits @ DISCOUNT,
+        "hit_rate": hits.any(1).astype(float),
+        "precision": useful / K,
+        "recall": useful / (upcoming >= 0).sum(1),
+    }
+
+
 def _by_query(
     lists: Answers, replay: Replay, obvious: np.ndarray, vectors: np.ndarray
 ) -> dict[str, np.ndarray]:
     """NaN where a figure has no meaning."""
     top, upcoming = lists.top, replay.upcoming
-    hits, useful = top == upcoming[:, :1], _among(top, upcoming)
+    useful = _among(top, upcoming)
     shown = vectors[top]
     described = shown.any(2)
     count, together = described.sum(1), shown.sum(1)
@@ -61,11 +70,7 @@ def _by_query(
         habits = replay.habits / np.linalg.norm(replay.habits, axis=1, keepdims=True)
         strangeness = np.clip(1 - np.einsum("qkd,qd->qk", shown, habits), 0, 1) * described
         alike = np.where(count > 1, ((together**2).sum(1) - count) / (count * (count - 1)), np.nan)
-        return {
-            "ndcg": hits @ (1 / np.log2(np.arange(K) + 2)),
-            "hit_rate": hits.any(1).astype(float),
-            "precision": useful.sum(1) / K,
-            "recall": useful.sum(1) / (upcoming >= 0).sum(1),
+        return accuracy(top, upcoming) | {
             "diversity": np.clip(1 - alike, 0, 1),
             "novelty": (lists.surprise * (top >= 0)).sum(1) / (top >= 0).sum(1),
             "unexpectedness": strangeness.sum(1) / count,

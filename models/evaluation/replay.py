@@ -1,8 +1,7 @@
-"""One pass over the log. At each query every recommender answers, having seen only what came before."""
+"""The next-play measure: just before a play, every recommender lists what the viewer will play now."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,14 @@ from msgspec.structs import replace
 from ..lists import Item
 from ..recommender import Recommender
 from ..schema.fields import tag_spelling
-from .baselines import Baseline, leading
 from .descriptions import Bags, Likeness
-from .log import Log, Past, Queries
+from .log import Log, Queries
+from .measures import K
+from .rivals import Rivals
 from .tag_preference import TagPreferences
+from .taste import PRODUCT
 
-K, DEPTH = 10, 50
-PRODUCT = "nextreel"
+DEPTH = 50
 NEW_BELOW = 5  # earlier plays, of a viewer or a video
 SWEEPS = {
     "serendipity": (0.1, 0.3, 0.5, 1.0),
@@ -28,7 +28,6 @@ SWEEPS = {
 _ALONE = ("content", "collaborative", "cohort")
 _SESSION_GAP_S = 1800
 _HABIT = 50  # the plays that say what a viewer expects
-_BATCH = 5000
 
 Key = str | tuple[str, float]  # a recommender's name, or a sweep and its level
 
@@ -50,20 +49,17 @@ class Replay:
         queries: Queries,
         tags: Bags,
         likeness: Likeness,
-        baselines: Mapping[str, Baseline],
+        rivals: Rivals,
     ) -> None:
-        self._recommender, self._log, self._queries = recommender, log, queries
-        self._tags, self._vectors, self._baselines = tags, likeness.vectors, baselines
-        self._past = Past(log, queries.wanted)
+        self._recommender, self._log = recommender, log
+        self._tags, self._vectors, self._rivals, self._past = tags, likeness.vectors, rivals, rivals.past
         self._numbers = {video.video_id: number for number, video in enumerate(log.videos)}
         self._tag_numbers = {name: number for number, name in enumerate(tags.names)}
-        self._from = np.array([video.available_from or -np.inf for video in log.videos])
-        self._until = np.array([video.available_until or np.inf for video in log.videos])
         self._weighs_content = bool(tags.names) or any(video.embedding for video in log.videos)
 
         count = len(queries.plays)
         self.lists: dict[Key, Answers] = defaultdict(lambda: Answers(count))
-        self.viewers = log.viewer[queries.plays]
+        self.viewers, self.times = log.viewer[queries.plays], log.begun[queries.plays]
         self.upcoming = _upcoming(log, queries)
         self.habits = np.zeros((count, self._vectors.shape[1]), np.float32)
         self.segments = {
@@ -71,25 +67,8 @@ class Replay:
         }
         self.preferences = TagPreferences(tags, log.video[queries.wanted])
 
-    def run(self, records: Iterable[Mapping[str, Any]], progress: Callable[[str, float], None]) -> None:
-        """`records` are those that the log was read from."""
-        log, waiting, fed = self._log, iter(records), 0
-        times = log.begun[self._queries.plays]
-        stops = [*log.times.searchsorted(times).tolist(), len(log.times)]
-        for query, stop in enumerate(stops):
-            while fed < stop:
-                batch = list(islice(waiting, min(stop - fed, _BATCH)))
-                self._recommender.observe(batch)
-                fed += len(batch)
-                if not query:
-                    progress("Learning from the earlier events", fed / stop)
-            if query < len(times):
-                self._ask(query, float(times[query]))
-                progress("Asking for lists", (query + 1) / len(times))
-
-    def _ask(self, query: int, now: float) -> None:
-        log, past, viewer = self._log, self._past, self.viewers[query]
-        past.advance(now)
+    def ask(self, query: int) -> None:
+        log, past, viewer, now = self._log, self._past, self.viewers[query], float(self.times[query])
         seen, favourites = past.seen(viewer), past.favourites(viewer)
         last_active = log.ended[past.plays_of[viewer][-_HABIT:]].max(initial=-np.inf)
         self.segments["new_viewers"][query] = len(seen) < NEW_BELOW
@@ -99,11 +78,11 @@ class Replay:
 
         exclude = [log.videos[video].video_id for video in seen.tolist()]
         asked = {"user_id": log.user_ids[viewer], "now": now, "exclude": exclude}
-        for key, deep in (*self._products(asked), *self._rivals(seen, favourites, now)):
+        for key, deep in (*self._products(asked), *self._rivals.lists(viewer, DEPTH, next_play=True)):
             self.lists[key].deep[query, : len(deep)] = deep
             self._show(key, query, deep[:K])
         # A page of ten need not be the head of a page of fifty.
-        self._show(PRODUCT, query, self._numbered(self._recommender.recommend(k=K, **asked)))
+        self._show(PRODUCT, query, self._numbered(self._recommender.up_next(k=K, **asked)))
         for key, top in self._sweeps(asked):
             self._show(key, query, top)
         if len(seen) >= NEW_BELOW and self.preferences.wants(viewer, self.upcoming[query]):
@@ -112,26 +91,16 @@ class Replay:
 
     def _products(self, asked: dict[str, Any]) -> Iterator[tuple[Key, Sequence[int]]]:
         recommender = self._recommender
-        yield PRODUCT, self._numbered(recommender.recommend(k=DEPTH, **asked))
+        yield PRODUCT, self._numbered(recommender.up_next(k=DEPTH, **asked))
         for name in _ALONE:
             yield name, self._numbered(recommender.recommend(k=DEPTH, recommender=name, **asked))
         yield "trending", self._numbered(recommender.trending(k=DEPTH, **asked))
-
-    def _rivals(self, seen: np.ndarray, favourites: np.ndarray, now: float) -> Iterator[tuple[Key, Any]]:
-        eligible = (self._from <= now) & (now < self._until)
-        eligible[seen] = False
-        fans = self._past.fans
-        yield "popularity", leading(fans, eligible, DEPTH)
-        tie_break = fans * (1e-6 / (fans.max() + 1))
-        for name, baseline in self._baselines.items():
-            scores = baseline.scores(favourites) if len(favourites) else 0
-            yield name, leading(scores + tie_break, eligible, DEPTH)
 
     def _sweeps(self, asked: dict[str, Any]) -> Iterator[tuple[Key, Sequence[int]]]:
         recommender, engine = self._recommender, self._recommender.engine
         for name in ("serendipity", "diversity"):
             for level in SWEEPS[name]:
-                yield (name, level), self._numbered(recommender.recommend(k=K, **asked, **{name: level}))
+                yield (name, level), self._numbered(recommender.up_next(k=K, **asked, **{name: level}))
         options = engine.options
         for level in SWEEPS["lambda"] if self._weighs_content else ():
             engine.options = replace(options, tag_weight=level)
@@ -148,7 +117,9 @@ class Replay:
         return {
             PRODUCT: self._tags.table[shown[shown >= 0]].sum(0),
             "tag_profile": weights,
-            **{name: baseline.tag_preference(favourites) for name, baseline in self._baselines.items()},
+            **{
+                name: baseline.tag_preference(favourites) for name, baseline in self._rivals.baselines.items()
+            },
             "popularity": self._past.fans @ self._tags.table,
         }
 

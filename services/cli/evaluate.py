@@ -18,6 +18,10 @@ def evaluate(
     videos: Annotated[
         Path | None, typer.Option(help="The catalogue, likewise. Without it, videos have no metadata.")
     ] = None,
+    lists: Annotated[
+        Path | None,
+        typer.Option(help="Another system's lists, to score beside ours: user_id, video_id, rank."),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")] = False,
     report: Annotated[Path, typer.Option(help="Where to write the report.")] = Path("nextreel-report.html"),
     max_events: Annotated[
@@ -38,6 +42,7 @@ def evaluate(
 ) -> None:
     """Replay a viewing log against baselines, with no servers, and write a report."""
     reading.check_paths(videos, events, report, "--report")
+    reading.check_paths(lists, None, report, "--report")
     writable = report if report.exists() else report.parent
     if report.is_dir() or not report.parent.is_dir() or not os.access(writable, os.W_OK):
         raise OperatorError(f"The report cannot be written to {report}. Name another file with --report.")
@@ -51,7 +56,7 @@ def evaluate(
     options = reading.chosen(context)
     recommender = Recommender(options=RankingOptions(cohorts=cohorts))
     result = evaluate_files(
-        recommender, videos, events, options, most_events=max_events, most_queries=queries
+        recommender, videos, events, options, most_events=max_events, most_queries=queries, lists_path=lists
     )
     if as_json:
         print(json.dumps(result, allow_nan=False))

@@ -9,13 +9,16 @@ from typing import Any
 
 from ...models.evaluation.evaluation import evaluate
 from ...models.evaluation.log import Log, NothingToMeasure, read_log
+from ...models.evaluation.other_system import ListedVideo
 from ...models.recommender import Recommender
 from ...models.schema.ratings import rate
 from ...streams.errors import OperatorError
 from ..importing import ReadOptions, Tally, read_events, read_videos
+from ..importing.list_rows import read_lists
 from ..progress import ProgressBars
 from .pictures import compare_pictures
 from .sampling import ViewerSample
+from .wording import summary
 
 
 def evaluate_files(
@@ -26,6 +29,7 @@ def evaluate_files(
     *,
     most_events: int,
     most_queries: int,
+    lists_path: Path | None = None,
 ) -> dict[str, Any]:
     tallies: dict[str, Tally] = {}
     with ProgressBars(announce=True) as steps, closing(recommender.learner):
@@ -38,6 +42,10 @@ def evaluate_files(
             steps.say("\n".join(tally.summary(str(path))))
             if not tally.kept:
                 raise OperatorError(f"{path} holds no {kind} that can be used.")
+
+        def lists(path: Path) -> Iterator[ListedVideo]:
+            with reading("lists", path) as tally:
+                yield from map(ListedVideo._make, read_lists(path, tally, options))
 
         def duration(video_id: str) -> float | None:
             video = recommender.catalog.video(video_id)
@@ -62,7 +70,10 @@ def evaluate_files(
             log = read_log(sample, [video for video in recommender.engine.videos if video])
         except NothingToMeasure as error:
             raise OperatorError(f"{events_path} cannot be replayed. {error}") from None
-        result = evaluate(recommender, log, sample, most_queries, steps)
+        try:
+            result = evaluate(recommender, log, sample, most_queries, steps, lists_path and lists(lists_path))
+        except NothingToMeasure as error:
+            raise OperatorError(f"The lists in {lists_path} cannot be scored. {error}") from None
     result["log"] |= {
         "events_in_file": sample.events_in_log,
         "outsized_viewers": len(sample.outsized),
@@ -71,7 +82,7 @@ def evaluate_files(
     }
     folder = videos_path and (videos_path if videos_path.is_dir() else videos_path.parent)
     result["pictures"] = compare_pictures(list(listed.values()), _ratings(log), folder)
-    return result
+    return {"summary": summary(result)} | result
 
 
 def _ratings(log: Log) -> Iterator[tuple[str, str, float]]:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ...models.evaluation.replay import PRODUCT
+from ...models.evaluation.taste import PRODUCT
 from . import wording
 from .drawing import ACCENT, COLOURS, MUTED, label_text, svg
 from .wording import CONFIDENCE, METRICS, PREDICTORS, RECOMMENDERS, SEGMENTS, TAG_PREDICTORS, in_order

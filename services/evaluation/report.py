@@ -1,7 +1,6 @@
 """The figures as one HTML page, which needs no script and no other file."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -9,8 +8,10 @@ from typing import Any
 from matplotlib import rc_context
 
 from ...models.evaluation.cold_start import NEIGHBOURS
-from ...models.evaluation.replay import DEPTH, NEW_BELOW, PRODUCT, K
+from ...models.evaluation.measures import LIKED_SHARE, K
+from ...models.evaluation.replay import DEPTH, NEW_BELOW
 from ...models.evaluation.tag_preference import FEWEST_UPCOMING
+from ...models.evaluation.taste import PRODUCT
 from ...models.ranking.options import RankingOptions
 from ...models.vision.tag_predictor import FOLDS
 from . import plots, wording
@@ -23,9 +24,11 @@ _SWEPT = ("ndcg", "hit_rate", "diversity", "novelty", "unexpectedness", "serendi
 _METHODS = {"kmeans": "K-Means", "dbscan": "DBSCAN", "mixture": "a Gaussian mixture"}
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _TERMS = {
-    "Query": "A viewer's first play of a video that they watched at least half of. Just before it, each "
-    f"recommender lists {K} videos that the viewer has not played, knowing every earlier event and no other.",
-    "NDCG@10": "1 if that video came first, falling to 0.29 in tenth place, and 0 if it was not on the list.",
+    "Query": "For the next play, a viewer's first play of a video that they watched at least half of. "
+    f"Just before it, each recommender lists {K} videos that the viewer has not played, knowing "
+    "every earlier event and no other.",
+    "NDCG@10": "1 if that video came first, falling to 0.29 in tenth place, and 0 if it was not on the list. "
+    "For taste, the sum of that over the liked videos, as a share of the best possible sum.",
     "Hit rate": "The share of lists that held that video.",
     "Precision, recall": f"Against that video and the viewer's later mostly watched ones, {DEPTH} at most: "
     "the share of the list that they were, and the share of them that was on the list.",
@@ -43,7 +46,10 @@ _TERMS = {
 def report_html(result: Result, source: str) -> str:
     """`source` names the log."""
     parts = {
-        "Accuracy": _accuracy,
+        "Taste": _taste,
+        "Next play": _next_play,
+        **({"The other system": _other_system} if result["other_system"] else {}),
+        "Sample lists": _samples,
         "New viewers and new videos": _segments,
         "Breadth": _breadth,
         "What breadth costs": _trade_offs,
@@ -79,26 +85,67 @@ def report_html(result: Result, source: str) -> str:
 
 def _header(result: Result, source: str) -> str:
     log, ours = result["log"], result["recommenders"][PRODUCT]
-    epoch = datetime.fromtimestamp(0, UTC)
-    first, last = (f"{epoch + timedelta(seconds=log[end]):%Y-%m-%d}" for end in ("from", "until"))
+    first, last = wording.day(log["from"]), wording.day(log["until"])
+    shown = [("Taste, NDCG@10", result["taste"]["recommenders"][PRODUCT], "ndcg")] if result["taste"] else []
+    shown += [("Next play, NDCG@10", ours, "ndcg"), ("Next play, hit rate", ours, "hit_rate")]
+    shown += [(METRICS[metric], ours, metric) for metric in ("diversity", "catalogue_coverage")]
     cards = "".join(
-        f"<div><dt>{METRICS[m]}</dt><dd>{number(ours, m)} <small>{margin(ours, m)}</small></dd></div>"
-        for m in ("ndcg", "hit_rate", "recall", "diversity", "catalogue_coverage")
+        f"<div><dt>{name}</dt><dd>{number(figures, m)} <small>{margin(figures, m)}</small></dd></div>"
+        for name, figures, m in shown
     )
     return (
-        f"<header><h1>nextreel on {escape(source)}</h1><p>{log['events']:,} events from {first} to {last}, "
-        f"by {log['viewers']:,} viewers, over a catalogue of {log['videos']:,} videos.</p>"
-        f'<p class="verdict">{escape(wording.verdict(result))}</p><dl class="cards">{cards}</dl></header>'
+        f"<header><h1>nextreel on {escape(source)}</h1>"
+        f'<p class="verdict">{escape(result["summary"])}</p>'
+        f"<p>{log['events']:,} events from {first} to {last}, by {log['viewers']:,} viewers, over a "
+        f"catalogue of {log['videos']:,} videos.</p>"
+        f'<dl class="cards">{cards}</dl></header>'
     )
 
 
-def _accuracy(result: Result) -> Iterator[str]:
+def _taste(result: Result) -> Iterator[str]:
+    yield (
+        "<p>Does the home page suit its viewer? After a viewer's 1st, 2nd, 3rd, 5th … 300th play, each "
+        f"recommender lists {K} videos. One is right if the viewer later gave it a like, or watched "
+        f"{LIKED_SHARE:.0%} of it. Precision is the share that was right, and NDCG@10 also rewards a "
+        "high place. EASE and ALS are standard models, here with fixed settings.</p>"
+    )
+    if taste := result["taste"]:
+        yield f"<p>Over {taste['queries']:,} queries, {wording.verdict(taste)}</p>"
+        yield plots.metric_bars(taste["recommenders"], wording.TASTE)
+        yield _recommender_table(taste["recommenders"], wording.TASTE)
+
+
+def _other_system(result: Result) -> Iterator[str]:
+    yield "<p>Each query takes the viewer's latest list. Queries that had none are left out for both.</p>"
+    for name, title in wording.MEASURES.items():
+        if measure := result["other_system"][name]:
+            metrics = wording.TASTE if name == "taste" else ACCURACY
+            yield f"<h3>{title}</h3><p>Over {measure['queries']:,} queries, {wording.verdict(measure)}</p>"
+            yield plots.metric_bars(measure["recommenders"], metrics)
+            yield _recommender_table(measure["recommenders"], metrics)
+
+
+def _samples(result: Result) -> Iterator[str]:
+    yield "<p>Home pages from the replay, drawn by lot. The viewer went on to like the videos in bold.</p>"
+    for sample in result["samples"]:
+        yield f'<h3>{escape(wording.sample_title(sample))}</h3><div class="sample">'
+        for name, items in wording.sample_columns(sample).items():
+            yield f"<div><h4>{name}</h4><ol>"
+            for item in items:
+                title = f"<b>{escape(item['title'])}</b>" if item["liked"] else escape(item["title"])
+                yield f"<li>{title} <small>{escape(item.get('reason', ''))}</small></li>"
+            yield "</ol></div>"
+        yield "</div>"
+
+
+def _next_play(result: Result) -> Iterator[str]:
     log = result["log"]
     yield (
         f"<p>The log was replayed in time order. At {log['queries']:,} moments in its last "
         f"{log['tested_share']:.0%}, each recommender was asked what a viewer would watch next. Content, "
         "collaborative and cohort are nextreel's own recommenders, each alone. A log records what its own "
         "platform showed, so trust the order of these figures more than their size.</p>"
+        f"<p>{wording.verdict(result)}</p>"
     )
     yield plots.metric_bars(result["recommenders"], ACCURACY)
     yield _recommender_table(result["recommenders"], ACCURACY)

@@ -20,6 +20,7 @@ DURATION_NAMES = (
 )
 
 _FIELDS = (*Playback.__struct_fields__, *Upload.__struct_fields__, "bookmark", "impression", "genres")
+_FIELDS += ("video_ids", "rank", "score")  # of another system's lists
 _KEYED = ("attributes", "people", "titles")  # a column may hold one key of these, as `titles.fr` does
 _RECBOLE_TYPE = re.compile(r":(?:token|float)(?:_seq)?$")
 

@@ -28,7 +28,7 @@ Fields = dict[str, Any]
 Reader = Callable[[Any], Any]
 
 _MAX_COLUMNS = 10_000
-_NUMERIC = ("watched", "position_s", "bookmark", "duration_s", "attributes.")
+_NUMERIC = ("watched", "position_s", "bookmark", "duration_s", "attributes.", "rank", "score")
 _WHOLE_FLOAT = re.compile(r"(?:0|[1-9]\d{0,14})\.0")
 _LITERAL = ("video_id", "user_id", "title", "description", "attributes.")  # where `NA` may be meant
 # With no unit, a typical length above a day is hardly in seconds, nor a typical "runtime" below five minutes.

@@ -4,14 +4,16 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from nextreel.models import Recommender
-from nextreel.models.evaluation import errors
+from nextreel.models.evaluation import errors, peers
 from nextreel.models.evaluation.baselines import content_baselines, leading
 from nextreel.models.evaluation.descriptions import likeness, tag_bags
 from nextreel.models.evaluation.evaluation import evaluate
 from nextreel.models.evaluation.log import Past, choose_queries, read_log
 from nextreel.models.evaluation.metrics import list_figures
+from nextreel.models.evaluation.other_system import ListedVideo, OtherLists
 from nextreel.models.evaluation.rating_prediction import rating_figures
 from nextreel.models.evaluation.replay import DEPTH, Answers
 from nextreel.models.schema.ratings import SCALES
@@ -23,17 +25,20 @@ def checked(videos):
     return [convert_video(video, 0) for video in videos]
 
 
-def evaluated(videos, events):
+def evaluated(videos, events, other=None):
     recommender = Recommender()
     recommender.add_videos(videos)
-    return evaluate(recommender, read_log(events, checked(videos)), events, 5000, lambda *_: None)
+    return evaluate(recommender, read_log(events, checked(videos)), events, 5000, lambda *_: None, other)
 
 
 @pytest.fixture(scope="module")
 def planted():
     videos = catalogue()
     events = viewing_log(videos, viewers=48, plays=16)
-    return videos, events, evaluated(videos, events)
+    # The other system knows the future of the drama viewers, and has no list for the rest.
+    knowing = [e for e in events if e["user_id"].startswith("drama")]
+    other = [ListedVideo(e["user_id"], e["video_id"], -math.inf, e["timestamp"]) for e in knowing]
+    return videos, events, evaluated(videos, events, other)
 
 
 def test_the_products_ndcg_is_that_of_a_plain_replay(planted):
@@ -45,7 +50,7 @@ def test_the_products_ndcg_is_that_of_a_plain_replay(planted):
             recommender.observe([events[fed]])
             seen[events[fed]["user_id"]].add(events[fed]["video_id"])
             fed += 1
-        page = recommender.recommend(event["user_id"], 10, event["timestamp"], seen[event["user_id"]])
+        page = recommender.up_next(event["user_id"], now=event["timestamp"], exclude=seen[event["user_id"]])
         gains.append(
             sum(1 / math.log2(at + 2) for at, i in enumerate(page) if i.video_id == event["video_id"])
         )
@@ -53,10 +58,58 @@ def test_the_products_ndcg_is_that_of_a_plain_replay(planted):
     assert result["recommenders"]["nextreel"]["ndcg"] == pytest.approx(np.mean(gains), abs=1e-6)
 
 
+def test_the_products_taste_is_that_of_a_plain_replay(planted):
+    videos, events, result = planted
+    recommender, seen, gains, fed = Recommender(), defaultdict(set), [], 0
+    recommender.add_videos(videos)
+    for at, event in [*enumerate(events)][int(0.8 * len(events)) :]:
+        while events[fed]["timestamp"] < event["timestamp"]:
+            recommender.observe([events[fed]])
+            seen[events[fed]["user_id"]].add(events[fed]["video_id"])
+            fed += 1
+        if len(seen[user := event["user_id"]]) in (1, 2, 3, 5, 7, 10, 15):
+            later = {e["video_id"] for e in events[at:] if e["user_id"] == user}
+            page = recommender.recommend(user, 10, event["timestamp"], seen[user])
+            gain = sum(1 / math.log2(place + 2) for place, item in enumerate(page) if item.video_id in later)
+            gains.append(gain / sum(1 / math.log2(place + 2) for place in range(min(len(later), 10))))
+    assert result["taste"]["queries"] == len(gains) > 20
+    assert result["taste"]["recommenders"]["nextreel"]["ndcg"] == pytest.approx(np.mean(gains), abs=1e-6)
+
+
+def test_another_system_is_scored_beside_ours_where_it_had_a_list(planted):
+    *_, result = planted
+    for name, queries in (("taste", result["taste"]["queries"]), ("next_play", result["log"]["queries"])):
+        measure = result["other_system"][name]
+        scores = {name: figures["ndcg"] for name, figures in measure["recommenders"].items()}
+        assert 0 < measure["queries"] < queries / 2
+        assert scores["other"] == pytest.approx(1)
+        assert measure["best_baseline"]["lead"] == pytest.approx(scores["nextreel"] - 1, abs=1e-5)
+
+
+def test_a_query_gets_the_latest_list_that_was_made_before_it():
+    events = [{"user_id": "u", "video_id": v, "watched": 1, "timestamp": START + 10 * v} for v in range(4)]
+    log = read_log(events, checked({"video_id": str(v)} for v in range(9)))
+    rows = [(8, 25, 1), (4, 11, 1), (6, 15, 2), (0, 15, 0), (5, 15, 1), (7, 15, 2), (8, 31, 0)]
+    listed = (ListedVideo("u", str(video), START + at, rank) for video, at, rank in rows)
+    other, eligible = OtherLists(listed, log, np.arange(4)), np.arange(9) > 0
+    assert [other.at(0, START + at, eligible) for at in (10, 20, 30)] == [None, [5, 6, 7], [8]]
+
+
+def test_the_peers_solve_their_own_equations():
+    plays = (np.random.default_rng(0).random((60, 12)) < 0.3).astype(np.float32)
+    # EASE regresses each video on all the others.
+    others = plays[:, 1:]
+    weights = np.linalg.solve(others.T @ others + 5 * np.eye(11), others.T @ plays[:, 0])
+    assert peers.ease(sparse.csr_array(plays), 5)([3, 7])[0] == pytest.approx(weights[[2, 6]].sum(), rel=1e-4)
+    # With a factor for each video and hardly a penalty, ALS gives the plays back.
+    score = peers.als(sparse.csr_array(plays), 12, 0.01)
+    assert np.array([score(np.flatnonzero(row)) for row in plays]) == pytest.approx(plays, abs=0.05)
+
+
 def test_planted_tastes_are_found_by_those_that_look_for_them(planted):
     *_, result = planted
     scores = result["recommenders"]
-    for name in ("nextreel", "content", "collaborative", "topic_model", "tag_ranking"):
+    for name in ("nextreel", "ease", "als", "content", "collaborative", "topic_model", "tag_ranking"):
         assert scores[name]["hit_rate"] > 0.8 > 0.35 > scores["popularity"]["hit_rate"]
     assert scores["cohort"]["unexpectedness"] > 0.8 > 0.4 > scores["content"]["unexpectedness"]
     sweep = result["sweeps"]["serendipity"]
@@ -89,7 +142,9 @@ def test_no_recommender_foresees_a_log_without_a_pattern():
         }
         for at in range(400)
     ]
-    assert max(figures["hit_rate"] for figures in evaluated(videos, events)["recommenders"].values()) < 0.06
+    result = evaluated(videos, events)
+    assert max(figures["hit_rate"] for figures in result["recommenders"].values()) < 0.06
+    assert max(figures["ndcg"] for figures in result["taste"]["recommenders"].values()) < 0.06
 
 
 def test_each_metric_on_a_list_worked_out_by_hand():

@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 
 from nextreel.services.cli import app
 from nextreel.services.evaluation.sampling import ViewerSample
+from nextreel.services.importing import ReadOptions, Tally
+from nextreel.services.importing.list_rows import read_lists
 from nextreel.streams.errors import OperatorError
 from tests.support.browser import launch_chromium
 from tests.support.tastes import START, catalogue, genre_of, viewing_log
@@ -40,6 +42,7 @@ def play(user_id, video_id, at, **fields):
 
 def test_the_command_prints_one_object_and_writes_a_report_that_stands_alone(tmp_path):
     videos = [video | {"tags": [HOSTILE[genre_of(video["video_id"])]]} for video in catalogue("embeddings")]
+    videos = [video | {"title": f"<img id=x> {video['video_id']}"} for video in videos]
     files = ["--videos", saved("videos.jsonl", videos), "--events"]
     files.append(saved("<i id=x>.jsonl", [*viewing_log(videos, viewers=32, plays=14), {"user_id": "lost"}]))
     done = subprocess.run(
@@ -49,7 +52,7 @@ def test_the_command_prints_one_object_and_writes_a_report_that_stands_alone(tmp
     )
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
-    assert len(result["recommenders"]) == 8
+    assert len(result["recommenders"]) == 10
     assert result["log"]["refused_rows"] == 1
     assert "1 refused" in done.stderr
     assert result["pictures"]["videos"] == 80
@@ -65,14 +68,28 @@ def test_the_command_prints_one_object_and_writes_a_report_that_stands_alone(tmp
         assert page.inner_text("h1") == "nextreel on <i id=x>.jsonl"
         legend = page.text_content("#map-of-viewers")
         assert all(tag.strip("\x01") in legend for tag in HOSTILE.values())
-        assert f"{result['recommenders']['nextreel']['ndcg']:.4f}" in page.inner_text("#accuracy tr.ours")
-        for link in page.locator("nav a").all()[:-1]:
+        assert f"{result['recommenders']['nextreel']['ndcg']:.4f}" in page.inner_text("#next-play tr.ours")
+        assert page.inner_text("h1 + p") == result["summary"]
+        assert result["samples"][0]["lists"]["nextreel"][0]["title"] in page.inner_text("#sample-lists")
+        for link in page.locator("nav a:not([href='#sample-lists'])").all()[:-1]:
             assert page.locator(f"{link.get_attribute('href')} svg").first.bounding_box()["height"] > 150
 
 
 def test_a_log_alone_gives_tables_and_says_what_it_could_not_compare(tmp_path):
     printed = evaluate(viewing_log(catalogue(None), viewers=24))
-    for words in ("NDCG@10", "Popularity", "Cohort", "New viewers", "MAE/RMSE", "baselines are left out"):
+    assert printed.startswith("On this log, nextreel picks videos that viewers go on to like")
+    for words in (
+        "Taste:",
+        "Next play:",
+        "EASE",
+        "ALS",
+        "NDCG@10",
+        "Popularity",
+        "Cohort",
+        "New viewers",
+        "MAE/RMSE",
+        "baselines are left out",
+    ):
         assert words in " ".join(printed.split())
     assert "no λ to sweep" in (tmp_path / REPORT).read_text()
 
@@ -110,6 +127,33 @@ def test_what_cannot_be_evaluated_is_refused_with_its_cause(events, options, cau
     with pytest.raises(OperatorError, match=cause):
         evaluate(events, *options)
     assert not (tmp_path / REPORT).exists()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "user_id,video_id,rank\nu,c,10\nu,b,2\n",
+        "User ID;Item ID;Score\nu;c;0,25\nu;b;0,5\n",
+        "user,item_id\nu,b\nu,c\n",
+        "user_id,recommendations\nu,b|c\n",
+        '{"user_id": "u", "items": [{"video_id": "b"}, {"video_id": "c"}]}\n',
+    ],
+)
+def test_another_systems_lists_are_read_in_their_usual_layouts(text, tmp_path):
+    (path := tmp_path / "lists").write_text(text)
+    rows = sorted(read_lists(path, Tally(), ReadOptions()), key=lambda row: row[3])
+    assert [row[:2] for row in rows] == [("u", "b"), ("u", "c")]
+
+
+def test_another_systems_lists_open_the_report_unless_their_ids_are_not_the_logs(tmp_path):
+    events = viewing_log(catalogue(None), viewers=24)
+    future = [{"user_id": event["user_id"], "video_id": event["video_id"]} for event in events]
+    printed = " ".join(evaluate(events, "--lists", saved("lists.jsonl", future)).split())
+    assert "worse than the other system." in printed.partition("Taste:")[0]
+    assert "they score too high" in printed
+    assert "<h2>The other system</h2>" in (tmp_path / REPORT).read_text()
+    with pytest.raises(OperatorError, match="No `video_id` is in the catalogue"):
+        evaluate(events, "--lists", saved("lists.jsonl", [row | {"video_id": "?"} for row in future]))
 
 
 def test_a_long_log_is_sampled_and_the_output_says_so():
