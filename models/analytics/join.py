@@ -245,12 +245,14 @@ class Join:
             credit.mark_ms = round(interaction.was_watched_s * 1000) if interaction.begun or earlier else 0
         credit.state, credit.touched, credit.check_at = _PLAYING, now, now
         credit.latest = max(credit.latest, interaction.time)
-        completed = not credit.completed and interaction.was_watched < FINISHED <= interaction.watched
-        self._advance(credit, interaction.watched_s, 1 - credit.played, completed)
+        completed = interaction.watched >= FINISHED and (
+            credit.completed or interaction.was_watched < FINISHED
+        )
+        self._advance(credit, interaction.watched_s, 1 - credit.played, completed - credit.completed)
         self._save(credit)
 
     def _advance(self, credit: Credit, watched_s: float, played: int = 0, completed: int = 0) -> None:
-        """Credit what the play has gained. A late seek can take some time back."""
+        """Credit what the play has gained. A late seek can take some of it back."""
         mark_ms = round(watched_s * 1000)
         watch_ms, credit.mark_ms = max(mark_ms - credit.mark_ms, -credit.watch_ms), mark_ms
         credit.played += played

@@ -6,13 +6,14 @@ The checkpoints are read before the viewers, so a recovery applies a few events 
 import time
 import zipfile
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import msgspec
 from redis.asyncio import Redis
 
+from ..analytics.follower import Follower
 from ..channels.catalog import CatalogFeed
 from ..channels.watches import Checkpoint, WatchReader
 from ..config.settings import Settings
@@ -23,7 +24,7 @@ from ..runtime.threads import in_thread
 from ..state.atomic_write import PARTIAL, atomic_write
 from ..state.backup_file import BACKUP_FORMAT, MANIFEST, Manifest, held_activity, load_snapshot
 from ..state.redis_client import connect_redis
-from ..state.snapshots import COUNTS, TRAINING, Snapshot
+from ..state.snapshots import ANALYTICS, COUNTS, TRAINING, Snapshot
 from ..state.storage import Storage
 from ..state.viewer_dump import ViewerDump
 from ..state.viewer_keys import Keys
@@ -72,7 +73,7 @@ async def write_backup(
 ) -> Manifest:
     """Raises `Unavailable` if Redis lacks viewers, or is behind the earlier backup `after`.
 
-    One that is made `by_hand` also holds the previews, and the interactions since the learner's last save.
+    One that is made `by_hand` also holds the previews, and all that came since the learner's last save.
     """
     feed, began = stores.feed, time.time()
     dump = await stores.viewer_dump()
@@ -141,6 +142,12 @@ async def _add_snapshots(
 
     if training := await in_thread(load_snapshot, stores.storage, TRAINING, cluster):
         await in_thread(add, TRAINING, training)
+    if catch_up:
+        async with aclosing(Follower(stores.settings, stores.feed, cluster)) as follower:
+            await follower.catch_up()
+            await in_thread(add, ANALYTICS, await follower.locked(follower.snapshot))
+    elif analytics := await in_thread(load_snapshot, stores.storage, ANALYTICS, cluster):
+        await in_thread(add, ANALYTICS, analytics)
     counts = await in_thread(load_snapshot, stores.storage, COUNTS, cluster)
     counts = counts or Snapshot(cluster, Checkpoint(), {})
     if catch_up:
