@@ -1,11 +1,12 @@
 """Compares the variants of an experiment, validly however often the comparison is repeated.
 
-The interval is an asymptotic confidence sequence with Robbins's normal mixture boundary, for the logarithm
-of the ratio of two means. docs/analytics.md has the method.
+The interval is an asymptotic confidence sequence: Fieller's interval for the ratio of two means, with
+Robbins's normal mixture boundary in place of a fixed quantile. docs/analytics.md has more.
 """
 
 import math
 from collections.abc import Sequence
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,9 @@ from scipy.special import gammaln, ndtr, stdtrit, xlogy
 
 ALPHA = 0.05  # the chance that an experiment with no true difference is ever called significant
 SPLIT_ALPHA = 0.001  # likewise, that a fair split is ever called uneven
+MAX_LIFT = 1000.0  # stands for an interval with no upper end, which JSON cannot hold
 
+_LEAST_TAIL = 1e-100  # the boundary of a first play or two, at which nothing can be told
 _MIXTURE_PLAYS = 250  # the boundary is tightest near 2,000 plays, and a third wider at 10 million
 _SPLIT_PRIOR_VIEWERS = 100  # the weight of the prior: it expects a faulty split to be a few points off
 
@@ -92,34 +95,44 @@ def _compare(baseline: Moments, other: Moments, alpha: float) -> Comparison:
     if not (watchers and baseline.viewers and other.viewers):
         return Comparison()
     typical_s = (baseline.total + other.total) / watchers
-    (base_log, base_spread), (log, spread) = (_log_mean(each, typical_s) for each in (baseline, other))
-    # A small variant that has met no heavy viewer yet has both a low mean and a low spread, and would look
-    # surely worse. So no variant's spread is taken to be less than that of both together.
-    pooled = (base_spread * baseline.viewers + spread * other.viewers) / (baseline.viewers + other.viewers)
-    variance = max(base_spread, pooled) / baseline.viewers + max(spread, pooled) / other.viewers
+    (base_mean, base_variance), (mean, variance) = (_smoothed(each, typical_s) for each in (baseline, other))
     # Student's t, because a small sample's variance is itself uncertain.
     tail = ndtr(-_boundary(max(baseline.plays + other.plays, watchers), alpha))
-    errors = -stdtrit(watchers, tail)
-    margin = errors * math.sqrt(variance)
-    if not 0 < margin < math.log(1e6):  # so little is known that the interval would say nothing
-        interval = None
-    else:
-        interval = math.expm1(log - base_log - margin), math.expm1(log - base_log + margin)
-    lift = (other.total / other.viewers) / (baseline.total / baseline.viewers) - 1 if baseline.total else None
-    if interval and lift is not None:
-        interval = min(interval[0], lift), max(interval[1], lift)
-    return Comparison(lift, interval, interval is not None and not interval[0] <= 0 <= interval[1])
+    errors = float(-stdtrit(watchers, tail)) if tail > _LEAST_TAIL else math.inf
+    # A small variant that has met no heavy viewer yet has both a low mean and a low variance, and would look
+    # surely worse. A pooled variance, which swaps the two sizes, guards against that. The wider result counts.
+    lows, highs = zip(
+        *(
+            _fieller(base_mean, errors**2 * base_variance / base_size, mean, errors**2 * variance / size)
+            for base_size, size in permutations((baseline.viewers, other.viewers))
+        ),
+        strict=True,
+    )
+    low, high = min(lows) - 1, min(max(highs) - 1, MAX_LIFT)
+    lift = None
+    if baseline.total:
+        lift = (other.total / other.viewers) / (baseline.total / baseline.viewers) - 1
+        low, high = min(low, lift), max(high, lift)
+    return Comparison(lift, (low, high), not low <= 0 <= high)
 
 
-def _log_mean(sample: Moments, typical_s: float) -> tuple[float, float]:
-    """The logarithm of the mean watch time, and the squared coefficient of variation.
+def _smoothed(sample: Moments, typical_s: float) -> tuple[float, float]:
+    """The mean watch time and its variance among viewers.
 
-    Two made-up viewers, with none and twice the typical time, keep both finite when all watched alike.
+    Two made-up viewers, with none and twice the typical time, keep both above 0 when all watched alike.
     """
     count = sample.viewers + 2
     mean = (sample.total + 2 * typical_s) / count
-    mean_square = (sample.squares + (2 * typical_s) ** 2) / count
-    return math.log(mean), mean_square / mean**2 - 1
+    return mean, (sample.squares + (2 * typical_s) ** 2) / count - mean**2
+
+
+def _fieller(base_mean: float, base_slack: float, mean: float, slack: float) -> tuple[float, float]:
+    """The least and greatest r for which (mean - r base_mean)² is at most slack + r² base_slack."""
+    a, b, c = base_mean**2 - base_slack, base_mean * mean, mean**2 - slack
+    if a <= 0 and c <= 0:
+        return 0, math.inf
+    root = b + math.sqrt(max(b * b - a * c, 0))
+    return max(c, 0) / root, root / a if a > 0 else math.inf
 
 
 def _boundary(plays: int, alpha: float) -> float:

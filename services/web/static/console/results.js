@@ -10,12 +10,14 @@ addStyles(new URL("results.css", import.meta.url));
 const DAY_MS = 86_400_000;
 const REFRESH_S = 10;
 const STALE_S = 120;
+const NO_UPPER_END = 1000;
 const PERIODS = { 7: "7 days", 30: "30 days", 90: "90 days", 365: "A year" };
 const DIMENSIONS = { scenario: "Variant", row: "Row", list: "Kind of list" };
 
 const percent = (share, options) =>
   share?.toLocaleString("en", { style: "percent", maximumFractionDigits: 1, ...options }) ?? "–";
 const signed = (share) => percent(share, { signDisplay: "exceptZero" });
+const range = ([low, high]) => (high < NO_UPPER_END ? `${signed(low)} to ${signed(high)}` : `${signed(low)} or more`);
 const short = (number) => number.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
 const unitOf = (seconds) => (seconds >= 7200 ? [3600, "h"] : seconds >= 120 ? [60, "min"] : [1, "s"]);
 
@@ -42,7 +44,7 @@ function experimentReport({ variants, warnings, since }) {
     whole(variant.plays),
     duration(variant.watch_s_per_viewer),
     number ? signed(variant.lift) : "baseline",
-    variant.interval?.map(signed).join(" to ") ?? "–",
+    variant.interval ? range(variant.interval) : "–",
   ]);
   const heads = ["Variant", "Share", "Viewers", "Lists", "Plays", "Watch time a viewer", "Lift", "95% interval"];
   const compared = variants.filter(({ interval }) => interval);
