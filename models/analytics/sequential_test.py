@@ -99,8 +99,8 @@ def _compare(baseline: Moments, other: Moments, alpha: float) -> Comparison:
     # Student's t, because a small sample's variance is itself uncertain.
     tail = ndtr(-_boundary(max(baseline.plays + other.plays, watchers), alpha))
     errors = float(-stdtrit(watchers, tail)) if tail > _LEAST_TAIL else math.inf
-    # A small variant that has met no heavy viewer yet has both a low mean and a low variance, and would look
-    # surely worse. A pooled variance, which swaps the two sizes, guards against that. The wider result counts.
+    # A small variant that has met no heavy viewer yet has a low mean and a low variance, and would seem
+    # worse. A pooled variance, which swaps the two sizes, guards against that. The wider result counts.
     lows, highs = zip(
         *(
             _fieller(base_mean, errors**2 * base_variance / base_size, mean, errors**2 * variance / size)

@@ -57,6 +57,7 @@ async def _learn(settings: Settings, health: Health) -> None:
                 health.ready = True
                 await together(
                     loop.run(health),
+                    analytics.run(),
                     loop.report(redis, learner_key(settings)),
                     until_available(partial(loop.follow_lists, settings)),
                 )
