@@ -18,16 +18,18 @@ from .lists import (
     make_query,
     viewer_profile,
 )
+from .lists.viewing_history import HistoryPage, history_page
 from .ranking.engine import Engine
 from .ranking.options import RankingOptions
 from .schema.arrival import Clock
-from .schema.events import convert_event
+from .schema.events import convert_event, settings_event
 from .schema.fields import BadRecord
 from .schema.ratings import Scale
 from .schema.videos import convert_video
 from .sources.base import Source
 from .training.learner import Learner
 from .viewers.audience import Audience
+from .viewers.viewer import Viewer
 
 Record = Mapping[str, Any]
 Id = str | int
@@ -73,6 +75,10 @@ class Recommender:
         if refusal:
             raise refusal
 
+    def update_viewer(self, user_id: Id, **fields: Any) -> None:
+        """Set `interests`, `language`, `territory` or `filter` for all of their lists. None clears one."""
+        self.learner.learn(self.audience.observe([settings_event(str(user_id), fields, self._clock.now())]))
+
     # Each list takes the API's parameters as keywords (docs/lists.md), and raises `BadQuery` for a bad one.
 
     def page(self, kind: str, user_id: Id | None = None, *arguments: object, **options: Any) -> Page:
@@ -97,11 +103,15 @@ class Recommender:
     def continue_watching(self, user_id: Id, **options: Any) -> Page:
         return self.page("continue", user_id, **options)
 
+    def saved(self, user_id: Id, **options: Any) -> Page:
+        """My list, latest first."""
+        return self.page("saved", user_id, **options)
+
     def discover(self, user_id: Id, **options: Any) -> Page:
         return self.page("discover", user_id, **options)
 
     def similar(self, video_id: Id, user_id: Id | None = None, **options: Any) -> Page:
-        """Raises `UnknownVideo` for a video that is not in the catalogue."""
+        """Raises `UnknownVideo` for a video or show that is not in the catalogue."""
         return self.page("similar", user_id, str(video_id), **options)
 
     def trending(self, user_id: Id | None = None, **options: Any) -> Page:
@@ -123,6 +133,14 @@ class Recommender:
         if viewer and options:
             return self._lookup(user_id, **options).profile()
         return viewer and viewer_profile(self.lists.index, viewer)
+
+    def history(
+        self, user_id: Id, k: int = 50, cursor: str | None = None, video_id: Id | None = None
+    ) -> HistoryPage:
+        """A page of all that the viewer has played, newest first. With `video_id`, only that video."""
+        viewer = self.audience.viewer(str(user_id)) or Viewer()
+        wanted = None if video_id is None else str(video_id)
+        return history_page(self.lists.index, viewer, None, make_query(k=k).k, cursor, wanted)
 
     def _lookup(self, user_id: Id | None, **options: Any) -> Lookup:
         if user_id is None:

@@ -1,5 +1,6 @@
 """The catalogue as filters, availability windows and series see it. It follows the store row by row."""
 
+import heapq
 import math
 from collections.abc import Iterable
 from functools import lru_cache
@@ -7,15 +8,19 @@ from typing import cast
 
 import numpy as np
 
+from ..numerics.arrays import NO_ROWS
 from ..schema.fields import tag_spelling
-from ..schema.videos import Video
+from ..schema.videos import ASSET_TYPES, LIVE, ORDINARY, Video
 from .filters import Clause, Clauses, attribute_value
 from .postings import Entry, Postings
+from .shows import Show, on_air, promoted_id
 from .store import ItemStore
 from .tfidf import idf
 
 _KEPT_SELECTIONS = 128
 _DAY_S = 86400
+_COUNTED_TAGS = 500  # the catalogue's commonest, among which those of a filter are sought
+_NO_SHOW = Show("", {})
 
 spelled_tag = lru_cache(maxsize=65536)(tag_spelling)
 _spelled_attribute = lru_cache(maxsize=4096, typed=True)(attribute_value)
@@ -49,7 +54,8 @@ class CatalogIndex:
         self._postings = Postings()
         self._indexed: dict[int, tuple[Video, tuple[str, ...]]] = {}  # with its automatic tags
         self._selections: dict[tuple[Clauses, str | None], Selection] = {}
-        self._episodes: dict[str, dict[int, int]] = {}
+        self._shows: dict[str, Show] = {}
+        self._commonest: list[str] | None = None
         for row in store.rows.values():
             self._update(row, store.videos[row])
         store.on_change.append(self._update)
@@ -77,19 +83,48 @@ class CatalogIndex:
         """The rows with this value. Hold it no longer than the lookup."""
         if field == "topics":
             return np.concatenate([self._postings.rows(name, value) for name in ("tags", "visual_tags")])
+        if field == "asset_type" and value == ORDINARY:
+            return np.flatnonzero(~self._marked(self._postings.rows(field, each) for each in ASSET_TYPES))
         return self._postings.rows(field, value)
 
-    def episodes(self, series_id: str) -> dict[int, int]:
-        """The rows of a series' numbered episodes, in order, each with its place."""
-        if series_id not in self._episodes:
-            members = [(self.videos[row], row) for row in self.holders("series_id", series_id).tolist()]
-            order = sorted(
-                (1 if video.season is None else video.season, video.episode, video.video_id, row)
-                for video, row in members
-                if video.episode is not None
-            )
-            self._episodes[series_id] = {row: place for place, (*_, row) in enumerate(order)}
-        return self._episodes[series_id]
+    def has(self, field: str, value: str | None = None) -> bool:
+        """Whether any video has this value or, with None, this field."""
+        return self._postings.has(field, value)
+
+    def on_air(self, now: float) -> np.ndarray:
+        """The rows of the live events that are on."""
+        if not self.has("asset_type", LIVE):
+            return NO_ROWS
+        return np.flatnonzero(self._in_state(("live",), Selection(NO_ROWS, now)))
+
+    def show(self, series_id: str) -> Show:
+        """The videos of a series. For any other id, an empty show."""
+        if (show := self._shows.get(series_id)) is None:
+            if not self.has("series_id", series_id):
+                return _NO_SHOW
+            rows = self.holders("series_id", series_id).tolist()
+            show = self._shows[series_id] = Show(series_id, {row: self.videos[row] for row in rows})
+        return show
+
+    def passes(self, id_: str, mask: np.ndarray) -> bool | None:
+        """Whether the mask has this video, or any video of this show. None for an unknown id."""
+        if (row := self.store.rows.get(id_)) is not None:
+            return bool(mask[row])
+        rows = self.holders("series_id", id_)
+        return bool(mask[rows].any()) if len(rows) else None
+
+    def common_tags(self, mask: np.ndarray, k: int) -> list[tuple[str, int]]:
+        """The tags that most of the mask's videos have, given or automatic, and how many have each."""
+        if self._commonest is None:
+            sizes = self._postings.sizes("tags") + self._postings.sizes("visual_tags")
+            self._commonest = heapq.nlargest(_COUNTED_TAGS, sizes, key=lambda tag: (sizes[tag], tag))
+        counted = []
+        for tag in self._commonest:
+            rows = self.holders("topics", tag)
+            if len(rows := rows[mask[rows]]):
+                given = next(each for each in self.store.tags[rows[0]] if spelled_tag(each) == tag)
+                counted.append((given, len(rows)))
+        return sorted(counted, key=lambda pair: (-pair[1], pair[0]))[:k]
 
     def rows_of(self, video_ids: Iterable[str]) -> list[int]:
         return [row for row in map(self.store.rows.get, video_ids) if row is not None]
@@ -103,15 +138,16 @@ class CatalogIndex:
 
     def _update(self, row: int, video: Video | None, _: object = None) -> None:
         self._selections.clear()
+        self._commonest = None
         before, after, key = set[Entry](), set[Entry](), int(self.store.keys[row])
         if old := self._indexed.pop(row, None):
             before = _entries(*old)
             del self._rows_by_key[key]
-            self._episodes.pop(old[0].series_id or "", None)
+            self._shows.pop(old[0].series_id or "", None)
         if video is not None:
             self._indexed[row] = video, tuple(tag for tag in self.store.tags[row] if tag not in video.tags)
             after, self._rows_by_key[key] = _entries(*self._indexed[row]), row
-            self._episodes.pop(video.series_id or "", None)
+            self._shows.pop(video.series_id or "", None)
         self._postings.remove(row, before - after)
         self._postings.add(row, after - before)
 
@@ -129,6 +165,8 @@ class CatalogIndex:
             mask[rows[~selection.reached(times)]] = False
             rows, times = self._postings.numbers(f"available_until.{place}")
             mask[rows[selection.reached(times)]] = False
+        for moment in ("starts_at", "ends_at"):  # a cached list must not say that an event is yet to come
+            selection.reached(self._postings.numbers(moment)[1])
         return selection
 
     def _filtered(self, clauses: Clauses, territory: str | None, now: float) -> Selection:
@@ -140,6 +178,12 @@ class CatalogIndex:
 
     def _passing(self, clause: Clause, selection: Selection) -> np.ndarray:
         field, test, values, bound = clause
+        if field == "live":
+            return self._in_state(values, selection)
+        if field == "spoken":  # a profile's language, which a video without words passes
+            return ~self._marked([self._postings.rows("language", None)]) | self._holding_any(
+                "language", values
+            )
         if test == "any":
             return self._holding_any(field, values)
         if field == "age_days":
@@ -149,8 +193,8 @@ class CatalogIndex:
         if test in ("min", "max"):
             rows, numbers = self._postings.numbers(field)
             return self._marked([rows[numbers >= bound if test == "min" else numbers <= bound]])
-        # Having no tags is having none of them, but any other field that is missing is unknown, and fails.
-        if field in ("tags", "topics"):
+        # No tags or type means none of them, but any other field that is missing is unknown, and fails.
+        if field in ("tags", "topics", "asset_type"):
             passing = np.ones(self._size, bool)
         else:
             passing = self._marked([self._postings.rows(field, None)])
@@ -161,6 +205,15 @@ class CatalogIndex:
             if not passing.any():
                 break
         return passing
+
+    def _in_state(self, states: tuple[str | float, ...], selection: Selection) -> np.ndarray:
+        started, ended = (
+            self._marked([rows[selection.reached(times)]])
+            for rows, times in map(self._postings.numbers, ("starts_at", "ends_at"))
+        )
+        events = self._marked([self._postings.rows("asset_type", LIVE)])
+        by_state = {"upcoming": events & ~started, "live": started & ~ended, "replay": ended}
+        return self._marked(mask for state, mask in by_state.items() if state in states)
 
     def _holding_any(self, field: str, values: tuple[str | float, ...]) -> np.ndarray:
         groups = [self.holders(field, value) for value in set(values) if isinstance(value, str)]
@@ -181,15 +234,21 @@ def _entries(video: Video, automatic_tags: tuple[str, ...]) -> set[Entry]:
     entries.update(("visual_tags", spelled_tag(tag)) for tag in automatic_tags)
     if video.hidden:
         entries.add(("hidden", None))
-    for field in ("language", "series_id", "owner_id"):
+    for field in ("language", "series_id", "owner_id", "asset_type"):
         if (text := getattr(video, field)) is not None:
             entries.update(((field, text), (field, None)))
+    for language in video.languages:
+        entries.update((("language", language), ("language", None)))
+    if promoted := promoted_id(video):
+        entries.update((("promoted_id", promoted), ("promoted_id", None)))
     numbers = [
         ("duration_s", video.duration_s),
         ("published_at", video.published_at),
         ("available_from.", video.available_from),
         ("available_until.", video.available_until),
     ]
+    if video.asset_type == LIVE:
+        numbers += zip(("starts_at", "ends_at"), on_air(video), strict=True)
     for place, (opens, closes) in (video.territories or {}).items():
         entries.update((("territories", place), ("territories", None)))
         if place:

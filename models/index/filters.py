@@ -35,6 +35,7 @@ def attribute_value(value: str | bool | float) -> str | float:
 _SPELLINGS: dict[str, Callable[[Any], str | float]] = {
     "tags": tag_spelling,
     "topics": tag_spelling,
+    "asset_type": tag_spelling,
     "language": lambda value: language_code(str(value)) or "",
     "series_id": str,
     "owner_id": str,

@@ -1,7 +1,7 @@
 """Which rows have which values, in arrays that numpy reads without a copy."""
 
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -41,6 +41,16 @@ class Postings:
                 _drop(self._texts[entry], int(np.argmax(self.rows(field, value) == row)))
                 if not self._texts[entry]:
                     del self._texts[entry]
+
+    def has(self, field: str, value: str | None) -> bool:
+        return (field, value) in self._texts
+
+    def sizes(self, field: str) -> Counter[str]:
+        """How many rows have each of a field's texts."""
+        texts = self._texts.items()
+        return Counter(
+            {text: len(rows) for (name, text), rows in texts if name == field and type(text) is str}
+        )
 
     def rows(self, field: str, value: str | None) -> np.ndarray:
         return np.frombuffer(self._texts.get((field, value), _NO_ROWS), np.int32)

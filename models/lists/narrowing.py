@@ -34,11 +34,16 @@ def feed_so_far(index: CatalogIndex, query: Query, earlier: Feed | None) -> Feed
 
 
 def excluded_rows(index: CatalogIndex, query: Query) -> set[int]:
-    return set(index.rows_of(_split(query.exclude, index.store.rows))) if query.exclude else set()
+    """A show's id stands for all its videos."""
+    rows = set(index.rows_of([query.after])) if query.after else set()
+    for id_ in _split(query.exclude, index.store.rows) if query.exclude else ():
+        row = index.store.rows.get(id_)
+        rows.update(index.show(id_).members if row is None else [row])
+    return rows
 
 
 def forbidding(index: CatalogIndex, query: Query, feed: Feed) -> Clauses:
-    """The clauses that hold in reasons too. `tag` and `language` only choose what a list is about."""
+    """The clauses that hold in reasons too. `tag`, `language` and `asset_type` only choose a subject."""
     narrowing = _narrowing(index, query)
     return tuple(each for each in feed.clauses if each not in narrowing or each in clauses_of(query.filter))
 
@@ -50,6 +55,8 @@ def _narrowing(index: CatalogIndex, query: Query) -> Clauses:
         clauses += (any_of("topics", _split(query.tag, known)),)
     if query.language:
         clauses += (any_of("language", _split(query.language, ())),)
+    if query.asset_type:
+        clauses += (any_of("asset_type", _split(query.asset_type, ())),)
     return clauses
 
 

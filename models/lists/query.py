@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from ..reranking.scenario import RecommenderName, Share
 from ..schema.fields import MAX_ID_LENGTH, Time, with_choices
-from ..schema.filters import MAX_VALUES, Filter
+from ..schema.filters import MAX_VALUES, Filter, LiveState
 from ..schema.videos import Name
 from .feed import Feed
 from .scenarios import ScenarioName
@@ -37,6 +37,10 @@ class Query(Struct, forbid_unknown_fields=True):
     cursor: Annotated[str | None, _about("The previous page's `cursor`.")] = None
     tag: Annotated[Words, _about("Only videos with any of these tags, given or automatic.")] = []
     language: Annotated[Words, _about("Only videos in any of these languages.")] = []
+    asset_type: Annotated[Words, _about("Only these: `video`, `clip`, `trailer` or `live`.")] = []
+    after: Annotated[TextId | None, _about("The video that is ending, whose next episode comes first.")] = (
+        None
+    )
     exclude: Annotated[Collection[str], _about("Ids of videos to leave out.")] = ()
     filter: Annotated[Filter | None, _about("Only videos that pass this filter.")] = None
     territory: Annotated[Territory | None, _about("Where the viewer is, for licences by territory.")] = None
@@ -48,8 +52,10 @@ class Query(Struct, forbid_unknown_fields=True):
 
 
 def make_query(*, exclude: Iterable[str | int] | None = None, **options: Any) -> Query:
-    """A checked query from Python's keywords. `tag`, `language` and `exclude` take one value or several."""
-    for name in ("tag", "language"):
+    """A checked query from Python's keywords. Those that take several values also take one."""
+    if isinstance(options.get("after"), int | np.integer):
+        options["after"] = str(options["after"])
+    for name in ("tag", "language", "asset_type"):
         if isinstance(options.get(name), str):
             options[name] = [options[name]]
     given = {name: _plain(value) for name, value in options.items() if value is not None}
@@ -69,6 +75,24 @@ def _plain(value: Any) -> Any:
     return value.isoformat() if isinstance(value, datetime) else value
 
 
+class VideoDetails(Struct, gc=False):
+    """What a card needs. Titles are in the viewer's language, where there is one in it."""
+
+    title: str | None
+    tags: tuple[str, ...]
+    duration_s: float | None
+    language: str | None
+    series_id: str | None
+    series_title: str | None
+    season: int | float | None
+    episode: int | float | None
+    asset_type: str | None
+    owner_id: str | None
+    starts_at: float | None
+    visual_tags: tuple[str, ...]
+    previews: list[str]
+
+
 class Item(Struct, gc=False, omit_defaults=True):
     """A video in a list. `reason` is ready to show; `kind`, `because_of` and `tags` say the same as data."""
 
@@ -79,8 +103,14 @@ class Item(Struct, gc=False, omit_defaults=True):
     because_of: str | None = None  # a video's id
     tags: tuple[str, ...] = ()
     language: str | None = None
-    position_s: float | None = None  # in continue watching
-    video: dict[str, Any] | None = None  # what a card needs, when `details` are asked for
+    position_s: float | None = None  # where to resume
+    series_id: str | None = None
+    series_title: str | None = None  # to show in place of the episode's
+    missing_episodes: int = 0  # between the viewer's last episode and this one
+    trailer_of: str | None = None
+    live: LiveState | None = None
+    saved_as: str | None = None  # in My list, the show's id if that is what was saved
+    video: VideoDetails | None = None  # when `details` are asked for
 
 
 class _Paged(list[T]):

@@ -33,6 +33,7 @@ class Declined(Struct):
 
 
 class ViewerProfile(Struct):
+    user_id: str  # the account's, if the id asked for was merged
     history: list[Watched]  # newest first
     tags: dict[str, float]  # strongest first
     language: str | None
@@ -54,7 +55,6 @@ class Older(Struct):
 
 
 class ViewerExport(ViewerProfile):
-    user_id: str
     merged_ids: list[str]
     older: list[Older]
     impressions: dict[str, list[float]]
@@ -73,7 +73,7 @@ def weighted_tags(index: CatalogIndex, viewer: Viewer, mask: np.ndarray | None =
         tags = viewer.tags()
     else:
         tags = {}
-        for play in plays:
+        for play in (play for play in plays if play.video_id in index.store.rows):
             tags = stepped(
                 tags, index.store.tags[index.store.rows[play.video_id]], play.rating, play.duration_s
             )
@@ -98,6 +98,7 @@ def viewer_profile(index: CatalogIndex, viewer: Viewer, mask: np.ndarray | None 
     ]
     choices, settings = viewer.choices, viewer.choices.settings
     return ViewerProfile(
+        viewer.user_id,
         history,
         weighted_tags(index, viewer, mask),
         viewer.language,
@@ -127,7 +128,6 @@ def viewer_export(index: CatalogIndex, viewer: Viewer, mask: np.ndarray | None =
     }
     return ViewerExport(
         *msgspec.structs.astuple(viewer_profile(index, viewer, mask)),
-        user_id=viewer.user_id,
         merged_ids=viewer.merged,
         older=[each for each in older if _may_name(index, mask, each.video_id)],
         impressions={
@@ -151,4 +151,4 @@ def _shown(index: CatalogIndex, viewer: Viewer, mask: np.ndarray | None) -> list
 
 
 def _may_name(index: CatalogIndex, mask: np.ndarray | None, video_id: str | None) -> bool:
-    return mask is None or (video_id in index.store.rows and bool(mask[index.store.rows[video_id]]))
+    return mask is None or bool(video_id and index.passes(video_id, mask))

@@ -1,42 +1,66 @@
-"""A viewer's plays as the lists need them: what to leave out, what to resume, and which episode is next."""
+"""A viewer's plays as the lists need them: what to leave out, and which video stands for a show or a film."""
 
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Container, Iterator
+from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from ..index.filter_index import CatalogIndex
-from ..schema.interactions import MOSTLY_WATCHED
+from ..index.shows import live_state, promoted_id
+from ..schema.ratings import liked
+from ..schema.videos import CLIP, LIVE, TRAILER, Video
+from ..sources.show_starts import ShowStarts
 from ..viewers.plays import Play
 from ..viewers.viewer import Viewer
+from ..viewers.viewing import BEGUN, FINISHED
+from .episodes import EpisodeFinder, Step
+from .played import PlayedRows
 from .scenario import Scenario
 
 _DAY_S = 86400
 _COPIED_PLAYS = 10  # the latest, whose copies are kept out of a list
+_TRAILER_PLAYS = 10  # a trailer leads to its film until the viewer has played this many other videos
 
 
 class ViewerProgress:
-    def __init__(
-        self, index: CatalogIndex, scenario: Scenario, viewer: Viewer, user_id: str | None, mask: np.ndarray
-    ) -> None:
-        self._mask = mask
-        self._index, self._scenario, self._viewer, self._user_id = index, scenario, viewer, user_id
-        rows = index.store.rows
-        self.plays: dict[int, Play] = {
-            row: play for play in viewer.plays if (row := rows.get(play.video_id)) is not None
-        }
-        self._retired = self._older(finished=True, disliked=True)
+    """Serves one lookup. The arguments after `now` are those of `EpisodeFinder`."""
 
-    def seen(self) -> set[int]:
+    def __init__(
+        self, index: CatalogIndex, scenario: Scenario, viewer: Viewer, user_id: str | None, now: float,
+        starts: ShowStarts, watchable: np.ndarray, declined: Container[int], language: str | None,
+    ) -> None:  # fmt: skip
+        self._index, self._scenario, self._viewer, self._user_id = index, scenario, viewer, user_id
+        self._now, self._starts, self._watchable = now, starts, watchable
+        self._declined, self._language = declined, language
+        self.played = PlayedRows(index.store, viewer, scenario)
+        self.plays = self.played.latest
+        self.steps: dict[int, Step] = {}  # how each chosen episode was reached, for its reason
+
+    @cached_property
+    def episodes(self) -> EpisodeFinder:
+        return EpisodeFinder(
+            self._index, self._starts, self.played, self._watchable, self._declined,
+            self._language or self._viewer.language, self._now, self._scenario.rewatch,
+        )  # fmt: skip
+
+    @cached_property
+    def seen(self) -> np.ndarray:
         """The rows that no discovery list shows. A video that was only begun belongs to continue watching."""
+        index, plays = self._index, self.plays
         if self._scenario.rewatch:
-            seen = {row for row, play in self.plays.items() if play.opinion < 0}
-            seen.update(self._older(disliked=True))
+            latest = [row for row, play in plays.items() if play.opinion < 0]
+            older = self.played.older(disliked=True)
         else:
-            seen = self._retired | self.plays.keys()
-        for owner_id in (self._user_id, *self._viewer.merged) if self._user_id else ():
-            seen.update(self._index.holders("owner_id", owner_id).tolist())
-        return seen
+            latest, older = plays.keys(), self.played.older(finished=True, disliked=True, begun=True)
+            if index.has("series_id") or index.has("asset_type", LIVE):
+                latest = [row for row, play in plays.items() if not self._still_offered(row, play)]
+            if len(older) and len(on_air := index.on_air(self._now)):
+                older = np.setdiff1d(older, np.setdiff1d(on_air, self.played.older(disliked=True)))
+        parts = [np.fromiter(latest, np.int64, len(latest)), older]
+        if self._user_id and index.has("owner_id"):
+            parts += [index.holders("owner_id", owner) for owner in (self._user_id, *self._viewer.merged)]
+        return np.concatenate(parts) if len(parts) > 2 or len(older) else parts[0]
 
     def not_to_copy(self) -> list[int]:
         """The videos just finished or disliked, whose other uploads should not come next.
@@ -45,97 +69,99 @@ class ViewerProgress:
         """
         if self._scenario.rewatch:
             return []
-        latest = islice(reversed(self.plays), _COPIED_PLAYS)
-        return [row for row in latest if self._index.videos[row].uri and self._behind(row)]
+        played, latest = self.played, islice(reversed(self.plays), _COPIED_PLAYS)
+        with_files = (row for row in latest if self._index.videos[row].uri)
+        return [row for row in with_files if played.finished(row) or played.disliked(row)]
 
-    def impression_discounts(self, now: float) -> dict[int, float]:
+    def impression_discounts(self) -> dict[int, float]:
         """What to multiply a score by, for each row that was lately shown and not played."""
         scenario, rows = self._scenario, self._index.store.rows
-        since = now - scenario.impression_days * _DAY_S
+        since = self._now - scenario.impression_days * _DAY_S
         return {
             rows[video_id]: scenario.impression_factor**count
             for video_id, times in self._viewer.impressions.items()
             if video_id in rows and (count := sum(time > since for time in times))
         }
 
-    def to_continue(self) -> Iterator[int]:
-        """The rows to go on with: latest first, and a series once."""
-        for row, play in sorted(reversed(self.plays.items()), key=lambda pair: -pair[1].latest):
-            if not self._begun(play) or play.dismissed or play.opinion < 0:
-                continue
-            series_id = self._series_of(row)
-            if series_id is not None and self.latest_episode(row) != row:
-                continue
-            if not self._done(play):
-                if self._mask[row] and _playhead(play) < self._scenario.continue_until:
-                    yield row
-            elif series_id is not None and (following := self.up_next(series_id, self._mask)) is not None:
-                yield following
-
-    def resume_at(self, row: int) -> float:
-        play = self.plays.get(row)
-        return play.position_s if play and play.watched < self._scenario.continue_until else 0.0
-
-    def episode_leading_to(self, row: int) -> int | None:
-        """The episode that the viewer finished last, if this row comes next."""
-        latest = self.latest_episode(row)
-        if latest is None or latest == row:
+    def resume_at(self, row: int) -> float | None:
+        """None for a live event that is on, which is joined where it is now."""
+        if live_state(self._index.videos[row], self._now) == "live":
             return None
-        return latest if self.up_next(self._series_of(row) or "", self._mask) == row else None
+        viewing = (play := self.played.play(row)) and self.played.viewing(play)
+        return viewing.position_s if viewing and viewing.stage == BEGUN else 0.0
 
-    def latest_episode(self, row: int) -> int | None:
-        """Where the viewer is in this row's series."""
-        series_id = self._series_of(row)
-        return None if series_id is None else self._latest_of(self._index.episodes(series_id))
+    def take(self, step: Step | None) -> int | None:
+        if step:
+            self.steps[step.row] = step
+        return step.row if step else None
 
-    def up_next(self, series_id: str, mask: np.ndarray, after: int | None = None) -> int | None:
-        """The episode that the viewer has come to. In a series not yet begun, the one `after` this."""
-        places = self._index.episodes(series_id)
-        latest = self._latest_of(places)
-        if latest is not None and not self._done(self.plays[latest]):
-            return latest if mask[latest] else None
-        if latest is None:
-            latest = max(places.keys() & self._retired, key=places.__getitem__, default=after)
-        start = 0 if latest is None else places.get(latest, -1) + 1
-        ahead, spent = islice(places, start, None), self._behind
-        if self._scenario.rewatch:
-            ahead, spent = chain(ahead, places), self._disliked
-        return next((row for row in ahead if mask[row] and not spent(row)), None)
+    def step_to(self, row: int, mask: np.ndarray) -> Step | None:
+        """How the viewer comes to this row, if it is their episode of its show."""
+        if row not in self.steps and (show := self.episodes.ordered(self._index.videos[row].series_id)):
+            self.take(self.episodes.step(show, mask))
+        return self.steps.get(row)
 
-    def _older(self, **marks: bool) -> set[int]:
-        if not (older := self._viewer.older):
-            return set()
-        return set(self._index.store.rows_of_short_keys(older.keys(**marks)).tolist()) - {-1}
+    def episode_for(self, row: int, mask: np.ndarray, anchor: int | None = None) -> int | None:
+        """What a discovery list shows when this video of a show ranks."""
+        episodes, video = self.episodes, self._index.videos[row]
+        show = self._index.show(video.series_id or "")
+        if episodes.dropped(show):
+            return None
+        is_episode = row in show.places
+        if not episodes.ordered(video.series_id) or (video.asset_type in (CLIP, TRAILER) and not is_episode):
+            return row
+        if anchor in show.places and not (episodes.place(show) or episodes.is_latest(show)):
+            step = episodes.following(show, anchor or 0, mask)
+            return step.row if step else None
+        step = episodes.step(show, mask, row, unseen=True)
+        if step is None:
+            return None if is_episode else row  # a special is for whoever has no episode left to watch
+        on_air = live_state(self._index.videos[step.row], self._now) == "live"
+        return None if step.resumed and not (self._scenario.rewatch or on_air) else self.take(step)
 
-    def _latest_of(self, episodes: dict[int, int]) -> int | None:
-        # A few seconds of an episode, by autoplay or by mistake, do not move the viewer's place in a series.
-        plays = self.plays
-        begun = [row for row in plays.keys() & episodes.keys() if self._begun(plays[row])]
-        # A log that has only dates gives a day's episodes one time.
-        return max(begun, key=lambda row: (plays[row].latest, episodes[row])) if begun else None
+    def promoted(self, trailer: Video, mask: np.ndarray) -> tuple[bool, int | None]:
+        """Whether `mask` has a trailer's film or show, and its row unless the viewer has seen it."""
+        target = promoted_id(trailer) or ""
+        if (row := self._index.store.rows.get(target)) is not None:
+            seen = row in self.seen
+            return seen or bool(mask[row]), None if seen or not mask[row] else row
+        rows = self._index.show(target).rows
+        if not len(rows := rows[mask[rows]]):
+            return False, None
+        row = self.episode_for(int(rows[0]), mask)
+        return True, None if row is None or row in self.seen else row
 
-    def _series_of(self, row: int) -> str | None:
+    def trailed(self, mask: np.ndarray) -> Iterator[tuple[int, int]]:
+        """The unseen films whose trailers the viewer has just liked, latest first, each with its trailer."""
+        if self._index.has("promoted_id"):
+            for row, play in islice(reversed(self.plays.items()), _TRAILER_PLAYS):
+                video = self._index.videos[row]
+                if promoted_id(video) and liked(play.watched, play.rating):
+                    _, film = self.promoted(video, mask)
+                    yield from () if film is None else [(film, row)]
+
+    def chosen(self, id_: str, mask: np.ndarray) -> int | None:
+        """The row for an id that someone chose: the video itself, or the viewer's episode of that show."""
+        if (row := self._index.store.rows.get(id_)) is not None:
+            return row if mask[row] else None
+        show = self._index.show(id_)
+        if self.episodes.ordered(id_) and (step := self.episodes.step(show, mask)):
+            return self.take(step)
+        # They have seen it all, or it has no order.
+        rows = show.rows[mask[show.rows]].tolist()[:: -1 if self.episodes.is_latest(show) else 1]
+        return next((row for row in rows if not self.played.finished(row)), rows[0]) if rows else None
+
+    def _still_offered(self, row: int, play: Play) -> bool:
+        """A live event that is not over, or a live event or an episode that was opened and left."""
         video = self._index.videos[row]
-        return None if video.episode is None else video.series_id
-
-    def _begun(self, play: Play) -> bool:
-        return play.watched >= self._scenario.continue_from and (
-            play.watched > 0 or play.opened().earliest is not None
-        )
-
-    def _done(self, play: Play) -> bool:
-        """Watched through or, by someone who skips recaps and titles, mostly watched and left at the end."""
-        until = self._scenario.continue_until
-        return play.watched >= until or (play.watched >= MOSTLY_WATCHED and _playhead(play) >= until)
-
-    def _disliked(self, row: int) -> bool:
-        return row in self.plays and self.plays[row].opinion < 0
-
-    def _behind(self, row: int) -> bool:
-        return (
-            row in self._retired or self._disliked(row) or (row in self.plays and self._done(self.plays[row]))
-        )
-
-
-def _playhead(play: Play) -> float:
-    return play.position_s / play.duration_s if play.duration_s else 0.0
+        if play.opinion < 0:
+            return False
+        if video.asset_type == LIVE:
+            if live_state(video, self._now) != "replay":
+                return True
+        else:
+            if video.series_id is None or video.asset_type in (CLIP, TRAILER) or play.finished:
+                return False
+            if not (show := self.episodes.ordered(video.series_id)) or row not in show.places:
+                return False
+        return self.played.viewing(play).stage not in (BEGUN, FINISHED)

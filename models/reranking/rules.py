@@ -1,7 +1,7 @@
-"""The rule re-ranker: a scenario's boosts, pins and caps, a series once, and a near-duplicate once."""
+"""The rule re-ranker: a scenario's boosts, pins and caps, a show once, and a near-duplicate once."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..index.filters import Clauses
 from ..numerics.arrays import descending
 from ..ranking.candidates import CandidateSet, Reason
 from ..ranking.pipeline import Ranking
+from ..schema.videos import TRAILER
 from ..sources.base import ListRequest
 from .progress import ViewerProgress
 from .scenario import Cap, Pin, Scenario
@@ -35,11 +36,11 @@ class RuleReranker:
 
     def __init__(
         self, index: CatalogIndex, scenario: Scenario, progress: ViewerProgress,
-        passing: Callable[[Clauses], np.ndarray], now: float, excluded: set[int], shown: list[int],
+        passing: Callable[[Clauses], np.ndarray], excluded: set[int], shown: list[int],
     ) -> None:  # fmt: skip
         self._index, self._scenario, self._progress, self._passing = index, scenario, progress, passing
-        self._excluded = excluded | progress.seen()
-        self._discounts = progress.impression_discounts(now)
+        self._excluded = set(excluded)
+        self._discounts = progress.impression_discounts()
         self._shown: list[int] = []
         self._series: set[str] = set()
         self._counts: Counter[_Group] = Counter()
@@ -53,22 +54,39 @@ class RuleReranker:
         if self._scenario.series_once:
             self._series.update(filter(None, [self._index.videos[row].series_id for row in rows]))
 
+    def leave_out_show(self, series_id: str) -> None:
+        self._series.add(series_id)
+
     def give_back(self, rows: list[int]) -> None:
         """Picks that are not shown after all, which a later row may have."""
         self._shown = [row for row in self._shown if row not in rows]
         self._excluded.difference_update(rows)
         self._series.difference_update(self._index.videos[row].series_id for row in rows)
 
-    def pick(self, offset: int | None, ranking: Ranking, request: ListRequest) -> CandidateSet:
-        """`offset` is how many videos earlier pages had; with None, nothing is pinned."""
+    def pick(
+        self,
+        offset: int | None,
+        leaders: Sequence[tuple[int, Reason]],
+        ranking: Ranking,
+        request: ListRequest,
+    ) -> CandidateSet:
+        """`offset` is how many videos earlier pages had; with None, nothing is pinned.
+
+        `leaders` come before the ranking. Pins keep their positions, but none comes before a next episode.
+        """
         self._counts.clear()
         if request.anchor is not None:
             self._excluded.add(request.anchor)
         k, pinned = request.k, []
+        heads = [(row, why) for row, why in leaders[:k] if self._place_first(row, request)]
+        k -= len(heads)
         for pin in sorted(self._scenario.pins, key=lambda pin: pin.position):
-            if offset is not None and offset < pin.position <= offset + k and len(pinned) < k:
+            if offset is not None and offset < pin.position <= offset + request.k and len(pinned) < k:
                 pinned += [(pin.position - offset - 1, row) for row in self._pinned(pin, ranking, request)]
-        picks, place = self._fill(ranking, request, request.eligible, k - len(pinned)), -1
+        picks = self._fill(ranking, request, request.eligible, k - len(pinned))
+        if heads:
+            picks[:0] = [_Pick(row, 0, picks[0].score if picks else 1.0, why) for row, why in heads]
+        place = 0 if heads and heads[0][1].kind == "continue" else -1
         for wanted, row in pinned:
             place = min(max(wanted, place + 1), len(picks))
             # It takes its neighbour's score, so that scores still fall down the list.
@@ -93,11 +111,22 @@ class RuleReranker:
                 pick.row
                 for pick in self._fill(ranking, request, request.eligible & self._passing(pin.clauses), 1)
             ]
-        rows = self._index.rows_of([str(pin.video_id)])
-        rows = [row for row in rows if request.eligible[row] and row not in self._excluded]
-        self.mark_shown(rows)
-        self._counts.update(group for row in rows for group in self._groups(row))
-        return rows
+        id_, progress = str(pin.video_id), self._progress
+        row = progress.chosen(id_, request.eligible)
+        if row is None or row in self._excluded or row in progress.seen:
+            return []
+        if id_ not in self._index.store.rows and (
+            id_ in self._series or progress.episodes.dropped(self._index.show(id_))
+        ):
+            return []
+        self._admit(row, self._groups(row))
+        return [row]
+
+    def _place_first(self, row: int, request: ListRequest) -> bool:
+        free = row not in self._excluded and self._index.videos[row].series_id not in self._series
+        if free := free and bool(request.eligible[row]):
+            self._admit(row, self._groups(row))
+        return free
 
     def _fill(self, ranking: Ranking, request: ListRequest, allowed: np.ndarray, k: int) -> list[_Pick]:
         """Walks down the ranking, and asks for twice as much of it whenever the rules leave too little."""
@@ -105,6 +134,7 @@ class RuleReranker:
         picks: list[_Pick] = []
         watched = self._progress.not_to_copy() if request.anchor is None else []
         eligible = allowed.copy()
+        eligible[self._progress.seen] = False
         depth = (
             k + _SPARE + min(len(self._discounts), _BOOSTED_DEPTH) + _BOOSTED_DEPTH * bool(scenario.boosts)
         )
@@ -122,16 +152,11 @@ class RuleReranker:
             spent: set[str] = set()  # series
             columns = found.rows.tolist(), found.sources.tolist(), found.scores.tolist(), copies
             for ranked_row, sources, score, copy in zip(*columns, strict=True):
-                row, series_id = ranked_row, videos[ranked_row].series_id
-                if series_id is not None and scenario.series_once:
-                    row = (
-                        None
-                        if series_id in spent
-                        else self._right_episode(row, series_id, allowed, request.anchor)
-                    )
-                    if row is None:
-                        spent.add(series_id)
-                        continue
+                row, video = ranked_row, videos[ranked_row]
+                if video.series_id is not None or video.asset_type is not None:
+                    row = self._stand_in(row, allowed, request.anchor, spent)
+                if row is None or row in self._excluded:
+                    continue
                 groups = self._groups(row) if scenario.caps else []
                 if copy:
                     self.duplicates.append(ranked_row)
@@ -142,7 +167,7 @@ class RuleReranker:
                 elif groups and any(self._counts[group] >= scenario.caps[group[0]].max for group in groups):
                     self.more = True  # it waits for a later page
                 else:
-                    self._admit(row, series_id, groups)
+                    self._admit(row, groups)
                     picks.append(_Pick(row, sources, min(score, picks[-1].score) if picks else score))
             if exhausted or (self.more and len(picks) == k):
                 return picks
@@ -162,15 +187,27 @@ class RuleReranker:
                 found = found.join(extra)
         return found
 
-    def _right_episode(self, row: int, series_id: str, allowed: np.ndarray, anchor: int | None) -> int | None:
-        if series_id in self._series:
-            return None
-        if self._index.videos[row].episode is None:
+    def _stand_in(self, row: int, allowed: np.ndarray, anchor: int | None, spent: set[str]) -> int | None:
+        """For a trailer its film, and for an episode the viewer's. `spent` gains the shows that have none."""
+        progress, video = self._progress, self._index.videos[row]
+        if video.asset_type == TRAILER:
+            has_film, film = progress.promoted(video, allowed)
+            if has_film:
+                return None if film is None or self._index.videos[film].series_id in self._series else film
+        if (series_id := video.series_id) is None:
             return row
-        episode = self._progress.up_next(series_id, allowed, anchor)
-        return None if episode in self._excluded else episode
+        if series_id in self._series or series_id in spent:
+            episode = None
+        elif self._scenario.series_once:
+            episode = progress.episode_for(row, allowed, anchor)
+        else:
+            episode = None if progress.episodes.dropped(self._index.show(series_id)) else row
+        if episode is None or (episode in self._excluded and self._scenario.series_once):
+            spent.add(series_id)
+        return episode
 
-    def _admit(self, row: int, series_id: str | None, groups: list[_Group]) -> None:
+    def _admit(self, row: int, groups: list[_Group]) -> None:
+        series_id = self._index.videos[row].series_id
         self._shown.append(row)
         self._excluded.add(row)
         if series_id is not None and self._scenario.series_once:

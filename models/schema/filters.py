@@ -1,6 +1,6 @@
 """Filters as callers, settings and viewers' profiles write them."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
@@ -11,6 +11,7 @@ MAX_TESTS = 64
 
 Value = Annotated[str, Meta(min_length=1, max_length=4096)] | bool | int | Finite
 Values = Annotated[list[Value], Meta(max_length=MAX_VALUES)]
+LiveState = Literal["upcoming", "live", "replay"]
 
 
 class ValueTest(Struct, forbid_unknown_fields=True):
@@ -49,6 +50,8 @@ class Filter(Struct, forbid_unknown_fields=True):
     language: Value | Values | Choice | UnsetType = UNSET
     series_id: Value | Values | Choice | UnsetType = UNSET
     owner_id: Value | Values | Choice | UnsetType = UNSET
+    asset_type: Value | Values | Choice | UnsetType = UNSET  # `video` stands for every ordinary one
+    live: LiveState | Annotated[list[LiveState], Meta(max_length=3)] | UnsetType = UNSET
     duration_s: Range | UnsetType = UNSET
     age_days: Range | UnsetType = UNSET
     attributes: (

@@ -31,6 +31,8 @@ MAX_LANGUAGES = 500
 
 # The values of `asset_type` that change how a video is treated. Any other is an ordinary video.
 CLIP, TRAILER, LIVE, SERIES = "clip", "trailer", "live", "series"
+ASSET_TYPES = CLIP, TRAILER, LIVE, SERIES
+ORDINARY = "video"  # what a filter calls the rest
 # The values of a show's `order`.
 SERIAL, LATEST = "serial", "latest"
 

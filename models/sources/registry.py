@@ -16,6 +16,7 @@ from .new_videos import NewVideos
 from .popularity import Popularity
 from .predicted_taste import PredictedTaste
 from .session_knn import SessionKnn
+from .show_starts import ShowStarts
 from .topics import ViewerTopics
 
 # A source may use those before it.
@@ -35,6 +36,7 @@ BUILT_IN: tuple[type[Source], ...] = (
     ViewerTopics,
     Cohorts,
     LanguageLikes,
+    ShowStarts,
 )
 
 

@@ -69,3 +69,12 @@ def all_pages(ask, **options):
     while pages[-1].cursor:
         pages.append(ask(cursor=pages[-1].cursor, **options))
     return pages
+
+
+def episode(season, number, **fields):
+    place = {"series_id": "quay", "season": season, "episode": number}
+    return {"video_id": f"s{season}e{number}", "tags": ["quay"], "duration_s": 1500} | place | fields
+
+
+def said(user_id, video_id, kind, at=NOW - 10, **fields):
+    return {"user_id": user_id, "video_id": video_id, "type": kind, "timestamp": at} | fields

@@ -1,15 +1,18 @@
 """Videos as the app shows them: by id, or by a search through the catalogue."""
 
 import asyncio
+import time
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from ....models.catalog import AnalysisState
+from ....models.index.shows import live_state, promoted_id
 from ....models.schema.fields import Id
+from ....models.schema.filters import LiveState
 from ....models.schema.videos import Video
 from ..http import RequestContext, Route
-from ..serving.details import preview_urls
+from ..serving.details import Unavailability, preview_urls, unavailability
 from ..serving.state import Api
 from .files import link
 
@@ -30,6 +33,17 @@ class Card(Struct):
     previews: list[str]
     poster: str | None
     file: str | None
+    asset_type: str | None
+    series_id: str | None
+    series_title: str | None
+    season: float | None
+    trailer_of: str | None
+    owner_id: str | None
+    live: LiveState | None
+    starts_at: float | None
+    available_from: float | None
+    available_until: float | None
+    unavailable: Unavailability | None
 
 
 class Cards(Struct):
@@ -73,7 +87,7 @@ async def search_videos(api: Api, request: RequestContext[CatalogSearch]) -> Car
 
 def _card(api: Api, video: Video) -> Card:
     catalog, video_id = api.backend.catalog, video.video_id
-    analysis = catalog.analysis(video_id)
+    analysis, video, now = catalog.analysis(video_id), catalog.listed(video_id) or video, time.time()
     return Card(
         video_id,
         video.title,
@@ -86,4 +100,15 @@ def _card(api: Api, video: Video) -> Card:
         preview_urls(api, video),
         link(api, video, "poster"),
         link(api, video, "file"),
+        video.asset_type,
+        video.series_id,
+        video.show and video.show.title,
+        video.season,
+        promoted_id(video),
+        video.owner_id,
+        live_state(video, now),
+        video.starts_at,
+        video.available_from,
+        video.available_until,
+        unavailability(video, now),
     )

@@ -6,16 +6,16 @@ import numpy as np
 from aiohttp import web
 from msgspec import Meta, Struct
 
-from ....models.lists import Filter, Item, Lookup, Page, home, list_page
+from ....models.lists import Filter, Item, Lookup, Page, Query, UnknownVideo, home, list_page
 from ....models.lists.kinds import LIST_KINDS
-from ....models.lists.query import MAX_K, Territory
+from ....models.lists.query import MAX_K, Territory, TextId
 from ....models.lists.scenarios import ScenarioName
 from ....models.schema.fields import Id, Time
 from ....models.sources.registry import registered_sources
 from ..http.request import RequestContext
 from ..http.route import Route
 from ..serving.lists import HomePage, ListQuery, VideoList, serve_list
-from ..serving.scope import scoped_lookup, visible_video
+from ..serving.scope import reachable_viewer, scoped_lookup
 from ..serving.state import Api
 
 ListRequest = RequestContext[ListQuery]
@@ -27,6 +27,7 @@ _DESCRIPTIONS = {
     "recommendations": "The viewer's list. An unknown viewer gets what is trending.",
     "next": "What the viewer will play now, for autoplay or a swipe feed. A next episode comes first.",
     "continue": "What to resume, with `position_s`, and next episodes.",
+    "saved": "My list, latest first. A saved show is given as the viewer's episode of it.",
     "discover": "What the nearest other cohort, and viewers of other languages, liked.",
 }
 
@@ -47,7 +48,27 @@ class ListWithSignals(Struct):
     signals: Annotated[dict[str, list[float | None]], Meta(description="By name, one value for each item.")]
 
 
+class TagQuery(Struct):
+    user_id: Annotated[TextId | None, Meta(description="Count only what this viewer's profile allows.")] = (
+        None
+    )
+    k: Annotated[int, Meta(ge=1, le=200)] = 24
+    territory: Territory | None = None
+    scenario: ScenarioName | None = None
+
+
+class TagCount(Struct):
+    tag: str
+    videos: int
+
+
+class TagCounts(Struct):
+    items: list[TagCount]
+
+
 def _list_route(path: str, *without: str, lists: int = 1, response: type = VideoList) -> Route:
+    without += () if path.endswith("/next") else ("after",)
+
     def cost(request: ListRequest) -> int:
         query = request.query
         return lists * (1 + query.k * (1 + query.details) // _VIDEOS_A_UNIT)
@@ -68,7 +89,7 @@ def _viewers_list(kind: str) -> Route:
 
     serve.__name__ = "continue_watching" if kind == "continue" else kind  # OpenAPI's `operationId`
     serve.__doc__ = _DESCRIPTIONS.get(kind) or LIST_KINDS[kind].__doc__ or f"The viewer's `{kind}` list."
-    without = _TUNING if kind in ("continue", "discover") else ()
+    without = _TUNING if kind in ("continue", "saved", "discover") else ()
     return _list_route(f"/v1/users/{{user_id}}/{kind}", "user_id", *without)(serve)
 
 
@@ -88,9 +109,14 @@ async def home_page(api: Api, request: ListRequest, user_id: str) -> web.Respons
 
 @_list_route("/v1/videos/{video_id}/similar", *_TUNING)
 async def similar(api: Api, request: ListRequest, video_id: str) -> web.Response:
-    """Videos like this one. `user_id` personalises them."""
-    visible_video(api, request.caller, video_id)
-    return await serve_list(api, request, "similar", lambda lookup: list_page(lookup, "similar", video_id))
+    """Videos like this video or show. `user_id` personalises them."""
+
+    def make(lookup: Lookup) -> Page:
+        if request.caller.user_id is not None and not lookup.permits(video_id):
+            raise UnknownVideo(video_id)
+        return list_page(lookup, "similar", video_id)
+
+    return await serve_list(api, request, "similar", make)
 
 
 @_list_route("/v1/trending", *_TUNING)
@@ -103,6 +129,17 @@ async def trending(api: Api, request: ListRequest) -> web.Response:
 async def newest(api: Api, request: ListRequest) -> web.Response:
     """The latest videos, by `published_at` or else by upload."""
     return await serve_list(api, request, "new")
+
+
+@Route("GET", "/v1/tags", ["read"], tokens=True, query=TagQuery, cost=lambda _: _HOME_COST)
+async def common_tags(api: Api, request: RequestContext[TagQuery]) -> TagCounts:
+    """The commonest tags, for a new viewer to choose their interests from."""
+    asked, caller = request.query, request.caller
+    user_id = caller.user_id or asked.user_id
+    viewer = await reachable_viewer(api, caller, user_id) if user_id else None
+    query = Query(asked.user_id, territory=asked.territory, scenario=asked.scenario)
+    allowed = scoped_lookup(api, caller, query, viewer).allowed
+    return TagCounts([TagCount(*each) for each in api.lists.index.common_tags(allowed, asked.k)])
 
 
 @Route("POST", "/v1/rank", ["read"], tokens=True, body=RankRequest, response=VideoList, cost=_rank_cost)
@@ -129,7 +166,7 @@ async def rank(api: Api, request: ListRequest) -> web.Response:
     "/v1/users/{user_id}/signals",
     ["admin"],
     query=ListQuery,
-    without=("user_id", "cursor", "details"),
+    without=("user_id", "cursor", "details", "after"),
     response=ListWithSignals,
 )
 async def signals(api: Api, request: ListRequest, user_id: str) -> ListWithSignals:

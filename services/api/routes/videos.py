@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from typing import Annotated, Any
 
 import msgspec
@@ -9,16 +10,18 @@ import numpy as np
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from ....models.catalog import PATCHABLE, AnalysisState
+from ....models.index.shows import live_state
 from ....models.lists import UnknownVideo
 from ....models.schema.fields import Id
+from ....models.schema.filters import LiveState
 from ....models.schema.videos import Analysis, Upload
 from ....models.vision.errors import may_pass_later
 from ....models.vision.feature_names import FEATURE_NAMES
 from ....streams.errors import Unavailable
 from ....streams.roles.backend import Backend
 from ..http import Accepted, Refused, RequestContext, Route
-from ..serving.details import preview_urls
-from ..serving.scope import visible_video
+from ..serving.details import Unavailability, preview_urls, unavailability
+from ..serving.scope import token_lookup
 from ..serving.state import Api
 
 _CATCH_UP_S = 3
@@ -43,7 +46,10 @@ class TerritoryWindow(Struct):
 
 
 class VideoReport(Struct):
-    """Times are Unix seconds. `tags` are the platform's, and `visual_tags` are automatic."""
+    """Times are Unix seconds. `tags` are the platform's, and `visual_tags` are automatic.
+
+    The fields of an upload are the video's own, without what it inherits from its show.
+    """
 
     video_id: str
     title: str | None
@@ -72,6 +78,9 @@ class VideoReport(Struct):
     starts_at: float | None
     ends_at: float | None
     hidden: bool
+    series_title: str | None
+    live: LiveState | None
+    unavailable: Annotated[Unavailability | None, Meta(description="Why no list shows it now.")]
     plays: int
     visual_tags: tuple[str, ...]
     analysis: AnalysisReport
@@ -96,21 +105,28 @@ class VideoIds(Struct, forbid_unknown_fields=True):
 @Route("GET", "/v1/videos/{video_id}", ["read"], tokens=True)
 async def get_video(api: Api, request: RequestContext, video_id: str) -> VideoReport:
     """A video's metadata, how often it was played, and what its analysis found."""
-    catalog = api.backend.catalog
-    video = visible_video(api, request.caller, video_id)
+    catalog, lookup = api.backend.catalog, await token_lookup(api, request.caller)
+    if (video := catalog.video(video_id)) is None or (lookup and not lookup.permits(video_id)):
+        raise UnknownVideo(video_id)
+    listed, now = catalog.listed(video_id) or video, time.time()
     analysis = _analysis_report(catalog.analysis_state(video_id), catalog.analysis(video_id))
     fields = msgspec.structs.asdict(video)
     del fields["embedding"], fields["deleted"], fields["show"]
     if video.territories:
         fields["territories"] = {name: TerritoryWindow(*window) for name, window in video.territories.items()}
-    if request.caller.user_id is not None:  # viewers are not told where the file is, as an error may do
+    if lookup:  # viewers are not told where the file is, as an error may do
         fields["uri"] = analysis.error = None
+        if video.trailer_of and not lookup.may_point_to(video.trailer_of):
+            fields["trailer_of"] = None
     return VideoReport(
         **fields,
+        series_title=listed.show and listed.show.title,
+        live=live_state(listed, now),
+        unavailable=unavailability(listed, now),
         plays=api.backend.engine.plays(video_id),
         visual_tags=catalog.visual_tags(video_id),
         analysis=analysis,
-        previews=preview_urls(api, video),
+        previews=preview_urls(api, listed),
     )
 
 

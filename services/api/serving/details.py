@@ -1,20 +1,41 @@
 """What a page needs to show a video."""
 
-from typing import Any
+from typing import Literal
 from urllib.parse import quote
 
+from ....models.lists.query import Item, VideoDetails
 from ....models.schema.videos import Video
 from .state import Api
 
-_DETAILS = ("title", "tags", "duration_s", "language", "series_id", "season", "episode")
+Unavailability = Literal["hidden", "expired", "not_yet"]
 
 
-def video_details(api: Api, video_id: str) -> dict[str, Any]:
-    video = api.lists.index.videos[api.backend.engine.rows[video_id]]
-    return {name: getattr(video, name) for name in _DETAILS} | {
-        "visual_tags": api.backend.catalog.visual_tags(video_id),
-        "previews": preview_urls(api, video),
-    }
+def video_details(api: Api, item: Item, language: str | None) -> VideoDetails:
+    video = api.lists.index.videos[api.backend.engine.rows[item.video_id]]
+    return VideoDetails(
+        video.title_in(language),
+        video.tags,
+        video.duration_s,
+        video.language,
+        video.series_id,
+        item.series_title,
+        video.season,
+        video.episode,
+        video.asset_type,
+        video.owner_id,
+        video.starts_at,
+        api.backend.catalog.visual_tags(video.video_id),
+        preview_urls(api, video),
+    )
+
+
+def unavailability(video: Video, now: float) -> Unavailability | None:
+    """Why no list shows the video, in any territory."""
+    if video.hidden:
+        return "hidden"
+    if video.available_until is not None and video.available_until <= now:
+        return "expired"
+    return "not_yet" if video.available_from is not None and now < video.available_from else None
 
 
 def preview_urls(api: Api, video: Video) -> list[str]:

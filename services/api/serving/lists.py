@@ -72,11 +72,14 @@ async def serve_list(
         return _served(api, response, "kept")
 
     viewer = found and api.backend.viewers.viewer(found)
-    lookup = api.lists.lookup(query, viewer, caller.bounds, cursor and cursor.whole(found))
+    bounds = caller.bounds + api.known_filters.of(query.user_id) if found is None else caller.bounds
+    lookup = api.lists.lookup(query, viewer, bounds, cursor and cursor.whole(found))
+    if found is not None:
+        api.known_filters.note(query.user_id, lookup.own_filter)
     result = make(lookup) if make else list_page(lookup, name)
     if query.details:
         for item in [item for row in result for item in row.items] if isinstance(result, Home) else result:
-            item.video = video_details(api, item.video_id)
+            item.video = video_details(api, item, lookup.language)
 
     if found is None or result.feed is None or fits_inline(result.feed):
         next_cursor = result.cursor

@@ -4,9 +4,8 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from ....models.lists import Lookup, Query, UnknownVideo
+from ....models.lists import Lookup, Query
 from ....models.reranking.scenario import DEFAULT
-from ....models.schema.videos import Video
 from ....models.viewers.viewer import Viewer
 from ..http.access import Caller
 from ..http.responses import Refused
@@ -50,12 +49,11 @@ async def reachable_viewer(api: Api, caller: Caller, user_id: str) -> Viewer | N
     return api.backend.viewers.viewer(found)
 
 
-def visible_video(api: Api, caller: Caller, video_id: str) -> Video:
-    """To a token, a video that its lists could not show does not exist."""
-    video = api.backend.catalog.video(video_id)
-    if video is None or (
-        caller.user_id is not None
-        and not scoped_lookup(api, caller, Query()).allowed[api.backend.engine.rows[video_id]]
-    ):
-        raise UnknownVideo(video_id)
-    return video
+async def token_lookup(api: Api, caller: Caller) -> Lookup | None:
+    """To a token, a video that its viewer's lists could not show does not exist. None for a key."""
+    if caller.user_id is None:
+        return None
+    found = await api.cache.read(caller.user_id, "")
+    viewer = api.backend.viewers.viewer(found) if found and reaches(caller, found.user_id) else None
+    remembered = api.known_filters.of(caller.user_id) if found is None else ()
+    return api.lists.lookup(scoped(Query(), caller), viewer, caller.bounds + remembered)

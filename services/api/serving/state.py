@@ -9,6 +9,7 @@ from ..http.access import Access
 from ..http.admission import Admission
 from .cache import ResponseCache
 from .cursors import CursorStore
+from .known_filters import KnownFilters
 from .tag_map import TagMapCache
 
 
@@ -21,6 +22,7 @@ class Api:
         self.lists = configured_lists(settings, backend)
         self.cache = ResponseCache(settings, backend)
         self.cursors = CursorStore(backend)
+        self.known_filters = KnownFilters()
         self.tag_map = TagMapCache(backend)
         self.pacer = Pacer()
         self.clock = Clock()

@@ -1,0 +1,225 @@
+"""Which episode of a show is the right one for a viewer, and in which version."""
+
+from collections.abc import Container, Iterable
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from ..index.filter_index import CatalogIndex
+from ..index.shows import Show, arrival_time, live_state, release_time
+from ..schema.videos import LATEST, Video
+from ..sources.show_starts import ShowStarts
+from ..viewers.viewing import BEGUN, FINISHED, OPENED
+from .played import PlayedRows
+
+_SAME_RELEASE_S = 3600  # episodes that were uploaded or published this close together came out together
+
+
+class Place(NamedTuple):
+    """The episode that a viewer watched last."""
+
+    row: int
+    number: int  # in `Show.episodes`
+    time: float = 0.0  # 0 where only a mark of the play is left
+    finished: bool = True
+    again: bool = False  # a rewatch
+
+
+class Step(NamedTuple):
+    """The episode to play."""
+
+    row: int
+    after: int | None = None  # the row of the episode that leads to it
+    missing: int = 0  # how many episodes in between cannot be watched
+    resumed: bool = False
+
+
+class EpisodeFinder:
+    """Serves one lookup. `watchable` marks the videos that the viewer could play, whatever the list.
+
+    `declined` has the rows that they are not interested in. With `start_over`, seen episodes count as unseen.
+    """
+
+    def __init__(
+        self, index: CatalogIndex, starts: ShowStarts, played: PlayedRows, watchable: np.ndarray,
+        declined: Container[int], language: str | None, now: float, start_over: bool,
+    ) -> None:  # fmt: skip
+        self._index, self._starts, self._played = index, starts, played
+        self._watchable, self._declined = watchable, declined
+        self._language, self._now, self._start_over = language, now, start_over
+        self.series_keys = starts.series
+        self._places: dict[Show, Place | None] = {}
+        self._latest: dict[Show, bool] = {}
+
+    def ordered(self, series_id: str | None) -> Show | None:
+        """The show, if it has an order: one that is given, numbered, or learned from newcomers."""
+        show = None if series_id is None else self._index.show(series_id)
+        return (
+            show if show and show.episodes and (show.order or show.numbered or self.is_latest(show)) else None
+        )
+
+    def is_latest(self, show: Show) -> bool:
+        if show not in self._latest:
+            self._latest[show] = show.order == LATEST if show.order else self._starts.at_the_latest(show)
+        return self._latest[show]
+
+    def place(self, show: Show) -> Place | None:
+        if show not in self._places:
+            self._places[show] = self._find_place(show)
+        return self._places[show]
+
+    def dropped(self, show: Show) -> bool:
+        """Whether the viewer disliked half of the episodes that they saw, and has not watched on since.
+
+        So one weak episode does not drop a show that they follow.
+        """
+        played = self._played
+        if played.dislikes_show(show.series_id):
+            return True
+        if not (disliked := {show.places[row] for row in played.met(show) if played.disliked(row)}):
+            return False
+        if (place := self.place(show)) and place.number > max(disliked):
+            return False
+        seen = disliked | {show.places[row] for row in played.met(show) if played.finished(row)}
+        return 2 * len(disliked) >= len(seen)
+
+    def step(
+        self, show: Show, mask: np.ndarray, near: int | None = None, unseen: bool = False
+    ) -> Step | None:
+        """Where the viewer goes on, among the rows of `mask`. With `unseen`, a rewatch is passed over.
+
+        `near` is a row whose version is wanted, if nothing else decides.
+        """
+        if self.dropped(show):
+            return None
+        place = self.place(show)
+        if self.is_latest(show):
+            return self._edition(show, place, mask, near)
+        if place is None:
+            # Whoever has turned the first episode down has no use for the second.
+            declined = show.episodes[0][0] in self._declined
+            return None if declined else self._first(show, range(len(show.episodes)), mask, near)
+        rewatching = place.again and not unseen
+        if not place.finished and (rewatching or not place.again) and self._can_watch(show, place.number):
+            row = place.row if mask[place.row] else self._version(show, place.number, mask, place.row)
+            if not self._played.disliked(place.row):
+                return None if row is None else Step(row, resumed=True)
+        if rewatching and (news := self._news(show, mask)) and self.came_out(news) > place.time:
+            return news
+        return self.following(show, place.row, mask, skip_finished=not rewatching)
+
+    def following(self, show: Show, row: int, mask: np.ndarray, skip_finished: bool = True) -> Step | None:
+        """The episode after this one."""
+        number = show.places[row]
+        numbers = chain(range(number + 1, len(show.episodes)), range(number + 1) if self._start_over else ())
+        if (step := self._first(show, numbers, mask, row, skip_finished)) is None:
+            return None
+        missing, reached = 0, show.places[step.row]
+        for between in range(number + 1, reached + 1):
+            if between < reached and self._behind(show, between):
+                missing = 0  # the viewer is past any gap before it
+            else:
+                missing += show.absent_before(between) + (not self._can_watch(show, between))
+        return Step(step.row, row, missing)
+
+    def came_out(self, step: Step) -> float:
+        """When the step's episode could first be watched, or 0 if it came with the episode before it."""
+        if step.after is None:
+            return 0.0
+        time, before = (_watchable_from(self._index.videos[row]) for row in (step.row, step.after))
+        return min(time, self._now) if time > before + _SAME_RELEASE_S else 0.0
+
+    def opens_season(self, step: Step) -> bool:
+        videos = self._index.videos
+        return step.after is not None and (videos[step.row].season or 1) > (videos[step.after].season or 1)
+
+    def _news(self, show: Show, mask: np.ndarray) -> Step | None:
+        """The episode after the furthest that the viewer ever finished."""
+        furthest = next(filter(self._played.finished, reversed(self._played.met(show))), None)
+        return None if furthest is None else self.following(show, furthest, mask)
+
+    def _edition(self, show: Show, place: Place | None, mask: np.ndarray, near: int | None) -> Step | None:
+        """The latest edition that is out. For whoever has seen it, the next live event, if there is one."""
+        current = coming = None
+        for number in reversed(range(len(show.episodes))):
+            if (row := self._version(show, number, mask, place.row if place else near)) is not None:
+                if (release_time(show.members[row]) or 0) <= self._now:
+                    current = row
+                    break
+                coming = row
+            elif show.episodes[number][0] in self._declined:
+                return None  # yesterday's news is no stand-in
+        if place and not place.finished and mask[place.row] and not self._played.disliked(place.row):
+            newer = current is not None and show.places[current] > place.number
+            overtaken = newer and arrival_time(show.members[current or 0]) > place.time
+            if not overtaken or live_state(show.members[place.row], self._now) == "live":
+                return Step(place.row, resumed=True)
+        if current is not None and not self._behind(show, show.places[current]):
+            return Step(current, place.row if place and place.number < show.places[current] else None)
+        if coming is not None and (current is None or live_state(show.members[coming], self._now)):
+            return Step(coming)
+        return None
+
+    def _first(
+        self,
+        show: Show,
+        numbers: Iterable[int],
+        mask: np.ndarray,
+        near: int | None,
+        skip_finished: bool = True,
+    ) -> Step | None:
+        for number in numbers:
+            row = self._version(show, number, mask, near)
+            if row is not None and not self._behind(show, number, skip_finished):
+                return Step(row)
+        return None
+
+    def _can_watch(self, show: Show, number: int) -> bool:
+        return any(self._watchable[row] for row in show.episodes[number])
+
+    def _behind(self, show: Show, number: int, finished: bool = True) -> bool:
+        """Whether any version of the episode was disliked or, with `finished`, watched through."""
+        played, rows = self._played, show.episodes[number]
+        if not played.met(show):
+            return False
+        return any(map(played.disliked, rows)) or (
+            finished and not self._start_over and any(map(played.finished, rows))
+        )
+
+    def _version(self, show: Show, number: int, mask: np.ndarray, near: int | None) -> int | None:
+        """The version most like the one that the viewer watched, or else one in their language."""
+        rows = [row for row in show.episodes[number] if mask[row]]
+        if len(rows) < 2:
+            return rows[0] if rows else None
+        other = None if near is None else self._index.videos[near]
+        watched = near in self._played.met(show)
+
+        def fit(row: int) -> tuple[bool, ...]:
+            video = show.members[row]
+            same = bool(other and video.language == other.language)
+            spoken = self._language is not None and self._language in (video.language, *video.languages)
+            return watched and same, spoken, same, bool(other and video.attributes == other.attributes)
+
+        return max(rows, key=fit)
+
+    def _find_place(self, show: Show) -> Place | None:
+        # A few seconds of an episode, by autoplay or by mistake, do not move the viewer's place.
+        played, places = self._played, []
+        for row in played.met(show):
+            play = played.play(row)
+            viewing = play and played.viewing(play)
+            running = (
+                viewing and viewing.stage != OPENED and live_state(show.members[row], self._now) == "live"
+            )
+            if viewing and (running or viewing.stage in (BEGUN, FINISHED)):
+                finished = viewing.stage == FINISHED and not running
+                places.append(Place(row, show.places[row], viewing.time, finished, viewing.again))
+            elif played.finished(row):
+                places.append(Place(row, show.places[row]))
+        # A log that has only dates gives a day's episodes one time.
+        return max(places, key=lambda place: (place.time, place.number), default=None)
+
+
+def _watchable_from(video: Video) -> float:
+    return max(arrival_time(video), video.available_from or 0)

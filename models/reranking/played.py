@@ -1,0 +1,93 @@
+"""A viewer's plays by row of the catalogue: the latest, the bookmarked, and the marks of all older ones."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..index.shows import Show
+from ..index.store import ItemStore
+from ..numerics.arrays import NO_ROWS
+from ..schema.older import short_key
+from ..viewers.plays import Play
+from ..viewers.viewer import Viewer
+from ..viewers.viewing import FINISHED, Viewing
+from .scenario import Scenario
+
+_MET, _FINISHED, _DISLIKED = 1, 2, 4
+
+
+class PlayedRows:
+    """Only `latest` is worked out for every lookup."""
+
+    def __init__(self, store: ItemStore, viewer: Viewer, scenario: Scenario) -> None:
+        self._store, self._viewer, self._has_older = store, viewer, bool(viewer.older)
+        shares = scenario.continue_from, scenario.continue_until
+        self._shares = (None, None) if shares == (0.1, 0.9) else shares
+        self._met: dict[Show, list[int]] = {}
+        rows = store.rows
+        self.latest: dict[int, Play] = {
+            row: play for play in viewer.plays if (row := rows.get(play.video_id)) is not None
+        }
+
+    @cached_property
+    def bookmarked(self) -> dict[int, Play]:
+        """The older plays that are kept whole, as a resume point or as the place in a show."""
+        rows = self._store.rows
+        return {rows[id_]: play for id_, play in self._viewer.bookmarks.items() if id_ in rows}
+
+    def play(self, row: int) -> Play | None:
+        return self.latest.get(row) or (self.bookmarked.get(row) if self._marked(row, _MET) else None)
+
+    def older(self, **marks: bool) -> np.ndarray:
+        """The rows of the older videos that have any of these marks, or with none named, of all."""
+        if not self._has_older:
+            return NO_ROWS
+        rows = self._store.rows_of_short_keys(self._viewer.older.keys(**marks))
+        return rows[rows >= 0]
+
+    def viewing(self, play: Play) -> Viewing:
+        return play.viewing if self._shares == (None, None) else play.viewing_between(*self._shares)
+
+    def finished(self, row: int) -> bool:
+        """Whether it ever was."""
+        if self._marked(row, _FINISHED):
+            return True
+        play = self.play(row) if self._shares[1] else self.latest.get(row)
+        return bool(play and (play.finished or (self._shares[1] and self.viewing(play).stage == FINISHED)))
+
+    def disliked(self, row: int) -> bool:
+        play = self.latest.get(row)
+        return play.opinion < 0 if play else self._marked(row, _DISLIKED)
+
+    def dislikes_show(self, series_id: str) -> bool:
+        """By an event that names the show itself."""
+        keys = self._disliked_keys
+        return bool(keys) and short_key(series_id) in keys and series_id not in self._store.rows
+
+    def met(self, show: Show) -> list[int]:
+        """The rows of the episodes that the viewer has played or judged."""
+        if (rows := self._met.get(show)) is None:
+            found = self.latest.keys() & show.places.keys()
+            if self._has_older:
+                found.update(show.rows[self._marks[show.rows] > 0].tolist())
+            rows = self._met[show] = sorted(found, key=show.places.__getitem__)
+        return rows
+
+    def _marked(self, row: int, mark: int) -> bool:
+        return self._has_older and bool(self._marks.item(row) & mark)
+
+    @cached_property
+    def _marks(self) -> np.ndarray:
+        marks = np.zeros(len(self._store.live), np.uint8)
+        marks[self.older()] = _MET
+        marks[self.older(finished=True)] |= _FINISHED
+        marks[self.older(disliked=True)] |= _DISLIKED
+        return marks
+
+    @cached_property
+    def _disliked_keys(self) -> set[int]:
+        viewer = self._viewer
+        keys = set(viewer.older.keys(disliked=True).tolist()) if self._has_older else set()
+        if len(self.latest) < len(viewer.plays):  # a show has no row
+            keys.update(short_key(play.video_id) for play in viewer.plays if play.opinion < 0)
+        return keys
