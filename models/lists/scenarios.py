@@ -104,7 +104,7 @@ def _only_given(whole: Any, given: Any) -> Any:
 def _whole(table: Table, path: str) -> Scenario:
     """With the checks that hold only once a scenario has been laid over `lists`."""
     scenario = _read(table, Scenario, path)
-    if scenario.continue_from >= scenario.continue_until:
+    if (scenario.continue_from or 0) >= (1 if scenario.continue_until is None else scenario.continue_until):
         raise BadScenario(f"{path}: `continue_from` must be less than `continue_until`")
     return scenario
 

@@ -25,12 +25,17 @@ class Recipe(NamedTuple):
     reason: Reason | None = None  # the same for every video, in place of the sources' own
 
 
-def ranked(engine: Engine, recipe: Recipe, request: ListRequest) -> CandidateSet:
-    """The best `request.k` videos, best first."""
+def scored(engine: Engine, recipe: Recipe, request: ListRequest) -> CandidateSet:
     candidates = recipe.candidates(engine, request)
     if recipe.score:
         candidates.features = engine.features(request, candidates.rows, recipe.features)
         candidates.scores = recipe.score(engine, request, candidates)
+    return candidates
+
+
+def ranked(engine: Engine, recipe: Recipe, request: ListRequest) -> CandidateSet:
+    """The best `request.k` videos, best first."""
+    candidates = scored(engine, recipe, request)
     for rerank in recipe.rerankers:
         candidates = rerank(engine, request, candidates)
     return candidates.take(slice(request.k)) if len(candidates.rows) > request.k else candidates

@@ -21,8 +21,7 @@ class PlayedRows:
 
     def __init__(self, store: ItemStore, viewer: Viewer, scenario: Scenario) -> None:
         self._store, self._viewer, self._has_older = store, viewer, bool(viewer.older)
-        shares = scenario.continue_from, scenario.continue_until
-        self._shares = (None, None) if shares == (0.1, 0.9) else shares
+        self._shares = scenario.continue_from, scenario.continue_until
         self._met: dict[Show, list[int]] = {}
         rows = store.rows
         self.latest: dict[int, Play] = {

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from ..index.filters import Clauses, Filter, clauses_of
 from ..schema.fields import Id, Time, parse_time
-from ..schema.interactions import FINISHED
 from ..schema.languages import language_code
 
 DEFAULT = "default"
@@ -116,12 +115,9 @@ class PageRow(_Dated):
                 raise ValueError(f"Only a {' or '.join(kinds)} row takes `{key}`")
         if self.kind == "collection" and not (self.video_ids and self.title):
             raise ValueError("A collection needs a `title` and `video_ids`")
-        self.title_by_tag = {
-            tag.lower().replace("_", "-"): title for tag, title in (self.titles or {}).items()
-        }
-        # `French` and `fr-CA` also stand for `fr`, unless that has a title of its own.
-        for tag, title in list(self.title_by_tag.items()):
-            self.title_by_tag.setdefault(language_code(tag) or tag, title)
+        self.title_by_language = {language_code(name): title for name, title in (self.titles or {}).items()}
+        if None in self.title_by_language or len(self.title_by_language) < len(self.titles or ()):
+            raise ValueError("`titles` must name each language once, and `fr-CA` and `French` are both `fr`")
 
 
 class Scenario(_Rule):
@@ -135,10 +131,10 @@ class Scenario(_Rule):
     recommender: RecommenderName = "learned"
     serendipity: Share = 0.0
     diversity: Share = 0.0
-    continue_from: Share = 0.1
-    continue_until: Share = FINISHED
+    continue_from: Share | None = None  # with None, a rule of seconds and shares decides
+    continue_until: Share | None = None
     impression_factor: Annotated[float, Meta(gt=0, le=1)] = 0.5
-    impression_days: Annotated[float, Meta(ge=0)] = 7.0
+    impression_days: Annotated[float, Meta(ge=0, le=1e9)] = 7.0
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -27,3 +27,14 @@ def language_name(code: str) -> str:
     import langcodes
 
     return langcodes.Language.get(code).display_name() if langcodes.tag_is_valid(code) else code
+
+
+@lru_cache(maxsize=1024)
+def territory_name(code: str, language: str | None = None) -> str:
+    """`DE` gives Germany or, in French, Allemagne. A platform's own name for a region stays as it is."""
+    import langcodes
+
+    if len(code) != 2 or not langcodes.tag_is_valid(f"und-{code}"):
+        return code
+    language = language if language and langcodes.tag_is_valid(language) else "en"
+    return langcodes.Language.get(f"und-{code}").territory_name(language) or code

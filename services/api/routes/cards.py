@@ -20,7 +20,7 @@ _ROWS_PER_TURN = 500  # searched in one turn of the event loop, so that lookups 
 
 
 class Card(Struct):
-    """With keys set, its URLs are signed for one to two hours."""
+    """With keys set, its URLs are signed for one to two hours. Only admins get `poster` and `file`."""
 
     video_id: str
     title: str | None
@@ -61,14 +61,14 @@ class CatalogSearch(Struct):
     cursor: Annotated[int, Meta(ge=0, le=2**31, description="The previous page's `cursor`.")] = 0
 
 
-@Route("POST", "/v1/cards", ["admin"], body=CardIds)
+@Route("POST", "/v1/cards", ["edit rules"], body=CardIds)
 async def get_cards(api: Api, request: RequestContext) -> Cards:
     """What a page needs to show and play each of these videos that exists."""
     video_ids = map(str, request.json(CardIds).video_ids)
-    return Cards([_card(api, video) for video in map(api.backend.catalog.video, video_ids) if video])
+    return Cards([_card(api, request, video) for video in map(api.backend.catalog.video, video_ids) if video])
 
 
-@Route("GET", "/v1/videos", ["admin"], query=CatalogSearch)
+@Route("GET", "/v1/videos", ["edit rules"], query=CatalogSearch)
 async def search_videos(api: Api, request: RequestContext[CatalogSearch]) -> Cards:
     """The catalogue, hidden videos too, in this replica's order. It is for people to look through."""
     backend, text, found = api.backend, request.query.search.strip().casefold(), []
@@ -81,13 +81,14 @@ async def search_videos(api: Api, request: RequestContext[CatalogSearch]) -> Car
         if text in "\n".join(words).casefold():
             if len(found) == request.query.k:
                 return Cards(found, row)
-            found.append(_card(api, video))
+            found.append(_card(api, request, video))
     return Cards(found)
 
 
-def _card(api: Api, video: Video) -> Card:
+def _card(api: Api, request: RequestContext, video: Video) -> Card:
     catalog, video_id = api.backend.catalog, video.video_id
     analysis, video, now = catalog.analysis(video_id), catalog.listed(video_id) or video, time.time()
+    admin = "admin" in request.caller.rights  # a poster's link also opens the file
     return Card(
         video_id,
         video.title,
@@ -98,8 +99,8 @@ def _card(api: Api, video: Video) -> Card:
         video.episode,
         catalog.analysis_state(video_id),
         preview_urls(api, video),
-        link(api, video, "poster"),
-        link(api, video, "file"),
+        link(api, video, "poster") if admin else None,
+        link(api, video, "file") if admin else None,
         video.asset_type,
         video.series_id,
         video.show and video.show.title,

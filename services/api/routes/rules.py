@@ -65,8 +65,9 @@ def warnings_about(api: Api, name: str, scenario: Table) -> list[str]:
     """An unknown video is no fault, since rules may be ready before their videos are uploaded."""
     named = [pin.get("video_id") for pin in scenario.get("pins") or ()]
     named += [video_id for row in scenario.get("rows") or () for video_id in row.get("video_ids") or ()]
-    known = api.backend.catalog.facts
-    unknown = [repr(each) for each in dict.fromkeys(named) if each is not None and str(each) not in known]
+    facts, index = api.backend.catalog.facts, api.lists.index
+    ids = (str(each) for each in dict.fromkeys(named) if each is not None)
+    unknown = [repr(each) for each in ids if each not in facts and not len(index.holders("series_id", each))]
     more = f" and {len(unknown) - _IDS_NAMED:,} more" if len(unknown) > _IDS_NAMED else ""
     listed = ", ".join(unknown[:_IDS_NAMED]) + more
     return [f"scenarios.{name} names videos that are not in the catalogue: {listed}"] if unknown else []
