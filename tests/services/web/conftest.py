@@ -27,7 +27,7 @@ def page(browser):
     with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
         context.set_default_timeout(PATIENCE_S * 1000)
         page = context.new_page()
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         own = ("http://127.0.0.1:", "data:")
         page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
