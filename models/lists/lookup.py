@@ -10,6 +10,7 @@ from ..index.filters import Clause, Clauses, clauses_of
 from ..ranking.candidates import Reason
 from ..ranking.engine import Engine
 from ..ranking.pipeline import Recipe, make_list
+from ..reranking.exploration import chances
 from ..reranking.progress import ViewerProgress
 from ..reranking.rules import RuleReranker
 from ..reranking.scenario import DEFAULT
@@ -88,6 +89,7 @@ class Lookup:
         )
         self.pins, self.more = True, False  # whether the next list takes pins; whether the last goes on
 
+        self.chances: dict[str, float] = {}  # of the listed videos that exploration drew
         self._shown: list[int] = []
         self.gone: set[int] = set()  # shown on an earlier page, or left out by the caller
         self.offset = 0
@@ -159,6 +161,9 @@ class Lookup:
         chosen = make_list(self.engine, recipe, request, pick, self.nameable)
         self.more = self.rules.more if rules else self.more
         columns = chosen.rows.tolist(), chosen.scores.tolist(), chosen.reasons
+        for row, chance in request.memo.pop(chances, {}).items():
+            if row in columns[0]:
+                self.chances[self.index.videos[row].video_id] = chance
         return [self._item(*each, request.anchor is None) for each in zip(*columns, strict=True)]
 
     def page(self, items: list[Item]) -> Page:

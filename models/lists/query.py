@@ -1,6 +1,6 @@
 """What a caller asks of a list, and what comes back."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
@@ -114,6 +114,9 @@ class Item(Struct, gc=False, omit_defaults=True):
 
 
 class _Paged(list[T]):
+    id: str | None = None  # from `Recommender`: the `recommendation_id` for the plays that come of it
+    chances: Mapping[str, float] = {}  # likewise: as in `served`
+
     def __init__(self, members: list[T], feed: Feed | None) -> None:
         super().__init__(members)
         self.feed = feed

@@ -30,6 +30,7 @@ def served_of(lookup: Lookup, name: str, result: Home | list[Item]) -> Served:
         lookup.offset,
         account_id if account_id and account_id != user_id else None,
         lookup.shares,
+        lookup.chances,
     )
 
 
