@@ -1,7 +1,7 @@
 """What an item says of its show, its live event or its film."""
 
 from ..index.shows import live_state, promoted_id
-from ..reranking.episodes import EpisodeFinder, Step
+from ..reranking.episodes import EpisodeFinder, EpisodeStep
 from ..schema.videos import Video
 from .query import Item
 
@@ -13,7 +13,7 @@ def describe(item: Item, video: Video, language: str | None, now: float) -> None
     item.trailer_of = promoted_id(video)
 
 
-def explain_step(item: Item, step: Step, episodes: EpisodeFinder) -> None:
+def explain_step(item: Item, step: EpisodeStep, episodes: EpisodeFinder) -> None:
     """Says more than "next episode after", where there is more to say."""
     of_show = f" of “{item.series_title}”" if item.series_title else ""
     if (show := episodes.ordered(item.series_id)) and episodes.is_latest(show):

@@ -26,7 +26,7 @@ class Place(NamedTuple):
     again: bool = False  # a rewatch
 
 
-class Step(NamedTuple):
+class EpisodeStep(NamedTuple):
     """The episode to play."""
 
     row: int
@@ -86,7 +86,7 @@ class EpisodeFinder:
 
     def step(
         self, show: Show, mask: np.ndarray, near: int | None = None, unseen: bool = False
-    ) -> Step | None:
+    ) -> EpisodeStep | None:
         """Where the viewer goes on, among the rows of `mask`. With `unseen`, a rewatch is passed over.
 
         `near` is a row whose version is wanted, if nothing else decides.
@@ -104,12 +104,14 @@ class EpisodeFinder:
         if not place.finished and (rewatching or not place.again) and self._can_watch(show, place.number):
             row = place.row if mask[place.row] else self._version(show, place.number, mask, place.row)
             if not self._played.disliked(place.row):
-                return None if row is None else Step(row, resumed=True)
+                return None if row is None else EpisodeStep(row, resumed=True)
         if rewatching and (news := self._news(show, mask)) and self.came_out(news) > place.time:
             return news
         return self.following(show, place.row, mask, skip_finished=not rewatching)
 
-    def following(self, show: Show, row: int, mask: np.ndarray, skip_finished: bool = True) -> Step | None:
+    def following(
+        self, show: Show, row: int, mask: np.ndarray, skip_finished: bool = True
+    ) -> EpisodeStep | None:
         """The episode after this one."""
         number = show.places[row]
         numbers = chain(range(number + 1, len(show.episodes)), range(number + 1) if self._start_over else ())
@@ -121,25 +123,27 @@ class EpisodeFinder:
                 missing = 0  # the viewer is past any gap before it
             else:
                 missing += show.absent_before(between) + (not self._can_watch(show, between))
-        return Step(step.row, row, missing)
+        return EpisodeStep(step.row, row, missing)
 
-    def came_out(self, step: Step) -> float:
+    def came_out(self, step: EpisodeStep) -> float:
         """When the step's episode could first be watched, or 0 if it came with the episode before it."""
         if step.after is None:
             return 0.0
         time, before = (_watchable_from(self._index.videos[row]) for row in (step.row, step.after))
         return min(time, self._now) if time > before + _SAME_RELEASE_S else 0.0
 
-    def opens_season(self, step: Step) -> bool:
+    def opens_season(self, step: EpisodeStep) -> bool:
         videos = self._index.videos
         return step.after is not None and (videos[step.row].season or 1) > (videos[step.after].season or 1)
 
-    def _news(self, show: Show, mask: np.ndarray) -> Step | None:
+    def _news(self, show: Show, mask: np.ndarray) -> EpisodeStep | None:
         """The episode after the furthest that the viewer ever finished."""
         furthest = next(filter(self._played.finished, reversed(self._played.met(show))), None)
         return None if furthest is None else self.following(show, furthest, mask)
 
-    def _edition(self, show: Show, place: Place | None, mask: np.ndarray, near: int | None) -> Step | None:
+    def _edition(
+        self, show: Show, place: Place | None, mask: np.ndarray, near: int | None
+    ) -> EpisodeStep | None:
         """The latest edition that is out. For whoever has seen it, the next live event, if there is one."""
         current = coming = None
         for number in reversed(range(len(show.episodes))):
@@ -154,11 +158,11 @@ class EpisodeFinder:
             newer = current is not None and show.places[current] > place.number
             overtaken = newer and arrival_time(show.members[current or 0]) > place.time
             if not overtaken or live_state(show.members[place.row], self._now) == "live":
-                return Step(place.row, resumed=True)
+                return EpisodeStep(place.row, resumed=True)
         if current is not None and not self._behind(show, show.places[current]):
-            return Step(current, place.row if place and place.number < show.places[current] else None)
+            return EpisodeStep(current, place.row if place and place.number < show.places[current] else None)
         if coming is not None and (current is None or live_state(show.members[coming], self._now)):
-            return Step(coming)
+            return EpisodeStep(coming)
         return None
 
     def _first(
@@ -168,11 +172,11 @@ class EpisodeFinder:
         mask: np.ndarray,
         near: int | None,
         skip_finished: bool = True,
-    ) -> Step | None:
+    ) -> EpisodeStep | None:
         for number in numbers:
             row = self._version(show, number, mask, near)
             if row is not None and not self._behind(show, number, skip_finished):
-                return Step(row)
+                return EpisodeStep(row)
         return None
 
     def _can_watch(self, show: Show, number: int) -> bool:

@@ -14,7 +14,7 @@ from ..sources.show_starts import ShowStarts
 from ..viewers.plays import Play
 from ..viewers.viewer import Viewer
 from ..viewers.viewing import BEGUN, FINISHED
-from .episodes import EpisodeFinder, Step
+from .episodes import EpisodeFinder, EpisodeStep
 from .played import PlayedRows
 from .scenario import Scenario
 
@@ -35,7 +35,7 @@ class ViewerProgress:
         self._declined, self._language = declined, language
         self.played = PlayedRows(index.store, viewer, scenario)
         self.plays = self.played.latest
-        self.steps: dict[int, Step] = {}  # how each chosen episode was reached, for its reason
+        self.steps: dict[int, EpisodeStep] = {}  # how each chosen episode was reached, for its reason
 
     @cached_property
     def episodes(self) -> EpisodeFinder:
@@ -90,12 +90,12 @@ class ViewerProgress:
         viewing = (play := self.played.play(row)) and self.played.viewing(play)
         return viewing.position_s if viewing and viewing.stage == BEGUN else 0.0
 
-    def take(self, step: Step | None) -> int | None:
+    def take(self, step: EpisodeStep | None) -> int | None:
         if step:
             self.steps[step.row] = step
         return step.row if step else None
 
-    def step_to(self, row: int, mask: np.ndarray) -> Step | None:
+    def step_to(self, row: int, mask: np.ndarray) -> EpisodeStep | None:
         """How the viewer comes to this row, if it is their episode of its show."""
         if row not in self.steps and (show := self.episodes.ordered(self._index.videos[row].series_id)):
             self.take(self.episodes.step(show, mask))

@@ -11,23 +11,23 @@ from ..schema.ratings import liked
 from ..schema.videos import CLIP, TRAILER, Video
 from ..viewers.plays import Play
 from ..viewers.viewing import BEGUN, OPENED
-from .episodes import Step
+from .episodes import EpisodeStep
 from .progress import ViewerProgress
 
 _NEW_SEASON_S = 90 * 86400  # how long a new season is offered to those whose place in the show is not kept
 
 
-class _Entry(NamedTuple):
+class _ToContinue(NamedTuple):
     time: float
     order: int  # of the play, which breaks ties
-    step: Step
+    step: EpisodeStep
 
 
 def to_continue(index: CatalogIndex, progress: ViewerProgress, mask: np.ndarray, now: float) -> list[int]:
     """The rows to go on with, latest first, and a show once. A new episode counts from when it came out."""
     played, episodes = progress.played, progress.episodes
-    entries: dict[Show | int, _Entry] = {}
-    specials: list[tuple[Show, _Entry]] = []
+    entries: dict[Show | int, _ToContinue] = {}
+    specials: list[tuple[Show, _ToContinue]] = []
     shows: dict[Show, int] = {}
     for order, (row, play) in enumerate((played.bookmarked | played.latest).items()):
         video = index.videos[row]
@@ -35,16 +35,16 @@ def to_continue(index: CatalogIndex, progress: ViewerProgress, mask: np.ndarray,
         if show and row in show.places:
             shows[show] = order
         elif mask[row] and _resumable(progress, video, play, now):
-            entry = _Entry(played.viewing(play).time, order, Step(row, resumed=True))
+            entry = _ToContinue(played.viewing(play).time, order, EpisodeStep(row, resumed=True))
             if show:
                 specials.append((show, entry))
             else:
                 entries[row] = entry
     for show, order in shows.items():
         if found := _next_in(progress, show, mask, now):
-            entries[show] = _Entry(found[0], order, found[1])
+            entries[show] = _ToContinue(found[0], order, found[1])
     for show, step in _new_seasons(index, progress, mask, now, shows):
-        entries[show] = _Entry(episodes.came_out(step), -1, step)
+        entries[show] = _ToContinue(episodes.came_out(step), -1, step)
     # A special that was begun since takes the show's entry, but never from an episode that is half watched.
     for show, entry in sorted(specials, key=lambda pair: pair[1]):
         held = entries.get(show)
@@ -97,7 +97,9 @@ def _resumable(progress: ViewerProgress, video: Video, play: Play, now: float) -
     return stage == BEGUN and (state is None or (state == "replay" and video.duration_s is not None))
 
 
-def _next_in(progress: ViewerProgress, show: Show, mask: np.ndarray, now: float) -> tuple[float, Step] | None:
+def _next_in(
+    progress: ViewerProgress, show: Show, mask: np.ndarray, now: float
+) -> tuple[float, EpisodeStep] | None:
     episodes = progress.episodes
     if not (place := episodes.place(show)) or ((play := progress.played.play(place.row)) and play.dismissed):
         return None
@@ -113,7 +115,7 @@ def _next_in(progress: ViewerProgress, show: Show, mask: np.ndarray, now: float)
 
 def _new_seasons(
     index: CatalogIndex, progress: ViewerProgress, mask: np.ndarray, now: float, known: dict[Show, int]
-) -> Iterator[tuple[Show, Step]]:
+) -> Iterator[tuple[Show, EpisodeStep]]:
     """Of the shows that were finished so long ago that only the marks of their episodes are left."""
     if not index.has("series_id"):
         return
