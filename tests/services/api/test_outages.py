@@ -33,6 +33,11 @@ def test_without_redis_lists_are_not_personal_and_still_filtered(servers, fault)
     shelf.watch(watched)
     shelf.send("PATCH", path("videos", hidden), {"hidden": True})
     assert shelf.get()["personal"]
+    child = Shelf(system)
+    mild, _ = child.stock(2)
+    child.send("PATCH", path("videos", mild), {"attributes": {"age": 0}})
+    child.send("PATCH", path("users", child.user), {"filter": {"attributes": {"age": 0}}})
+    assert ids(child.get()) == [mild]
 
     process = psutil.Process(redis.child.pid)
     process.suspend() if fault == "hung" else redis.kill()
@@ -41,6 +46,7 @@ def test_without_redis_lists_are_not_personal_and_still_filtered(servers, fault)
         assert (first["personal"], first["degraded"]) == (False, True)
         assert sorted(ids(first) + ids(shelf.get(cursor=first["cursor"]))) == sorted([watched, *others])
         assert shelf.get("continue")["items"] == [] and shelf.get("home")["rows"]
+        assert child.get()["degraded"] and ids(child.get()) == [mild]
         assert system.client.get("/readyz").status_code == 200
         assert system.client.get(path("users", shelf.user)).status_code == 503
         if fault == "killed":  # nobody asks for the problems, and the alerts' metric has them all the same
