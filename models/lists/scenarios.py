@@ -13,6 +13,7 @@ from xxhash import xxh3_64_intdigest
 
 from ..reranking.scenario import DEFAULT, Scenario
 from ..schema.fields import with_choices
+from ..schema.interactions import FINISHED
 
 _NAME = "[A-Za-z0-9_-]{1,64}"
 
@@ -104,7 +105,8 @@ def _only_given(whole: Any, given: Any) -> Any:
 def _whole(table: Table, path: str) -> Scenario:
     """With the checks that hold only once a scenario has been laid over `lists`."""
     scenario = _read(table, Scenario, path)
-    if (scenario.continue_from or 0) >= (1 if scenario.continue_until is None else scenario.continue_until):
+    until = scenario.continue_until
+    if (scenario.continue_from or 0) >= (FINISHED if until is None else until):
         raise BadScenario(f"{path}: `continue_from` must be less than `continue_until`")
     return scenario
 

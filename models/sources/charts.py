@@ -38,7 +38,7 @@ class Charts(Source):
         if not (interaction.first and interaction.begun):  # so that each viewer counts once
             return
         now, territory = self.store.watermark.now, interaction.territory
-        if now >= self._hour + _HOUR_S:
+        if now > self._hour + _HOUR_S:  # never while both are still minus infinity
             self._hour = now - now % _HOUR_S
             self._keep({key: tally for key, tally in self._tallies.items() if self._is_recent(*key[1:])})
         for length in _KEPT:
