@@ -230,8 +230,8 @@ class Join:
             )
 
         playing = next((each for each in earlier if each.state == _PLAYING), None)
-        if playing and interaction.begun:  # the play's total starts again if it was removed from the history
-            playing.mark_ms = min(playing.mark_ms, round(interaction.was_watched_s * 1000))
+        if playing and interaction.begun and not interaction.was_watched_s:
+            playing.mark_ms = 0  # the play was removed from the history, so its total has started again
         if not (list_id or interaction.begun):
             credit = playing
         elif playing and playing is not credit:

@@ -77,7 +77,9 @@ class Follower:
                 lists = await served.poll(0 if self._watches_at and not self.has_backlog else timeout_s)
                 self._served_at = max((each.timestamp for each in lists), default=None)
             if lead_s > -_IN_STEP_S:
-                interactions = await watches.poll(0 if lists and not self.has_backlog else timeout_s)
+                interactions = await watches.poll(
+                    0 if lists and not self.has_backlog else timeout_s, by_time=False
+                )
                 self._watches_at = None if watches.place == self.place else watches.sent_at
         except Unavailable:
             await self.aclose()

@@ -105,8 +105,11 @@ class WatchReader:
             PartitionConsumer(self._settings, self.topic, self.place.offset)
         )
 
-    async def poll(self, timeout_s: float = 1) -> list[Interaction]:
-        """The interactions that are new. Their order does not depend on where polls begin and end."""
+    async def poll(self, timeout_s: float = 1, *, by_time: bool = True) -> list[Interaction]:
+        """The interactions that are new. Their order does not depend on where polls begin and end.
+
+        Without `by_time`, a viewer's come in the order in which they were made, late events included.
+        """
         place, interactions = self.place, []
         for record in await self._consumer.poll(timeout_s, most=100):
             self._skip_to(record.offset)
@@ -120,7 +123,7 @@ class WatchReader:
                     place.sequences[part.shard] = part.sequence
                     new += part.interactions
             # A record holds one shard after another. It is the same for all readers, so it may be sorted.
-            interactions += sorted(new, key=attrgetter("time"))
+            interactions += sorted(new, key=attrgetter("time")) if by_time else new
         return interactions
 
     def _skip_to(self, offset: int) -> None:

@@ -11,7 +11,7 @@ from .redis_client import redis_answering
 from .viewer_keys import Keys
 
 
-class StoredViewer(NamedTuple):
+class ScannedViewer(NamedTuple):
     key: bytes
     stored: bytes
 
@@ -27,7 +27,7 @@ class ViewerScan:
         self._redis: Any = redis
         self._pattern = keys.viewer(0, b"").replace(b"{0}", b"{*}") + b"*"
 
-    async def page(self, cursor: str | None, size: int) -> tuple[list[StoredViewer], str | None]:
+    async def page(self, cursor: str | None, size: int) -> tuple[list[ScannedViewer], str | None]:
         """About `size` viewers, and the next cursor or None. Raises `BadRecord` for a made-up cursor."""
         if not (parts := re.fullmatch(r"([0-9]{1,4})-([0-9]{1,18})", cursor or "0-0")):
             raise BadRecord("`cursor` is not one that an earlier page gave")
@@ -47,5 +47,5 @@ class ViewerScan:
                 keys += found
                 node += not place
             values = await (redis.mget_nonatomic if clustered else redis.mget)(keys) if keys else []
-        page = [StoredViewer(key, stored) for key, stored in zip(keys, values, strict=True) if stored]
+        page = [ScannedViewer(key, stored) for key, stored in zip(keys, values, strict=True) if stored]
         return page, f"{node}-{place}" if node < len(nodes) else None
