@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from operator import attrgetter
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -49,13 +49,19 @@ EVENT_TYPES = {
     "sign_out": SIGN_OUT,
 }
 
+SentSignIns = dict[str | None, tuple[str, str, float]]  # by device: the account, the video and the time
 Scope = Literal["video", "series", "owner"]
 
+LIVE_DURATION = 0.0  # the `duration_s` of an event from a live stream
 UNDATED = 1.0  # the `received` of a play of unknown time, which counts as earlier than any erasure
 
 # A greater `watched` is far more often a percentage than a loop, unless the video is this short.
 MAX_LOOPS = 10
 _MAX_LOOPED_S = 600
+_PLAIN_SECONDS = 4e9  # a time up to this can only be Unix seconds
+# A sign-in that a heartbeat implies is sent again after this long, in case the device has been signed out.
+_SIGN_IN_AGAIN_S = 300
+_MAX_DEVICES = 200_000  # that an intake remembers, at about 300 bytes each
 
 
 class Playback(Struct, gc=False, omit_defaults=True):
@@ -79,10 +85,11 @@ class Playback(Struct, gc=False, omit_defaults=True):
     subtitle_language: Language = None
     recommendation_id: OptionalId = None
     undated: bool = False  # `timestamp` only stands in for a time that is not known
-    scope: Literal["video", "series", "owner", ""] | None = None  # of `not_interested`
+    scope: str | None = None  # of `not_interested`: video, series or owner
+    live: Flag = None  # a live stream, whose `progress` needs no position
 
 
-class Event(Struct, array_like=True, gc=False, omit_defaults=True):
+class Event(Struct, array_like=True, gc=False):
     """A checked record, or an operation on a viewer. Stored as an array: add fields at the end only."""
 
     user_id: str
@@ -99,12 +106,11 @@ class Event(Struct, array_like=True, gc=False, omit_defaults=True):
     recommendation_id: str | None = None
     linked_id: str | None = None  # a play's anonymous id; the account of MERGE and SIGN_OUT; ABSORB's guest
     received: float | None = None  # when it arrived, if that was before `time`
-    state: bytes | None = None  # ABSORB's encoded viewer; the changed fields of SETTINGS, as JSON
+    state: bytes | None = None  # ABSORB's encoded viewer; SETTINGS's fields as JSON; NOT_INTERESTED's scope
     hops: int = 0  # how many merged ids have passed it on
     own_only: bool = False  # sent with a viewer's token, so it must not be passed on to an account
     stated: float | None = None  # the device's own time, once the reducer has corrected `time`
     via: tuple[str, float] | None = None  # the id that passed it on, and when that id signed in
-    scope: Scope = "video"  # of NOT_INTERESTED
 
 
 _decoder = msgspec.json.Decoder(Playback)
@@ -150,18 +156,35 @@ def restricts(event: Event) -> bool:
     )
 
 
-def with_sign_ins(events: list[Event]) -> list[Event]:
-    """A play under two ids goes to the account. Add the sign-in that it implies, which goes to the device."""
+def with_sign_ins(events: list[Event], sent: SentSignIns | None = None) -> list[Event]:
+    """A play under two ids goes to the account. Add the sign-in that it implies, which goes to the device.
+
+    With `sent`, which the caller keeps, the heartbeats of one play imply a sign-in only now and then.
+    """
     linked = [event for event in events if event.linked_id or not event.video_id]
-    if not linked:
-        return events
-    sign_ins = [
-        Event(event.linked_id, "", MERGE, event.time, linked_id=event.user_id, received=event.received)
-        for event in linked
-        if event.linked_id and event.kind <= SETTINGS
-    ]
+    sign_ins, plain = [], 0
+    for event in linked:
+        device = event.linked_id
+        if sent is not None:
+            if event.kind == PROGRESS and (last := sent.get(device)):
+                account, video_id, time = last
+                # A batch that is read again has no later time, so it sends its sign-ins again.
+                recent = 0 < event.time - time < _SIGN_IN_AGAIN_S
+                if recent and account == event.user_id and video_id == event.video_id:
+                    event.linked_id, plain = None, plain + 1
+                    continue
+            if event.kind > SETTINGS:
+                sent.pop(event.user_id, None)
+            elif device:
+                sent[device] = event.user_id, event.video_id, event.time
+        if device and event.kind <= SETTINGS:
+            sign_ins.append(
+                Event(device, "", MERGE, event.time, linked_id=event.user_id, received=event.received)
+            )
+    if sent and len(sent) > _MAX_DEVICES:
+        sent.clear()
     # In order of time, so that a device knows who is signed in before it passes an anonymous play on.
-    return sorted(sign_ins + events, key=attrgetter("time"))
+    return events if plain == len(linked) else sorted(sign_ins + events, key=attrgetter("time"))
 
 
 def _checked(record: Playback, received: float) -> Event:
@@ -173,7 +196,9 @@ def _checked(record: Playback, received: float) -> Event:
     if user_id is None:
         raise BadRecord("Object missing required field `user_id`")
 
-    time, offset = (received, None) if record.timestamp is None else parse_time(record.timestamp, "timestamp")
+    time, offset = record.timestamp, None
+    if type(time) is not float or not 0.0 <= time <= _PLAIN_SECONDS:  # most records need no parsing
+        time, offset = (received, None) if time is None else parse_time(time, "timestamp")
     arrival = received if time > received else None
     if record.undated:
         time, arrival = arrival or time, UNDATED
@@ -188,7 +213,11 @@ def _checked(record: Playback, received: float) -> Event:
         raise BadRecord("Object missing required field `video_id`")
     if kind >= CLICK:
         event = Event(str(user_id), str(record.video_id), kind, time, linked_id=linked_id, received=arrival)
-        event.recommendation_id, event.scope = optional_id(record.recommendation_id), record.scope or "video"
+        event.recommendation_id = optional_id(record.recommendation_id)
+        if kind == NOT_INTERESTED and record.scope:
+            if record.scope not in get_args(Scope):
+                raise BadRecord(f"`scope` is {record.scope!r:.60}. Use one of {', '.join(get_args(Scope))}")
+            event.state = record.scope.encode()
         return event
     if watched and watched > MAX_LOOPS and not 0 < watched * (record.duration_s or 0) <= _MAX_LOOPED_S:
         raise BadRecord(
@@ -197,7 +226,7 @@ def _checked(record: Playback, received: float) -> Event:
         )
     opinion = -1 if record.disliked or name == "dislike" else 1 if record.liked or name == "like" else 0
     if name is not None:
-        if record.position_s is None and (kind == PROGRESS or kind == SEEK):  # noqa: SIM109
+        if record.position_s is None and (kind == PROGRESS or kind == SEEK) and not record.live:  # noqa: SIM109
             if watched is None:
                 raise BadRecord(f"a `{name}` record needs `position_s`")
             kind = SUMMARY
@@ -215,7 +244,7 @@ def _checked(record: Playback, received: float) -> Event:
         time,
         record.position_s,
         None if session_id is None else str(session_id) or None,
-        record.duration_s or None,
+        LIVE_DURATION if record.live else record.duration_s or None,
         watched,
         opinion,
         offset,

@@ -13,7 +13,7 @@ SEQUENCE_FACTS = np.dtype([("time", "<f8"), ("watched", "<f4"), ("rating", "<f4"
 pack_facts = struct.Struct("<dff").pack
 
 
-class UserSequence(Struct, array_like=True, gc=False, omit_defaults=True):
+class UserSequence(Struct, array_like=True, gc=False):
     """All that the ranking knows of a viewer. `index/history.py` and `index/long_history.py` read it."""
 
     videos: list[str] = []  # the latest, each once, oldest first
@@ -29,7 +29,7 @@ class UserSequence(Struct, array_like=True, gc=False, omit_defaults=True):
     saved: tuple[str, ...] = ()  # My list
 
 
-class Interaction(Struct, array_like=True, gc=False, omit_defaults=True):
+class Interaction(Struct, array_like=True, gc=False):
     """A play has begun, or has moved on enough to be worth counting."""
 
     viewer: int  # a keyed hash of the viewer's id

@@ -28,14 +28,12 @@ _decode = msgspec.msgpack.Decoder(dict[str, _Entry]).decode
 _decode_play = msgspec.msgpack.Decoder(Play).decode
 
 
-class Bookmarks:
+class Bookmarks(Struct, gc=False):
     """They are decoded only when they are needed, which most events and lookups are spared."""
 
-    __slots__ = "_entries", "_size", "_stored"
-
-    def __init__(self, stored: bytes = b"") -> None:
-        self._stored, self._size = stored, 0
-        self._entries: dict[str, _Entry] | None = None
+    _stored: bytes = b""
+    _entries: dict[str, _Entry] | None = None
+    _size: int = 0
 
     def __bool__(self) -> bool:
         return bool(self._stored or self._entries)

@@ -23,7 +23,7 @@ class NotInterested(NamedTuple):
     time: float
 
 
-class Choices(Struct, array_like=True, gc=False, omit_defaults=True):
+class Choices(Struct, array_like=True, gc=False):
     """Stored as an array: add fields at the end only. Each number is a time."""
 
     clicks: list[tuple[float, str]] = []  # the latest, with their videos

@@ -51,13 +51,18 @@ class ReducerContext:
                     viewer.drop_profile()
         return viewer
 
+    def refresh_newest(self, viewer: Viewer) -> None:
+        """Heartbeats leave it unrated."""
+        if (play := viewer.plays[-1]).stamp != self.facts.get(play.video_id, NO_FACTS).stamp ^ self.salt:
+            self.restamp(play)
+
     def restamp(self, play: Play) -> None:
         facts = self.facts.get(play.video_id, NO_FACTS)
         play.stamp, play.video_id = facts.stamp ^ self.salt, facts.video_id or play.video_id
-        duration_s, live = facts.duration_s, facts.asset_type == LIVE
-        if (duration_s and duration_s != play.duration_s) or (live != play.live and facts.video_id):
-            # What a player gives as a live stream's duration is only how much it has buffered.
-            play.opened().duration_s, play.live = duration_s or (None if live else play.duration_s), live
+        if facts.asset_type == LIVE and not play.live:
+            play.go_live(facts.duration_s)
+        elif facts.duration_s and facts.duration_s != play.duration_s:
+            play.opened().duration_s = facts.duration_s
             if play.reports or play.settled_at:
                 play.measure()
         play.rating = play.rating_of(play.watched, play.opinion, self.scale)

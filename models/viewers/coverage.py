@@ -16,8 +16,8 @@ THE_END = 2**40  # the position of an `end` that states none
 # Times normal speed. Players' menus end at 4, and a browser plays at up to 16. A jump can look like either,
 # but the next stretch does not have the same speed.
 _FASTEST, _FASTEST_IF_KEPT_UP, _SAME_SPEED = 4.2, 16.8, 0.1
-_ROUNDING_MS = 1500  # many players report whole seconds
-_STEADY_GAP_MS = 60_000
+ROUNDING_MS = 1500  # many players report whole seconds
+STEADY_GAP_MS = 60_000
 _SILENCE_MS = 600_000  # a player that has sent no heartbeat for longer was not playing
 _LONGEST_SITTING_MS = 8 * 3_600_000
 
@@ -28,9 +28,9 @@ def is_steady(earlier: Report, later: Report) -> bool:
     return (
         later[3] == PROGRESS
         and later[1] == earlier[1]
-        and 0 < elapsed <= _STEADY_GAP_MS
-        and moved > 0
-        and -_ROUNDING_MS <= moved - elapsed <= _ROUNDING_MS
+        and 0 < elapsed <= STEADY_GAP_MS
+        # A live stream's heartbeats may have no playhead.
+        and (abs(moved - elapsed) <= ROUNDING_MS if moved > 0 else later[2] == earlier[2] == 0)
     )
 
 
@@ -83,11 +83,11 @@ def stretches_of(reports: Reports, length_ms: int, settled_at: int = 0) -> list[
         if earlier is None or kind in (START, SEEK) or (moved := end - earlier[2]) <= 0:
             continue
         stretch, elapsed = (earlier[2], end, time), time - earlier[0]
-        if kind == JOINED or moved <= elapsed * _FASTEST + _ROUNDING_MS:
+        if kind == JOINED or moved <= elapsed * _FASTEST + ROUNDING_MS:
             stretches.append(stretch)
-        elif elapsed and moved <= elapsed * _FASTEST_IF_KEPT_UP + _ROUNDING_MS:
+        elif elapsed and moved <= elapsed * _FASTEST_IF_KEPT_UP + ROUNDING_MS:
             hurried[session] = moved / elapsed, stretch
-            if before and abs(moved - before[0] * elapsed) <= max(_ROUNDING_MS, moved * _SAME_SPEED):
+            if before and abs(moved - before[0] * elapsed) <= max(ROUNDING_MS, moved * _SAME_SPEED):
                 stretches += [stretch] if before[1] in stretches[-4:] else [before[1], stretch]
     return stretches
 
@@ -116,12 +116,17 @@ def time_watched_ms(reports: Reports, live: bool, after: int) -> int:
     for report in reports:
         time, session, position, kind = report
         earlier, previous[session] = previous.get(session), report
-        if earlier is None or time <= after or kind == START:
+        if earlier is None or time <= after:
             continue
-        elapsed, moved = time - max(earlier[0], after), position - earlier[2]
-        if kind == JOINED or (kind != SEEK and 0 < moved <= time - earlier[0] + _ROUNDING_MS):
+        gap, elapsed, moved = time - earlier[0], time - max(earlier[0], after), position - earlier[2]
+        brief = gap <= STEADY_GAP_MS and not kind == earlier[3] == PAUSE
+        if not (position or moved) and (kind == JOINED or brief):
+            watched += elapsed  # a run of such heartbeats hides a short pause, so none counts
+        elif kind == START:
+            continue
+        elif kind == JOINED or (kind != SEEK and 0 < moved <= gap + ROUNDING_MS):
             watched += min(moved, elapsed)
         elif earlier[3] not in (PAUSE, END) and (moved or live or not position):
             whole_sitting = earlier[3] == START and kind in (PAUSE, END)  # from a player with no heartbeats
-            watched += elapsed if elapsed <= (_LONGEST_SITTING_MS if whole_sitting else _SILENCE_MS) else 0
+            watched += elapsed if gap <= (_LONGEST_SITTING_MS if whole_sitting else _SILENCE_MS) else 0
     return watched

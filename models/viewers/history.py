@@ -6,7 +6,7 @@ from bisect import bisect_right
 from msgspec.structs import replace
 
 from ..catalog import NO_FACTS
-from ..schema.events import OPINION, SUMMARY, Event
+from ..schema.events import LIVE_DURATION, OPINION, SUMMARY, Event
 from ..schema.fields import id_key
 from ..schema.interactions import FINISHED, MOSTLY_WATCHED, Interaction
 from ..schema.older import opinion_of, share_of
@@ -54,7 +54,7 @@ def on_report(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
     if old and _is_repeat(viewer, event, at, state):
         return ()
     if plays and at != len(plays) - 1:
-        context.restamp(plays[-1])  # heartbeats leave it unrated
+        context.refresh_newest(viewer)
     facts, new = context.facts.get(video_id, NO_FACTS), at is None and state is None
     if new:
         play = Play(video_id, event.time, 0, facts.duration_s)
@@ -63,7 +63,11 @@ def on_report(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
         play = recall(viewer, video_id, state or 0) if at is None else plays[at].opened()
         if play.stamp != facts.stamp ^ context.salt:
             context.restamp(play)
-    if event.duration_s and not (facts.duration_s or play.live) and event.duration_s > (play.duration_s or 0):
+    if event.duration_s == LIVE_DURATION and not play.live:
+        play.go_live(facts.duration_s)
+    elif (
+        event.duration_s and not (facts.duration_s or play.live) and event.duration_s > (play.duration_s or 0)
+    ):
         play.duration_s = event.duration_s
         play.measure()
 
@@ -143,7 +147,7 @@ def on_dismiss(context: ReducerContext, viewer: Viewer, event: Event) -> Effects
         play.dismissed_at = max(event.time, play.latest)
         if viewer.index_of(event.video_id) is None:
             viewer.kept.update(play)
-        viewer.past_changed = True
+        viewer.revised()
     return ()
 
 
@@ -167,8 +171,10 @@ def _interaction(
     if viewer.choices is not NO_CHOICES:
         first = first and not (event.kind == OPINION and play.video_id in viewer.choices.unrates)
         territory = viewer.choices.setting("territory")
+    if not viewer.hashed or viewer.hashed[0] is not context.catalog.hasher:
+        viewer.hashed = context.catalog.hasher, context.catalog.hasher.viewer_hash(event.user_id)
     return Interaction(
-        context.catalog.hasher.viewer_hash(event.user_id),
+        viewer.hashed[1],
         play.video_id,
         event.time,
         begun,
@@ -210,6 +216,7 @@ def place(context: ReducerContext, viewer: Viewer, play: Play, was_at: int | Non
         for earlier in plays:
             if len(earlier.reports) > FEW_REPORTS and earlier.latest < play.latest - _LATE_REPORTS_S:
                 earlier.settle()
+                viewer.revised()
     return at
 
 

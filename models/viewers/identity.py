@@ -71,7 +71,7 @@ def on_absorb(context: ReducerContext, account: Viewer, event: Event) -> Effects
     for merged_id in (event.linked_id, *guest.merged):
         if merged_id is not None and merged_id != event.user_id:
             _link(account, merged_id)
-    merge_history(context, account, guest, as_guest=event.linked_id is not None)
+    merge_history(context, account, guest, event.user_id, as_guest=event.linked_id is not None)
     return ()
 
 

@@ -10,9 +10,12 @@ from .retiring import add_state, recall, retire_surplus
 from .viewer import Viewer
 
 
-def merge_history(context: ReducerContext, viewer: Viewer, other: Viewer, as_guest: bool) -> None:
+def merge_history(
+    context: ReducerContext, viewer: Viewer, other: Viewer, user_id: str, as_guest: bool
+) -> None:
     """An older copy of the viewer's own history adds nothing."""
     context.refresh(viewer)
+    viewer.drop_profile()
     bookmarks = other.kept.plays()
     if other.older and other.retired_until > viewer.erased_until:
         _merge_older(context, viewer, other, but_for=[*viewer.forgotten, *map(id_key, bookmarks)])
@@ -25,6 +28,8 @@ def merge_history(context: ReducerContext, viewer: Viewer, other: Viewer, as_gue
             own = recall(viewer, video_id, state or 0) if at is None else viewer.plays[at].opened()
             context.restamp(play)
             context.restamp(own)
+            if own.earliest is None:  # only an opinion, which leaves the other's reports as they are
+                own, play = play.opened(), own
             own.absorb(play.opened())
             play = own
         elif state is not None:
@@ -42,7 +47,7 @@ def merge_history(context: ReducerContext, viewer: Viewer, other: Viewer, as_gue
     if other.choices:
         viewer.own_choices().merge(other.choices, lambda time: time > viewer.erased_until, as_guest)
     for video_id, time in viewer.choices.unrates.items():
-        take_back(context, viewer, Event(viewer.user_id, video_id, UNRATE, time))
+        take_back(context, viewer, Event(user_id, video_id, UNRATE, time))
     viewer.drop_profile()
 
 

@@ -4,12 +4,15 @@ import math
 from bisect import bisect_left
 from copy import copy
 from functools import reduce
+from math import floor
 from zlib import crc32
 
 from ..schema.events import END, OPINION, PAUSE, PROGRESS, SEEK, START, SUMMARY, Event
 from ..schema.ratings import NEUTRAL, TIMED_WHOLE_S, Scale, begun_share, finished_share, rate
 from .coverage import (
     JOINED,
+    ROUNDING_MS,
+    STEADY_GAP_MS,
     THE_END,
     Report,
     Reports,
@@ -31,6 +34,7 @@ _MAX_SESSIONS = 4096
 _MAX_REPORTS = 512
 _MAX_SPANS = 256
 FEW_REPORTS = 16
+STOPS = (END, PAUSE)
 _FEW_SPANS = 4
 _UNTIMED_BEGUN_MS = 30_000  # of a video whose length is unknown
 
@@ -48,9 +52,9 @@ class Play(PlayFields):
     def close(self) -> None:
         """Pack a play that is over. One with many reports stays open until it is settled."""
         if not self.detail and len(self.reports) <= FEW_REPORTS:
-            if self.reports or len(self.summaries) > 1 or self.recalled:
+            if not self._is_straight():
                 plain = self._plain_viewing()
-                self.irregular = bool(plain) and plain != self.viewing_between(None, None)
+                self.irregular = plain != self.viewing if plain else self.finished
             self.detail = pack_detail(self)
             self.reports = self.sessions = self.settled = self.summaries = ()
             self.earliest = None
@@ -71,7 +75,7 @@ class Play(PlayFields):
     @property
     def playing(self) -> bool:
         """Whether a heartbeat is likely to come next."""
-        return bool(self.reports) and self.reports[-1][3] not in (END, PAUSE)
+        return bool(self.reports) and self.reports[-1][3] not in STOPS
 
     @property
     def position_s(self) -> float:
@@ -90,7 +94,16 @@ class Play(PlayFields):
         """The viewing under way, or else the last one that was finished."""
         if self.detail and not self.irregular and (plain := self._plain_viewing()):
             return plain
-        return self.viewing_between(None, None)
+        play = self._whole()
+        if not play._is_straight():
+            return play.viewing_between(None, None)
+        position_ms = play.covered_ms or round(play.summary * round((play.duration_s or 0) * 1000))
+        return play._plain_viewing() or Viewing(BEGUN, position_ms / 1000, play.latest)
+
+    @property
+    def may_be_begun(self) -> bool:
+        """False only if its viewing is not `BEGUN`. It unpacks nothing."""
+        return not self.detail or self.irregular or not self._plain_viewing()
 
     def viewing_between(self, begun: float | None, finished: float | None) -> Viewing:
         """`viewing`, by these shares in place of the usual ones."""
@@ -108,8 +121,8 @@ class Play(PlayFields):
     @property
     def finished(self) -> bool:
         """Whether any viewing was finished."""
-        if self.detail and not self.irregular and (plain := self._plain_viewing()):
-            return plain.stage == FINISHED
+        if (not self.irregular) if self.detail else self._is_straight():
+            return self.watched >= finished_share(self.duration_s)
         return self._whole()._viewings().finished_at is not None
 
     @property
@@ -129,8 +142,11 @@ class Play(PlayFields):
         return self.dismissed_at is not None and self.latest <= self.dismissed_at
 
     def extend(self, beat: Event) -> bool:
-        """Take in the usual heartbeat, which only adds new ground. False, with no change, for any other."""
-        reports, duration, time = self.reports, self.duration_s, beat.time
+        """Take in the usual heartbeat, which only adds new ground. False, with no change, for any other.
+
+        It spells out `_session`, `is_steady` and `extended`, whose calls would take a fifth of its time.
+        """
+        reports, duration, time, position_s = self.reports, self.duration_s, beat.time, beat.position_s
         if (
             not (reports and duration)
             or time < self.latest
@@ -139,23 +155,41 @@ class Play(PlayFields):
             or beat.stated
             or self.stated
             or beat.watched is not None
-            or beat.position_s is None
-            or (beat.duration_s and beat.duration_s > duration)
+            or position_s is None
+            or (beat.duration_s is not None and not 0 < beat.duration_s <= duration)
             or (beat.language and beat.language != self.language)
             or beat.utc_offset_min != self.utc_offset_min
             or (beat.recommendation_id and not self.credited)
         ):
             return False
-        last, position, length_ms = reports[-1], int(beat.position_s * 1000 + 0.5), int(duration * 1000 + 0.5)
-        report = int(time * 1000 + 0.5), _session(beat), position, PROGRESS
-        if self.furthest_ms > last[2] or position > length_ms or not is_steady(last, report):
+        last_time, session, last_position, last_kind = reports[-1]
+        time_ms, position = floor(time * 1000.0 + 0.5), floor(position_s * 1000.0 + 0.5)
+        elapsed, moved, length_ms = (
+            time_ms - last_time,
+            position - last_position,
+            floor(duration * 1000 + 0.5),
+        )
+        if (
+            not (0 < elapsed <= STEADY_GAP_MS and moved > 0 and abs(moved - elapsed) <= ROUNDING_MS)
+            or self.furthest_ms > last_position
+            or position > length_ms
+            or session != (0 if beat.session_id is None else crc32(beat.session_id.encode()) or 1)
+        ):
             return False
-        self.reports = extended(reports, report)
-        self.covered_ms += position - last[2]
+        self.reports = (reports[:-1] if last_kind == JOINED else reports) + (
+            (time_ms, session, position, JOINED),
+        )
+        self.covered_ms = covered_ms = self.covered_ms + moved
         self.furthest_ms, self.latest, self.stamp = position, time, UNRATED
-        if (share := self.covered_ms / length_ms) > self.watched:
+        if (share := covered_ms / length_ms) > self.watched:
             self.watched = share
         return True
+
+    def go_live(self, duration_s: float | None) -> None:
+        """With the catalogue's duration, since a player's is only how much of the stream it has buffered."""
+        self.opened().duration_s, self.live = duration_s, True
+        if self.reports or self.settled_at:
+            self.measure()
 
     def record(self, event: Event) -> bool:
         """Take in an event, and say whether it begins a play."""
@@ -186,7 +220,7 @@ class Play(PlayFields):
 
         if event.position_s is not None:
             position = int(event.position_s * 1000 + 0.5)
-        elif kind in (SUMMARY, PAUSE):
+        elif kind == SUMMARY or (kind == PAUSE and not self.live):
             return begun
         else:
             position = THE_END if kind == END else 0
@@ -253,7 +287,7 @@ class Play(PlayFields):
         met = set()
         for at, (time, session, position, kind) in enumerate(kept):
             if session not in met or at == len(resumed):
-                kind = SEEK
+                kind = SEEK if position >= viewings.begun_ms or time == viewings.time else START
             met.add(session)
             kept[at] = time, session, position, kind
         if so_far and (last := kept[at := len(resumed) + min(keep, len(so_far)) - 1])[3] == JOINED:
@@ -262,19 +296,24 @@ class Play(PlayFields):
 
     def absorb(self, other: "Play") -> None:
         """Add what the same person did with this video under another id."""
-        theirs, played_ms = other._stretches(), [each.covered_ms + each.extra_ms for each in (self, other)]
-        apart = False  # or else it may be an older copy of this play, whose time must not count twice
-        if other.earliest is not None:
-            apart = self.earliest is None or other.earliest > self.latest or self.earliest > other.latest
-            other.note_finish(other._viewings().finished_at)
-            if self.earliest is None or other.latest > self.latest:
-                self.note_finish(self._viewings().finished_at)
-                theirs += self._stretches()
-                self.latest, self.stated = other.latest, other.stated
-                self.reports, other.reports = other.reports, self.reports
-            self.earliest = min(other.earliest, self.earliest or other.earliest)
         if (other.opinion_at, -other.opinion) > (self.opinion_at, -self.opinion):
             self.opinion, self.opinion_at = other.opinion, other.opinion_at
+        if other.earliest is None:
+            self.latest = max(self.latest, other.latest) if self.earliest is None else self.latest
+            return
+        theirs, played_ms = other._stretches(), [each.covered_ms + each.extra_ms for each in (self, other)]
+        # Otherwise it may be an older copy of this play, whose time must not count twice.
+        apart = self.earliest is None or other.earliest > self.latest or self.earliest > other.latest
+        other.note_finish(other._viewings().finished_at)
+        if self.earliest is None or other.latest > self.latest:
+            self.note_finish(self._viewings().finished_at)
+            theirs += self._stretches()
+            self.latest, self.stated = other.latest, other.stated
+            self.reports, other.reports = other.reports, self.reports
+        self.earliest, self.live = (
+            min(other.earliest, self.earliest or other.earliest),
+            self.live or other.live,
+        )
         self.duration_s = self.duration_s or other.duration_s
         self.language = self.language or other.language
         self.dismissed_at = max(self.dismissed_at or 0, other.dismissed_at or 0) or None
@@ -304,6 +343,19 @@ class Play(PlayFields):
     def _whole(self) -> "Play":
         """Like `opened`, but it leaves this one as it is."""
         return copy(self).opened() if self.detail else self
+
+    def _is_straight(self) -> bool:
+        """Whether it is one summary or one run from the start, as most plays are: its share then says all."""
+        if self.recalled or self.settled_at:
+            return False
+        if not (reports := self.reports):
+            return self.summaries in ((), ((floor(self.latest * 1000 + 0.5), self.summary),))
+        return (
+            not (self.summaries or self.extra_ms or self.timed or self.stated or reports[0][2])
+            and self.covered_ms == reports[-1][2] == self.furthest_ms
+            and (len(reports) == 1 or reports[-1][2] > reports[-2][2])
+            and reports[-1][0] == floor(self.latest * 1000 + 0.5)
+        )
 
     def _plain_viewing(self) -> Viewing | None:
         """What the share alone says, which spares lookups the unpacking of most plays."""

@@ -32,9 +32,7 @@ _SHARE_STEP = 0.02  # how finely `older` keeps a share
 def retire_surplus(context: ReducerContext, viewer: Viewer, late: Play | None = None) -> None:
     """`late` is a play whose reports are still coming in, although it is no longer among the latest."""
     while len(viewer.plays) > MAX_PLAYS:
-        play = viewer.plays.pop(0)
-        if play is not late:
-            viewer.step_base_profile(play)
+        play = viewer.take_oldest(late)
         viewer.older.append_state(play.video_id, _state(context, play))
         if play.opinion:
             times = viewer.opinion_times
@@ -93,10 +91,12 @@ def _bookmark(viewer: Viewer, play: Play, facts: VideoFacts, late: bool) -> None
         show = crc32(facts.series_id.encode(), facts.special) or 1  # specials have a place of their own
     elif not late and (play.duration_s or _LEAST_RESUMED_S) < _LEAST_RESUMED_S:
         return
-    viewing = play.viewing
+    if not (show or late or play.may_be_begun):
+        return
+    viewing = play.opened().viewing
     resumable = viewing.stage == BEGUN and (viewing.position_s > 0 or play.live)
     show *= viewing.stage != OPENED
-    if resumable or show or (late and play.opened().reports):
+    if resumable or show or (late and play.reports):
         seconds = max(play.watched_s, _LEAST_RESUMED_S) if resumable or show else 0
         room = max(_SHARED_BYTES - len(viewer.older), _LEAST_BOOKMARK_BYTES)
         viewer.kept.add(play, seconds, show, resumable, room)

@@ -1,9 +1,11 @@
 """Handlers for what a viewer says apart from playing: clicks, My list, "not interested" and settings."""
 
+from typing import cast
+
 import msgspec
 
 from ..catalog import NO_FACTS
-from ..schema.events import SAVE, Event
+from ..schema.events import SAVE, Event, Scope
 from ..schema.settings import RESTRICTIONS
 from .context import Effects, ReducerContext
 from .viewer import Viewer
@@ -15,7 +17,7 @@ def on_click(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
     click = context.without_play(event.user_id, event.video_id, event.time)
     click.clicked, click.recommendation_id, click.length = True, event.recommendation_id, viewer.length
     if viewer.plays:
-        context.restamp(viewer.plays[-1])  # heartbeats leave it unrated
+        context.refresh_newest(viewer)
     click.sequence = viewer.sequence_before(len(viewer.plays))
     return (click,)
 
@@ -28,8 +30,9 @@ def on_save(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
 
 def on_not_interested(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
     facts = context.facts.get(event.video_id, NO_FACTS)
-    target = {"series": facts.series_id, "owner": facts.owner_id}.get(event.scope)
-    viewer.own_choices().decline(event.video_id, event.scope, target, event.time)
+    scope = cast(Scope, event.state.decode()) if event.state else "video"
+    target = {"series": facts.series_id, "owner": facts.owner_id}.get(scope)
+    viewer.own_choices().decline(event.video_id, scope, target, event.time)
     return ()
 
 

@@ -20,15 +20,18 @@ from ..schema.ratings import NEUTRAL
 from .bookmarks import Bookmarks
 from .choices import Choices
 from .clock import FutureRun
+from .earlier import EarlierPlays
 from .format_1 import pull_back, upgrade_plays
 from .older import OlderVideos
-from .plays import Play
+from .plays import STOPS, Play
 from .profile import ALPHA, Profile, one_spelling, step_size, stepped, strongest
 from .sign_ins import SignIn, signed_in_at
 
 MAX_PLAYS = 100
 NEVER = -math.inf
 NO_CHOICES = Choices()  # shared by all who have made none. `Viewer.own_choices` gives one to change.
+
+_NONE: list = []  # shared, for the lists that are replaced and never changed
 
 _FORMAT = 2
 _SIGNED_IN = 0x80  # a flag on the format
@@ -78,7 +81,9 @@ class Viewer:
 
     __slots__ = (
         "_base",
+        "_earlier",
         "_facts",
+        "_packed",
         "_profile",
         "_slot",
         "choices",
@@ -88,6 +93,7 @@ class Viewer:
         "erasure",
         "forgotten",
         "future_runs",
+        "hashed",
         "impressions",
         "kept",
         "length",
@@ -120,18 +126,20 @@ class Viewer:
         self.retired_until = NEVER  # the time of the newest of those
         self.impressions: dict[str, list[float]] = {}  # when each unplayed video was shown
         self.forgotten: dict[int, float] = {}  # by `id_key`: plays up to this time were removed
-        self.merged: list[str] = []  # the ids that were merged into this one
+        self.merged: list[str] = _NONE  # the ids that were merged into this one
         self.sign_ins: list[SignIn] = []  # the accounts that this id was merged into
         # Sign-outs that may have overtaken their sign-in: the time, and a hash of the account.
-        self.early_sign_outs: list[tuple[float, bytes]] = []
+        self.early_sign_outs: list[tuple[float, bytes]] = _NONE
         self.future_runs: list[FutureRun] = []
         self.erased_until = NEVER  # stored, to tell a viewer who came back from a copy before the erasure
         # The rest is not stored.
         self._facts = facts
+        self._earlier: EarlierPlays | None = None  # only for a viewer who is stored again and again
+        self.hashed: tuple[object, int] | None = None  # a hasher, and what it makes of this id
         self.erasure: Erasure | None = None
         self.past_changed = False  # more than the newest play has changed since it was stored
         self.emptied = False  # erased or merged away, so their cached lists must go too
-        self._slot = 0
+        self._slot, self._packed = 0, False
 
     @property
     def account(self) -> str | None:
@@ -207,9 +215,13 @@ class Viewer:
         """For an interaction: the plays before this index. Only the newest have a tag profile at hand."""
         plays = self.plays[:at]
         offsets = [play.utc_offset_min for play in self.plays[-8:] if play.utc_offset_min is not None]
+        if self._earlier:
+            facts = self._earlier.sequence_facts(self.plays, at)
+        else:
+            facts = b"".join([pack_facts(play.latest, play.watched, play.rating) for play in plays])
         sequence = UserSequence(
             [play.video_id for play in plays],
-            b"".join([pack_facts(play.latest, play.watched, play.rating) for play in plays]),
+            facts,
             self.length - (len(self.plays) - at),
             offsets[-1] if offsets else 0,
             self.language,
@@ -237,13 +249,17 @@ class Viewer:
         elif self.lacks_profile:
             self._past_profile()
 
-    def step_base_profile(self, retired: Play) -> None:
-        """Call it when the oldest play has left. Unless most that follow are clips, it no longer matters."""
-        if self._base or step_size(self.plays[-1].duration_s) < ALPHA:
+    def take_oldest(self, late: Play | None) -> Play:
+        """It goes into the base profile, which matters only while most of the plays after it are clips."""
+        retired = self.plays.pop(0)
+        if self._earlier:
+            self._earlier.drop_oldest(retired)
+        if retired is not late and (self._base or step_size(self.plays[-1].duration_s) < ALPHA):
             if sum([step_size(play.duration_s) for play in self.plays]) > ALPHA * MAX_PLAYS / 2:
                 self._base = b""
             else:
                 self._base = self._stepped(self._base_profile(), retired)
+        return retired
 
     def forget_older(self, video_id: str) -> bool:
         """Returns whether the video was among the older ones."""
@@ -255,11 +271,16 @@ class Viewer:
 
     def drop_profile(self) -> None:
         """Call it when an earlier play, or its video, has changed."""
-        self._profile, self.past_changed = b"", True
+        self._profile, self._earlier, self.past_changed = b"", None, True
+
+    def revised(self) -> None:
+        """Call it when an earlier play has changed in a way that leaves the profile as it is."""
+        self._earlier, self.past_changed = None, True
 
     def stamps(self) -> int:
         """A checksum of the catalogue's facts that the profile rests on."""
-        return sum([play.stamp for play in self.plays[:-1]])
+        stamps, count = (self._earlier.stamps, len(self._earlier.sizes)) if self._earlier else (0, 0)
+        return stamps + sum([play.stamp for play in self.plays[count:-1]])
 
     def _past_profile(self) -> Profile:
         if not self._profile:
@@ -305,7 +326,12 @@ class Viewer:
 
     def pack(self) -> bytes:
         """Make the viewer compact, in memory too, and return the form that the caller is about to store."""
-        for play in self._over():
+        over = self._over()
+        if self._earlier is None and self._packed and len(over) > _SHORT_HISTORY:
+            self._earlier = EarlierPlays()
+        if self._earlier:
+            self._earlier.close(self.plays)
+        for play in over[len(self._earlier.sizes) if self._earlier else 0 :]:
             if not play.detail:
                 play.close()
         if self._profile and isinstance(self._profile, dict):
@@ -316,8 +342,9 @@ class Viewer:
             for play in self.plays[:-1]:
                 play.shrink()
                 play.close()
+            self.revised()
             stored = self.encode()
-        self._slot, self.past_changed = int.from_bytes(stored[1:HEADER_BYTES]), False
+        self._slot, self.past_changed, self._packed = int.from_bytes(stored[1:HEADER_BYTES]), False, True
         return stored
 
     def encode(self) -> bytes:
@@ -328,14 +355,14 @@ class Viewer:
         if (held := self._profile) and len(self.plays) > _SHORT_HISTORY:
             profile = held if isinstance(held, bytes) else _encode(held), self.stamps()
         # Only as much of a `_StoredViewer` as is needed.
-        past = [self.user_id, [play.stored_form() for play in over], self.length]
+        forms = self._earlier.stored_forms(over) if self._earlier else [play.stored_form() for play in over]
+        past = [self.user_id, forms, self.length]
         rare = (
             self.sign_ins or self.future_runs or self.erased_until > NEVER or self.choices is not NO_CHOICES
         )
         if rare or self.older or self.impressions or self.merged or self.forgotten:
-            retired_until, erased_until = (
-                None if time == NEVER else time for time in (self.retired_until, self.erased_until)
-            )
+            retired_until = None if self.retired_until == NEVER else self.retired_until
+            erased_until = None if self.erased_until == NEVER else self.erased_until
             base = self._base if isinstance(self._base, bytes) else _encode(self._base)
             past += *profile, bytes(self.older), retired_until, self.impressions, self.merged, None
             past += self.forgotten, self.sign_ins, self.future_runs, erased_until, self.early_sign_outs
@@ -349,10 +376,13 @@ class Viewer:
 
     def encode_newest(self) -> bytes | None:
         """What to write after the header, if only a play under way has changed since `pack` or `decode`."""
-        if self.past_changed or not self._slot or not self.plays[-1].playing:
+        if self.past_changed or not self._slot:
             return None
-        newest = _sized(self.plays[-1])
-        return newest if len(newest) <= self._slot else None
+        play = self.plays[-1]  # `playing` and `_sized` are spelled out, since this runs for each heartbeat
+        if not play.reports or play.reports[-1][3] in STOPS:
+            return None
+        size = len(encoded := _encode(play))
+        return size.to_bytes(3) + encoded if size + 3 <= self._slot else None
 
     def encode_in_parts(self) -> Iterator[bytes]:
         """Viewers that add up to this one's history, each of which fits a Kafka record."""

@@ -3,7 +3,7 @@
 Viewings are worked out from a play's reports in order of time, so the order of their arrival cannot matter.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..schema.events import END, SEEK
@@ -78,11 +78,13 @@ class Viewings:
         self._begin()
 
     def follow(
-        self, stretches: Iterable[Stretch], reports: Reports, summaries: Iterable[tuple[int, float]]
+        self, stretches: Iterable[Stretch], reports: Reports, summaries: Sequence[tuple[int, float]]
     ) -> None:
         length_ms = self._length_ms
         steps = [(time, _STRETCH, start, min(end, length_ms)) for start, end, time in stretches]
-        steps += [(time, _SUMMARY, 0, round(min(share, 1) * length_ms)) for time, share in summaries]
+        playheads = {time: position for time, _, position, _ in reports} if summaries else {}
+        for time, share in summaries:
+            steps.append((time, _SUMMARY, playheads.get(time, 0), round(min(share, 1) * length_ms)))
         steps += [(time, _PLAYHEAD, kind, min(position, length_ms)) for time, _, position, kind in reports]
         # A player that opens part of the way in has resumed a viewing that we did not see.
         if reports and reports[0][3] not in (SEEK, END) and not self._live:
@@ -92,9 +94,9 @@ class Viewings:
             if step == _STRETCH:
                 was_done = self._play(time, start, end)
             elif step == _SUMMARY:
-                self._sum_up(time, end)
+                self._sum_up(time, end, start)
             elif not self._done:
-                self._move(time, end, played=False, ended=start == END)
+                self._move(time, end, start)
             if self._done:
                 if (first := self.first_finished_at) is None:
                     self.first_finished_at = self.time
@@ -131,28 +133,34 @@ class Viewings:
             self._begin()
         self._seen = union([*self._seen, (start, end, time)]) if self._seen else [(start, end, time)]
         self._seen_ms, self._last_end = max(self._seen_ms, total_ms(self._seen)), end
-        self._move(time, end, played=True, ended=False)
+        self._move(time, end, None)
         if self._seen_ms >= self._finish_ms:
             self._done, self.time = True, time
         return False
 
-    def _sum_up(self, time: int, seen_ms: int) -> None:
+    def _sum_up(self, time: int, seen_ms: int, playhead: int) -> None:
+        """`playhead` is the position that came with the summary, or 0."""
         if seen_ms >= self._finish_ms:
             self._done, self._seen_ms, self.time = True, seen_ms, time
+            self._last_end = self._last_end if self._seen else self._length_ms
             return
         if self._done:
             # A lower share that comes sooner than it could be played is a stale one.
             too_soon = time - self.time < min(seen_ms / _FASTEST, _NEW_SITTING_MS)
-            if too_soon or seen_ms >= self._seen_ms - _NEAR_MS:
+            if too_soon or playhead >= self._finish_ms or seen_ms >= self._seen_ms - _NEAR_MS:
                 return
             self._begin()
         if seen_ms > self._seen_ms:
             self._seen_ms, self._at_end, self.time = seen_ms, False, time
-            self._position = seen_ms if self._length_ms < THE_END else self._position
+            if not playhead and self._length_ms < THE_END:
+                self._position = seen_ms
         elif seen_ms >= self.begun_ms:
             self.time = time
 
-    def _move(self, time: int, position: int, played: bool, ended: bool) -> None:
+    def _move(self, time: int, position: int, kind: int | None) -> None:
+        """`kind` is that of a report, or None at the end of a stretch."""
+        played, ended = kind is None, kind == END
+        rewound = position > 0 and (kind == SEEK or 0 < self._position < self.begun_ms)
         if position >= self._finish_ms:
             if self._length_ms == THE_END:  # only an `end` can say that this is the end
                 self._done = ended and not self._live
@@ -162,7 +170,7 @@ class Viewings:
                 self._at_end = self._at_end or played
             if self._done or played:
                 self.time = time
-        elif position >= self.begun_ms and (played or position != self._position):
+        elif (position >= self.begun_ms or rewound) and (played or position != self._position):
             self._position, self._at_end, self.time = position, False, time
-        elif played and not self._position:  # a playhead back at the start leaves a resume point alone
+        elif played and not self._position:  # opening it at the start again leaves a resume point alone
             self.time = time

@@ -90,7 +90,7 @@ class ImportCheckpoint:
 
     def _shown(self, row: CheckedRow) -> tuple[int, list[str]]:
         """The number of plays of the row's video, and its viewer's history."""
-        video = self._client.video(row.video_id)
+        video = self._client.video(row.video_id) if row.video_id else None
         viewer = self._client.viewer(decode_event(row.record, row.time).user_id)
         history = [play["video_id"] for play in viewer["history"]] if viewer else []
         return video["plays"] if video else 0, history

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, get_args
 
 from ...models.schema.events import MAX_LOOPS, convert_event
 from ...models.schema.fields import MAX_ID_LENGTH, BadRecord
+from ...models.schema.settings import SettingsRecord
 from ...streams.errors import OperatorError
 from ...streams.pipeline.formats.mapping import Meaning
 from ..read_options import Ambiguous, ReadOptions
@@ -26,7 +27,9 @@ from .tally import Tally
 Durations = Callable[[str], float | None]
 
 _MEANINGS = get_args(Meaning)
-_TYPES = {name: name for name in _MEANINGS if name != "skip"} | {"watch": "summary", "click": "start"}
+_TYPES = {spelling(name): name for name in _MEANINGS if name != "skip"} | {"watch": "summary"}
+# Each of these is read only in the rows of one type. In others, a column of that name means something else.
+_TYPE_OF_FIELD = {"scope": "not_interested"} | dict.fromkeys(SettingsRecord.__struct_fields__, "settings")
 _MEASURES = ("watched", "type", "position_s", "bookmark", "liked", "disliked")
 _TIME_WATCHED = ("watchtime", "timewatched", "watchduration", "playtime", "playduration")
 _BOOKMARKS = ("bookmark", "resumeposition", "lastposition", "viewoffset")  # where a sitting ended
@@ -60,6 +63,7 @@ class LogReader(RowReader):
         "subtitle_language": (),
         "recommendation_id": (),
         "impression": (),
+        **dict.fromkeys(_TYPE_OF_FIELD, ()),
     }
     UNLESS: ClassVar[Names] = {
         **dict.fromkeys(("rating", *with_units(*_TIME_WATCHED), *_TIME_WATCHED), ("type", "position_s")),
@@ -83,7 +87,12 @@ class LogReader(RowReader):
         column = self.column_of("bookmark")
         if self._is_guessed(column) and all(map(cells.is_flag, self.sample(column))):
             del self.fields[column]  # it says whether the viewer saved the video
-        self.require("video_id")
+        if not self.column_of("type"):
+            self.fields = {
+                column: field for column, field in self.fields.items() if field not in _TYPE_OF_FIELD
+            }
+        if "settings" not in self.sample(self.column_of("type")):
+            self.require("video_id")
         self.require("user_id", "anonymous_id")
         # Personalize and RecBole need only a user, an item and a time, which say that the item was watched.
         own_columns = self.spellings - set(map(spelling, self.part.partition))
@@ -112,6 +121,8 @@ class LogReader(RowReader):
         if field == "type":
             meaning = lru_cache(maxsize=256)(self._meaning)
             return lambda value: meaning(str(value))
+        if field in _TYPE_OF_FIELD:
+            return cells.verbatim
         if field == "impression":
             return lambda value: list(map(cells.identifier, cells.items(value)))
         return cells.flag if field.endswith("liked") else cells.keyword
@@ -120,6 +131,8 @@ class LogReader(RowReader):
         kind = record.get("type")
         if kind == "skip":
             return Skipped("of a type that --type skips")
+        if not _TYPE_OF_FIELD.keys().isdisjoint(record):
+            _read_typed_fields(record)
         if "watched" in record:
             value = record.pop("watched")
             # Personalize gives each type of event a value of its own.
@@ -269,6 +282,18 @@ class LogReader(RowReader):
         if not duration and self._durations and type(video_id) is str and len(video_id) <= MAX_ID_LENGTH:
             return self._durations(video_id)
         return duration
+
+
+def _read_typed_fields(record: Fields) -> None:
+    for field, kind in _TYPE_OF_FIELD.items():
+        if (value := record.pop(field, None)) is None or kind != record.get("type"):
+            continue
+        if field == "interests":
+            record[field] = cells.items(value)
+        elif field == "filter":
+            record[field] = cells.structure(value) if type(value) is str else value
+        else:
+            record[field] = cells.keyword(value).lower()
 
 
 def _more_than(share: float, findings: list[bool]) -> bool:

@@ -47,7 +47,7 @@ class Spool:
         return digest.hexdigest()
 
     def rows_per_video(self) -> Iterator[tuple[str, int]]:
-        return self._query("SELECT video_id, count(*) FROM rows GROUP BY video_id")
+        return self._query("SELECT video_id, count(*) FROM rows WHERE video_id != '' GROUP BY video_id")
 
     def _query(self, statement: str, *values: int) -> Iterator[Any]:
         try:

@@ -5,7 +5,7 @@ import logging
 from collections import deque
 from contextlib import suppress
 
-from ...models.schema.events import Event, decode_event, with_sign_ins
+from ...models.schema.events import Event, SentSignIns, decode_event, with_sign_ins
 from ...models.schema.fields import BadRecord
 from ..channels.activity import send_activity
 from ..channels.catalog import CatalogFeed
@@ -37,6 +37,7 @@ class Intake:
         self.playback_topics = [feed.topics.playback, *self._inputs]
         registry = RegistryDecoder(settings, schema_patience_s) if settings.schema_registry_url else None
         self._preparer = Preparer(registry, feed.topics.uploads, self._inputs)
+        self._sign_ins: SentSignIns = {}
         self.unsent_letters: deque[DeadLetter] = deque(maxlen=_MAX_UNSENT_LETTERS)
 
     async def playback(self, fetch: Fetch) -> Offsets:
@@ -54,9 +55,8 @@ class Intake:
                     batch.refuse(record, fault)
         if events:
             oldest = min(records[0].timestamp for records in fetch.values()) / 1000
-            await send_activity(
-                self._feed.producer, self._feed.topics.activity, self._shards, with_sign_ins(events), oldest
-            )
+            events = with_sign_ins(events, self._sign_ins)
+            await send_activity(self._feed.producer, self._feed.topics.activity, self._shards, events, oldest)
         return await self._finish(batch)
 
     async def uploads(self, fetch: Fetch) -> Offsets:

@@ -12,7 +12,16 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from nextreel.models.catalog import Catalog
-from nextreel.models.schema.events import END, IMPRESSION, MERGE, PAUSE, START, SUMMARY, convert_event
+from nextreel.models.schema.events import (
+    CLICK,
+    END,
+    IMPRESSION,
+    LIVE_DURATION,
+    MERGE,
+    PAUSE,
+    SUMMARY,
+    convert_event,
+)
 from nextreel.models.schema.fields import BadRecord
 from nextreel.models.viewers.audience import Audience
 from nextreel.streams.errors import OperatorError
@@ -184,7 +193,19 @@ def test_a_live_stream_is_one_play_that_is_never_finished(session_id):
     names = ["Started", "Playing", "Playing", "Completed"]
     audience, begun = folded(segment, [content(n, 10 * i, -12, **live) for i, n in enumerate(names)])
     (play,) = audience.viewer("u").plays
-    assert (begun, play.watched, play.position_s) == (1, 0, 0)
+    assert (begun, play.watched_s, play.position_s, play.finished) == (1, 30, 0, False)
+
+
+def test_live_viewing_counts_by_its_time_in_both_trackers():
+    live = {"total_length": None, "livestream": True}
+    segments = [content("Playing" if at else "Started", at, -12, **live) for at in range(0, 3601, 10)]
+    pings = [snowplow_event("ping_event", at, 30, livestream=True) for at in range(0, 3601, 30)]
+    pings += [
+        snowplow_event("ping_event", at, 30, livestream=True, paused=True) for at in range(3601, 5000, 30)
+    ]
+    for read, records in (segment, segments), (snowplow, pings):
+        (play,) = folded(read, records)[0].viewer("u").plays
+        assert (play.watched_s, play.rating, play.viewing.stage) == (pytest.approx(3600, abs=1), 4.5, "begun")
 
 
 @pytest.mark.parametrize(
@@ -281,7 +302,12 @@ def test_snowplow_out_of_data_paused_or_live():
     assert snowplow(snowplow_event("end_event", 0, 200))[0].kind == PAUSE
     assert snowplow(snowplow_event("ping_event", 0, 200, paused=True))[0].kind == PAUSE
     (event,) = snowplow(snowplow_event("end_event", 0, 600, seen=600, livestream=True))
-    assert (event.kind, event.position_s, event.watched, event.duration_s) == (PAUSE, None, None, None)
+    assert (event.kind, event.position_s, event.watched, event.duration_s) == (
+        PAUSE,
+        None,
+        None,
+        LIVE_DURATION,
+    )
 
 
 def test_snowplows_adverts_are_passed_over():
@@ -337,7 +363,7 @@ def test_personalizes_events_as_its_sdk_writes_them():
         ("whole", SUMMARY, 1),
         ("half", SUMMARY, 0.5),
         ("none", SUMMARY, 0),
-        ("a", START, None),
+        ("a", CLICK, None),
         ("b", IMPRESSION, None),
     ]
 

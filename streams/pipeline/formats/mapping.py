@@ -5,11 +5,13 @@ from typing import Any, Literal
 
 from ....models.schema.events import MAX_LOOPS, Event, Playback, convert_event
 from ....models.schema.fields import BadRecord
+from ....models.schema.settings import SettingsRecord
 from .source import Fields, InputTopic, decode_object, is_true, lookup, nested_objects, number
 
 Meaning = Literal[
-    "start", "progress", "seek", "pause", "end", "like", "dislike", "impression", "summary", "skip"
-]
+    "start", "progress", "seek", "pause", "end", "like", "dislike", "impression",
+    "click", "save", "unsave", "unrate", "not_interested", "settings", "summary", "skip",
+]  # fmt: skip
 Value = str | bool | int
 
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
@@ -31,7 +33,7 @@ class MappedInput(InputTopic):
     each: str | None = None  # the path of a list, where a record holds several events
 
     def __post_init__(self) -> None:
-        names = Playback.__struct_fields__
+        names = Playback.__struct_fields__ + SettingsRecord.__struct_fields__
         if unknown := self.fields.keys() - names:
             raise ValueError(f"`fields` has `{min(unknown)}`, which is none of {', '.join(names)}")
         for name, unit in self.units.items():
@@ -77,9 +79,9 @@ class MappedInput(InputTopic):
         optional_share = ours and self.fields.get("watched") == "eventValue"
         if optional_share and ours != "summary":
             report.pop("watched", None)
-        if "video_id" not in report:
+        if "video_id" not in report and report.get("type") != "settings":
             raise BadRecord(f"the record has no `{self.fields.get('video_id', 'video_id')}`")
-        for name in ("liked", "disliked"):
+        for name in ("liked", "disliked", "live"):
             if type(report.get(name)) is str:
                 report[name] = is_true(report[name])
         self._convert_units(report)

@@ -16,8 +16,8 @@ _FIELDS = {
 _TYPES: dict[str, Meaning] = {
     "Watch": "summary",
     "watch": "summary",
-    "Click": "start",
-    "click": "start",
+    "Click": "click",
+    "click": "click",
     "impression": "impression",
     "*": "skip",
 }

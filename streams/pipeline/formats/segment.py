@@ -91,7 +91,7 @@ class SegmentInput(InputTopic):
         video_id = self._video_id(call, of_content, playhead)
         if video_id is None:
             return None
-        if is_true(properties.get("livestream")) or (position is not None and position < 0):
+        if live := is_true(properties.get("livestream")) or (position is not None and position < 0):
             # Its position is the delay behind live.
             kind, position, length = live_type(_TYPES[name]), None, None
         elif of_content:
@@ -104,7 +104,7 @@ class SegmentInput(InputTopic):
             return None
         session_id = _property(properties, "session_id")
         if name == "video playback started" and session_id is None and not position:
-            kind = "pause"  # or this and the content's own start would be two plays
+            kind = "progress" if live else "pause"  # or this and the content's own start would be two plays
 
         report = {
             "user_id": call.get("userId") if call.get("userId") != "" else None,
@@ -115,6 +115,7 @@ class SegmentInput(InputTopic):
             "duration_s": length if of_content else None,
             "session_id": session_id,
             "timestamp": stamp,
+            "live": live,
             "recommendation_id": properties.get("recommendation_id"),
         }
         event = convert_event(report, received)

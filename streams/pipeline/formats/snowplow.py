@@ -108,8 +108,9 @@ class SnowplowInput(InputTopic):
         seen, skipped = _seconds_seen(session, name)
         # A seek sets these two off as well, and the playhead may then be at its target already.
         may_have_jumped = skipped and name in ("percent_progress_event", "seek_start_event")
-        if is_true(player.get("livestream") or player.get("isLive")):
-            kind, position, length = live_type(kind), None, None  # its duration is only what is buffered
+        if live := is_true(player.get("livestream") or player.get("isLive")):
+            kind = "pause" if name == "ping_event" and is_true(player.get("paused")) else live_type(kind)
+            position = length = None  # its duration is only what is buffered
         elif kind != "start" and (may_have_jumped or is_true(lookup(event, _SEEKING))):
             kind = "seek"
         elif kind == "end" and length and position is not None and not at_the_end(position, length):
@@ -124,6 +125,7 @@ class SnowplowInput(InputTopic):
             "type": kind,
             "position_s": position,
             "duration_s": length,
+            "live": live,
             # A running total, of which the greatest counts. Rounding may make it overshoot.
             "watched": min(seen / length, 1.0) if seen is not None and length else None,
             "session_id": session.get("mediaSessionId"),

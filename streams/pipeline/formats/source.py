@@ -88,5 +88,5 @@ def at_the_end(position: float | None, length: float | None) -> bool:
 
 
 def live_type(kind: str) -> str:
-    """A live stream has no share to watch and no end. A `pause` with no position keeps its play open."""
-    return "start" if kind == "start" else "pause"
+    """A live stream counts by the time watched. It has no positions to seek to, and no end."""
+    return {"seek": "progress", "end": "pause"}.get(kind, kind)

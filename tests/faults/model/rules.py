@@ -7,6 +7,7 @@ class Rules:
     def __init__(self):
         self.titles = {}  # of the videos that exist
         self.histories = defaultdict(dict)  # the share that each viewer has watched of each video
+        self.words = defaultdict(dict)  # by viewer, then by (what, video): the step and the latest word
         self.links = {}  # the account that an id is signed in to, or was merged into
         self.ever_linked = defaultdict(set)
         self.step = 0
@@ -37,6 +38,24 @@ class Rules:
         self.played_at[self.owner(viewer), video] = self._next_step()
         self.plays_in_flight.append((viewer, self.owner(viewer), video))
 
+    def say(self, viewer, kind, subject):
+        """`subject` is a video, or for `settings` an interest."""
+        words, step = self.words[self.owner(viewer)], self._next_step()
+        if kind == "settings":
+            words["interests", ""] = step, [subject]
+        else:
+            what = "saved" if kind in ("save", "unsave") else "not_interested"
+            words[what, subject] = step, kind in ("save", "not_interested")
+
+    def said(self, viewer):
+        """My list and "not interested", latest first, and the interests."""
+        words = sorted(self.words[self.owner(viewer)].items(), key=lambda pair: -pair[1][0])
+        said = {
+            name: [video for (what, video), (_, holds) in words if what == name and holds]
+            for name in ("saved", "not_interested")
+        }
+        return said | {"interests": dict(words).get(("interests", ""), (0, []))[1]}
+
     def play_long_ago(self, account, video, watched):
         if account not in self.erased and (account, video) not in self.removed:
             self.play(account, video, watched)
@@ -51,6 +70,10 @@ class Rules:
             ):
                 history[video] = max(history.get(video, 0), watched)
                 self.played_at[owner, video] = played_at
+        words = self.words[self.owner(account)]
+        for key, word in self.words.pop(viewer, {}).items():
+            if word[0] > max(self.erased.get(account, 0), self.erased.get(self.owner(account), 0)):
+                words[key] = max(word, words.get(key, word))
         self.links[viewer] = account
         self.ever_linked[account].add(viewer)
 
@@ -70,6 +93,7 @@ class Rules:
         self._overtake(gone)
         for each in gone:
             self.histories.pop(each, None)
+            self.words.pop(each, None)
             self.links.pop(each, None)
             self.ever_linked.pop(each, None)
         self.removed = {key: step for key, step in self.removed.items() if key[0] not in gone}

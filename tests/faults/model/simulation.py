@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from copy import copy
 
 from nextreel.models.catalog import Catalog, Erasure, next_upload
 from nextreel.models.catalog.hashing import new_hash_key
@@ -27,7 +28,7 @@ class Simulation:
         self.playback = [[] for _ in range(self.partitions)]  # what intake has not read yet
         self.activity = [[] for _ in range(SHARDS)]
         self.redis, self.checkpoints = {}, [0] * SHARDS
-        self.plays = Counter()
+        self.plays, self._sign_ins = Counter(), {}
         self.busy = 0  # how often the processor gets a turn after something is sent
         self._counted = [-1] * SHARDS
         self._backup = {}, [0] * SHARDS
@@ -71,9 +72,20 @@ class Simulation:
             self._take_a_turn()
 
     def history(self, user_id):
+        return {play.video_id: play.watched for play in self._account(user_id).plays}
+
+    def said(self, user_id):
+        choices = self._account(user_id).choices
+        return {
+            "saved": choices.saved(),
+            "not_interested": [each.video_id for each in choices.not_interested()],
+            "interests": list(choices.settings.interests),
+        }
+
+    def _account(self, user_id):
         while account := account_of(self.redis.get(user_id)):
             user_id = account
-        return {play.video_id: play.watched for play in self._open(user_id).plays}
+        return self._open(user_id)
 
     def _open(self, user_id):
         return self.reducer.open(id_digest(user_id), self.redis.get(user_id))
@@ -89,7 +101,7 @@ class Simulation:
         fetched = [
             event for waiting, count in zip(self.playback, counts, strict=True) for event in waiting[:count]
         ]
-        self._send_activity(with_sign_ins(fetched))
+        self._send_activity(with_sign_ins(list(map(copy, fetched)), self._sign_ins))
         if self.chance.random() < 0.9:  # or else it is read again
             self.playback = [waiting[count:] for waiting, count in zip(self.playback, counts, strict=True)]
 

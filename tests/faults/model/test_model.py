@@ -126,6 +126,9 @@ def compare(system, traffic):
         assert answer.status_code in (200, 404), answer.text
         history = {play["video_id"]: play["watched"] for play in answer.json().get("history", [])}
         assert history == pytest.approx(rules.history(viewer), abs=0.005), viewer
+        said = {name: answer.json().get(name, []) for name in ("saved", "interests")}
+        said["not_interested"] = [each["video_id"] for each in answer.json().get("not_interested", [])]
+        assert said == rules.said(viewer), viewer
     titles = {video: system.client.get(f"/v1/videos/{video}").json().get("title") for video in traffic.videos}
     assert titles == {video: rules.titles.get(video) for video in traffic.videos}
     for video, plays in play_counts(system, rules).items():

@@ -32,6 +32,7 @@ def test_every_order_of_delivery_ends_as_the_rules_do(seed):
             traffic.journal.append("caught up")
             for viewer in (each for group in viewers for each in group):
                 assert system.history(viewer) == pytest.approx(rules.history(viewer)), viewer
+                assert system.said(viewer) == rules.said(viewer), viewer
             for video in traffic.videos:
                 assert getattr(system.catalog.video(video), "title", None) == rules.titles.get(video)
                 assert system.plays[video] in rules.play_counts(video), video

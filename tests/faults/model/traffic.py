@@ -35,6 +35,7 @@ class Traffic:
             self.play: 30,
             self.play_with_clock_ahead: 5,
             self.play_with_clock_behind: 3,
+            self.speak: 12,
             self.repeat: 10,
             self.transaction: 3,
             self.sign_in: 6,
@@ -82,6 +83,19 @@ class Traffic:
         record["timestamp"] -= YEAR_S
         self._send("playback", [record])
         rules.play_long_ago(account, record["video_id"], record["watched"])
+
+    def speak(self):
+        if not (viewer := self._choose(self.accounts + self.devices)):
+            return False
+        kind = self.chance.choice(["save", "save", "unsave", "not_interested", "unrate", "settings", "click"])
+        record = self._summary(viewer) | {"type": kind, "video_id": self.chance.choice(self.videos[:4])}
+        del record["watched"]
+        if kind == "settings":
+            record["interests"] = [record.pop("video_id")]
+        self._send("playback", [record])
+        if kind != "click":  # which must count as no play
+            self.rules.say(viewer, kind, record.get("video_id") or record["interests"][0])
+        self.rules.plays_in_flight.append((viewer, self.rules.owner(viewer), None))
 
     def repeat(self):
         topic, records, partition = self.chance.choice(self._sent)
