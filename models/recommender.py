@@ -18,6 +18,7 @@ from .lists import (
     make_query,
     viewer_profile,
 )
+from .lists.search import search_page
 from .lists.viewing_history import HistoryPage, history_page
 from .ranking.engine import Engine
 from .ranking.options import RankingOptions
@@ -26,6 +27,7 @@ from .schema.events import convert_event, settings_event
 from .schema.fields import BadRecord
 from .schema.ratings import Scale
 from .schema.videos import convert_video
+from .search.matches import Search
 from .sources.base import Source
 from .training.learner import Learner
 from .viewers.audience import Audience
@@ -119,6 +121,11 @@ class Recommender:
 
     def newest(self, user_id: Id | None = None, **options: Any) -> Page:
         return self.page("new", user_id, **options)
+
+    def search(self, q: str, user_id: Id | None = None, **options: Any) -> Page:
+        """Videos by their titles, people, tags or descriptions."""
+        self.lists.matcher.index.catch_up()
+        return search_page(self._lookup(user_id, **options), self.lists.matcher, Search(str(q)))
 
     def home(self, user_id: Id, **options: Any) -> Home:
         return home(self._lookup(user_id, **options))

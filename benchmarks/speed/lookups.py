@@ -40,6 +40,7 @@ LISTS: dict[str, tuple[int, Callable[[int], str]]] = {
     "New": (4000, lambda n: f"/v1/new?user_id=viewer-{n}"),
     "Similar": (2000, lambda n: f"/v1/videos/video-{n % 1000}/similar?user_id=viewer-{n}"),
     "Discover": (2000, lambda n: f"/v1/users/viewer-{n}/discover"),
+    "Search, by a title": (2000, lambda n: f"/v1/search?q=word{n % 97}+word{n % 9973}&user_id=viewer-{n}"),
     "The home page": (800, lambda n: f"/v1/users/viewer-{n}/home"),
 }
 _ALS_LOOKUPS = 4000

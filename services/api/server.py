@@ -102,6 +102,7 @@ async def _keep_up(api: Api) -> None:
         await together(
             sweeper.run(),
             api.cache.write_behind(),
+            api.search.follow(),
             api.admission.report_overload(),
             report_rule_faults(api.lists),
             backend.monitor(),

@@ -57,6 +57,7 @@ class Backend:
         self.previews = PreviewStore(settings)
         self.counted = 0  # the next offset of `watches` to count
         self.health = Health()
+        self.before_ready = [self.engine.settle]  # slow work that no lookup should wait for
         self._settings = settings
         self._served: list[bytes] = []
         self._served_bytes = 0
@@ -101,7 +102,8 @@ class Backend:
             self.counted, end = reader.place.offset, await feed.cluster.end(reader.topic)
             while self.counted < end:
                 await self._count(reader)
-            await asyncio.to_thread(self.engine.settle)
+            for prepare in self.before_ready:
+                await asyncio.to_thread(prepare)
             self._following = asyncio.create_task(self._follow(reader))
             opening.push_async_callback(self._stop, self._following)
             self._open = opening.pop_all()

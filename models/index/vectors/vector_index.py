@@ -126,7 +126,8 @@ class VectorIndex:
             return NO_ROWS, np.zeros(0), 0
         mean, axes, _ = layout.projection
         rows = self.nearest(query if axes is None else query @ axes, k, allowed)
-        return rows, units(unpacked(self._given, rows)) @ query if len(rows) else np.zeros(0), mean @ query
+        cosines = units(unpacked(self._given, rows)) @ query if len(rows) else np.zeros(0)
+        return rows, cosines, float(mean @ query)
 
     def near_duplicates(self, rows: np.ndarray) -> np.ndarray:
         """For each of `rows`, whether an earlier one is a copy of the same video."""

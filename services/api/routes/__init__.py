@@ -11,6 +11,7 @@ from . import (
     records,
     reports,
     rules,
+    search,
     uploads,
     videos,
     viewers,
@@ -18,6 +19,7 @@ from . import (
 
 _MODULES = (
     lists,
+    search,
     records,
     videos,
     viewers,

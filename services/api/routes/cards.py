@@ -1,13 +1,16 @@
 """Videos as the app shows them: by id, or by a search through the catalogue."""
 
 import asyncio
+import heapq
 import time
+from itertools import filterfalse
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from ....models.catalog import AnalysisState
 from ....models.index.shows import live_state, promoted_id
+from ....models.index.store import ItemStore
 from ....models.schema.fields import Id
 from ....models.schema.filters import LiveState
 from ....models.schema.videos import Video
@@ -16,6 +19,7 @@ from ..serving.details import Unavailability, preview_urls, unavailability
 from ..serving.state import Api
 from .files import link
 
+_MOST_RANKED = 500
 _ROWS_PER_TURN = 500  # searched in one turn of the event loop, so that lookups do not wait
 
 
@@ -56,7 +60,7 @@ class CardIds(Struct, forbid_unknown_fields=True):
 
 
 class CatalogSearch(Struct):
-    search: Annotated[str, Meta(max_length=512, description="Part of an id, a title or a tag.")] = ""
+    search: Annotated[str, Meta(max_length=512, description="As for search, or part of an id.")] = ""
     k: Annotated[int, Meta(ge=1, le=200)] = 24
     cursor: Annotated[int, Meta(ge=0, le=2**31, description="The previous page's `cursor`.")] = 0
 
@@ -70,19 +74,36 @@ async def get_cards(api: Api, request: RequestContext) -> Cards:
 
 @Route("GET", "/v1/videos", ["edit rules"], query=CatalogSearch)
 async def search_videos(api: Api, request: RequestContext[CatalogSearch]) -> Cards:
-    """The catalogue, hidden videos too, in this replica's order. It is for people to look through."""
-    backend, text, found = api.backend, request.query.search.strip().casefold(), []
-    for row in range(request.query.cursor, len(backend.engine.videos)):
+    """The catalogue, hidden videos too. First what search finds, then by id those that hold the text."""
+    text, store = request.query.search.strip(), api.backend.engine.store
+    first, end = request.query.cursor, request.query.cursor + request.query.k
+    await api.search.fetch_vector(text)
+    found = api.lists.matcher.matches(api.search.search(text), _MOST_RANKED, store.live)
+    # Rows differ between replicas, so ids break ties.
+    best = sorted(
+        (-score, _video_at(store, row)) for row, score in zip(found.rows, found.scores, strict=True)
+    )
+    ids = [*dict.fromkeys([text] * (text in store.rows) + [id_ for _, id_ in best[:_MOST_RANKED]])]
+    if len(ids) <= end:
+        ids += await _holding(store, text.casefold(), set(ids), end + 1 - len(ids))
+    videos = filter(None, map(api.backend.catalog.video, ids[first:end]))
+    return Cards([_card(api, request, video) for video in videos], end if len(ids) > end else None)
+
+
+def _video_at(store: ItemStore, row: int) -> str:
+    video = store.videos[row]
+    return video.video_id if video else ""
+
+
+async def _holding(store: ItemStore, text: str, found: set[str], k: int) -> list[str]:
+    """The first `k` other ids of videos whose id, title or tags hold the text."""
+    ids = []
+    for row, video in enumerate(store.videos):
         if row % _ROWS_PER_TURN == 0:
             await asyncio.sleep(0)
-        if (video := backend.engine.videos[row]) is None:
-            continue
-        words = (video.video_id, video.title or "", *video.tags, *backend.catalog.visual_tags(video.video_id))
-        if text in "\n".join(words).casefold():
-            if len(found) == request.query.k:
-                return Cards(found, row)
-            found.append(_card(api, request, video))
-    return Cards(found)
+        if video and text in "\n".join((video.video_id, video.title or "", *store.tags[row])).casefold():
+            ids.append(video.video_id)
+    return heapq.nsmallest(k, filterfalse(found.__contains__, ids))
 
 
 def _card(api: Api, request: RequestContext, video: Video) -> Card:

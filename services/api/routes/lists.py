@@ -20,7 +20,7 @@ from ..serving.state import Api
 
 ListRequest = RequestContext[ListQuery]
 
-_TUNING = ("recommender", "serendipity", "diversity")
+TUNING = ("recommender", "serendipity", "diversity")
 _VIDEOS_A_UNIT = 100  # of cost: so many more videos take about as long as a list of ten
 _HOME_COST = 5  # in lists
 _DESCRIPTIONS = {
@@ -66,12 +66,16 @@ class TagCounts(Struct):
     items: list[TagCount]
 
 
+def list_cost(request: ListRequest) -> int:
+    query = request.query
+    return 1 + query.k * (1 + query.details) // _VIDEOS_A_UNIT
+
+
 def _list_route(path: str, *without: str, lists: int = 1, response: type = VideoList) -> Route:
     without += () if path.endswith("/next") else ("after",)
 
     def cost(request: ListRequest) -> int:
-        query = request.query
-        return lists * (1 + query.k * (1 + query.details) // _VIDEOS_A_UNIT)
+        return lists * list_cost(request)
 
     return Route(
         "GET", path, ["read"], tokens=True, query=ListQuery, without=without, response=response, cost=cost
@@ -89,7 +93,7 @@ def _viewers_list(kind: str) -> Route:
 
     serve.__name__ = "continue_watching" if kind == "continue" else kind  # OpenAPI's `operationId`
     serve.__doc__ = _DESCRIPTIONS.get(kind) or LIST_KINDS[kind].__doc__ or f"The viewer's `{kind}` list."
-    without = _TUNING if kind in ("continue", "saved", "discover") else ()
+    without = TUNING if kind in ("continue", "saved", "discover") else ()
     return _list_route(f"/v1/users/{{user_id}}/{kind}", "user_id", *without)(serve)
 
 
@@ -107,7 +111,7 @@ async def home_page(api: Api, request: ListRequest, user_id: str) -> web.Respons
     return await serve_list(api, request, "home", home)
 
 
-@_list_route("/v1/videos/{video_id}/similar", *_TUNING)
+@_list_route("/v1/videos/{video_id}/similar", *TUNING)
 async def similar(api: Api, request: ListRequest, video_id: str) -> web.Response:
     """Videos like this video or show. `user_id` personalises them."""
 
@@ -119,13 +123,13 @@ async def similar(api: Api, request: ListRequest, video_id: str) -> web.Response
     return await serve_list(api, request, "similar", make)
 
 
-@_list_route("/v1/trending", *_TUNING)
+@_list_route("/v1/trending", *TUNING)
 async def trending(api: Api, request: ListRequest) -> web.Response:
     """What is watched most just now. With `user_id`, less what that viewer has seen."""
     return await serve_list(api, request, "trending")
 
 
-@_list_route("/v1/new", *_TUNING)
+@_list_route("/v1/new", *TUNING)
 async def newest(api: Api, request: ListRequest) -> web.Response:
     """The latest videos, by `published_at` or else by upload."""
     return await serve_list(api, request, "new")

@@ -51,12 +51,13 @@ async def serve_list(
     request: RequestContext[ListQuery],
     name: str,
     make: Callable[[Lookup], Page | Home] | None = None,
+    cache: bool = True,
 ) -> web.Response:
     """With no `make`, `name` is one of the kinds of list in `models/lists/kinds.py`."""
     caller = request.caller
     query = scoped(request.query, caller)
     cursor = FeedCursor.read(query.cursor) if query.cursor else None
-    cached = cursor is None and not request.body
+    cached = cache and cursor is None and not request.body
     if cached:
         key = api.cache.key(request.http.raw_path, caller.bounds, query.scenario, query.territory)
     else:

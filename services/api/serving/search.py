@@ -17,6 +17,7 @@ class SearchKeeper:
     def __init__(self, backend: Backend, matcher: Matcher) -> None:
         self._backend, self._matcher = backend, matcher
         self._vectors: dict[str, bytes] = {}
+        backend.before_ready.append(lambda: matcher.index.catch_up())
 
     async def fetch_vector(self, text: str) -> None:
         """If the text may describe a picture, have an analyzer encode it for `search`."""

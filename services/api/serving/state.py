@@ -10,6 +10,7 @@ from ..http.admission import Admission
 from .cache import ResponseCache
 from .cursors import CursorStore
 from .known_filters import KnownFilters
+from .search import SearchKeeper
 from .tag_map import TagMapCache
 
 
@@ -23,6 +24,7 @@ class Api:
         self.cache = ResponseCache(settings, backend)
         self.cursors = CursorStore(backend)
         self.known_filters = KnownFilters()
+        self.search = SearchKeeper(backend, self.lists.matcher)
         self.tag_map = TagMapCache(backend)
         self.pacer = Pacer()
         self.clock = Clock()
