@@ -78,6 +78,7 @@ async def get_stream_part(api: Api, request: RequestContext[StreamPartQuery], vi
     uri = request.query.uri
     # No key stands in for the signature, or this would open any file under the roots.
     if not api.access.is_signed(_signed_text(video_id, uri), request.query.signature):
+        api.access.caller(request.authorization)  # whoever has no key at all is told that first
         raise Refused(403, "This needs the URL that the video's playlist gave, which lasts one to two hours.")
     video, master_uri, _ = _served(api, video_id, "file")
     with _reading("stream"):

@@ -14,8 +14,8 @@ export const key = () => sessionStorage.getItem("key");
 export const setKey = (text) => sessionStorage.setItem("key", text);
 export const authorization = () => (key() ? { Authorization: `Bearer ${key()}` } : {});
 
-export async function call(path, body, method = body ? "POST" : "GET") {
-  const options = { method, headers: authorization(), body: body && JSON.stringify(body) };
+export async function call(path, body, method = body ? "POST" : "GET", headers = {}) {
+  const options = { method, headers: { ...authorization(), ...headers }, body: body && JSON.stringify(body) };
   const answer = await fetch(path, { ...options, signal: AbortSignal.timeout(60_000) }).catch(() => null);
   if (!answer) throw new Refusal(0, "The server does not answer.");
   const content = await answer.json().catch(() => null);

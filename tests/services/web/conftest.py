@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.api import ADMIN_KEY, READ_KEY, WRITE_KEY
+from tests.support.api import ADMIN_KEY, EDITOR_KEY, READ_KEY, WRITE_KEY
 from tests.support.browser import launch_chromium
 from tests.support.media import film, write_video
 from tests.support.pages import MARKUP, ODD_ID
@@ -50,6 +50,7 @@ def media(tmp_path_factory):
 def site(new_settings, media):
     """All four roles with keys set, shared by the pages' tests: each uses viewers of its own."""
     keys = {"api_key": ADMIN_KEY, "read_keys": [READ_KEY], "write_keys": [WRITE_KEY]}
+    keys["editor_keys"] = [EDITOR_KEY]
     settings = new_settings(media_roots=[str(media)], upload_folder=str(media / "uploads"), **keys)
     files = [("harbour", "Harbour", "long"), ("gulls", "Gulls", "short"), (ODD_ID, MARKUP, "other")]
     videos = [
