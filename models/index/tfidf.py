@@ -1,13 +1,15 @@
 """A TF-IDF index: each video is a set of terms (its tags, or its words), weighed by how rare they are."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from zlib import crc32
 
 import numpy as np
 
 from ..numerics.arrays import best, grown
 from ..numerics.kernels import drained, inlined, kernel, positions, prefetch
+from ..schema.fields import tag_spelling
 
 BUCKETS = 1 << 19  # terms are hashed, so that no vocabulary grows
 MAX_TAGS, MAX_WORDS = 32, 32  # that count for one video
@@ -19,11 +21,18 @@ _MAX_UNINDEXED = 256  # changed videos that each lookup scans, before the postin
 # what is left for any one term.
 _TERMS_FOLLOWED, _POSTINGS_A_CANDIDATE = 8, 50
 
+_NO_TAGS = np.zeros(0, np.int32), np.zeros(0, np.float32)
+
 TermProfile = tuple[np.ndarray, np.ndarray, np.ndarray]  # terms, weights [term, cosine], and a hash table
 
 
 def term(text: str) -> int:
     return crc32(text.encode()) % BUCKETS
+
+
+@lru_cache(maxsize=65536)
+def tag_term(tag: str) -> int:
+    return term(tag_spelling(tag))
 
 
 def name_term(text: str) -> int:
@@ -71,9 +80,18 @@ class TfIdfIndex:
             _measure(self._vectors(), self._unindexed if self._changed else np.arange(len(self.sizes)))
         return self._unindexed
 
-    def profile(self, history: np.ndarray) -> TermProfile:
-        """The weighted mean of the history's vectors, at each horizon."""
-        return _profile(self.vectors(), history)
+    def profile(self, history: np.ndarray, tags: Mapping[str, float] | None) -> TermProfile:
+        """The weighted mean of the history's vectors, at each horizon.
+
+        A tag profile takes the place of `recent`. Where it is empty, `liked` does.
+        """
+        if not tags:
+            profile = _profile(self.vectors(), history, *_NO_TAGS)
+            if tags is not None:
+                profile[1][:, C.recent] = profile[1][:, C.liked]
+            return profile
+        terms = np.fromiter(map(tag_term, tags), np.int32, len(tags))
+        return _profile(self.vectors(), history, terms, np.fromiter(tags.values(), np.float32, len(tags)))
 
     def match(self, profile: TermProfile, rows: np.ndarray, out: np.ndarray) -> None:
         """Each row's mean cosine with the profile's videos. out: [cosine, row]."""
@@ -185,15 +203,26 @@ def _measure(vectors: tuple, rows: np.ndarray) -> None:
 
 
 @kernel
-def _profile(vectors: tuple, history: np.ndarray) -> TermProfile:
-    """history: [play]."""
+def _profile(vectors: tuple, history: np.ndarray, given: np.ndarray, amounts: np.ndarray) -> TermProfile:
+    """history: [play]. given, amounts: [term], a vector without IDF."""
     terms, sizes, scales, frequency, videos, minor = vectors
-    total = 0
+    total = len(given)
     for play in history:
         prefetch(terms, play.row)
         total += sizes[play.row, 0]
     held, weights = np.empty(total, np.int32), np.zeros((total, len(C)), np.float32)
-    table, n = _table(total), 0
+    table, n, square = _table(total), 0, 1e-30
+    for at, term in enumerate(given):
+        if frequency[term]:
+            cell = _cell(table, held, term)
+            if not table[cell]:
+                held[n], n = term, n + 1
+                table[cell] = n
+            weights[table[cell] - 1, C.recent] += amounts[at]
+    for i in range(n):
+        square += (weights[i, C.recent] * idf(videos, frequency[held[i]])) ** 2
+    for i in range(n):
+        weights[i, C.recent] /= math.sqrt(square)
     for play in history:
         row = play.row
         for at in range(sizes[row, 0]):
@@ -205,13 +234,13 @@ def _profile(vectors: tuple, history: np.ndarray) -> TermProfile:
                 table[cell] = n
             i, scale = table[cell] - 1, np.float32(scales[row] * (1.0 if at < sizes[row, 1] else minor))
             weights[i, C.last] += scale * play.last
-            weights[i, C.recent] += scale * play.recent
+            weights[i, C.recent] += 0 if len(given) else scale * play.recent
             weights[i, C.long] += scale * play.long
             weights[i, C.liked] += scale * play.liked
     for i in range(n):
-        square = np.float32(idf(videos, frequency[held[i]]) ** 2)  # the candidate's IDF as well
+        rarity = np.float32(idf(videos, frequency[held[i]]) ** 2)  # the candidate's IDF as well
         for cosine in range(len(C)):
-            weights[i, cosine] *= square
+            weights[i, cosine] *= rarity
     return held[:n], weights[:n], table
 
 
@@ -311,8 +340,9 @@ def _cosines(vectors: tuple, chance: float, others: np.ndarray, rows: np.ndarray
                 while found:
                     j, part = owners[found - 1], weight * weights[found - 1]
                     cosines[i, j] += part
-                    doubts[j] = max(doubts[j], part * chance * (1 - (terms[row, at] & 1)))
+                    doubts[j] = max(doubts[j], part * (1 - (terms[row, at] & 1)))
                     found = earlier[found - 1]
         for j in range(len(others)):
-            cosines[i, j], doubts[j] = cosines[i, j] - doubts[j], 0
+            # A word that is all of both texts is no chance, as in "Lesson 1" and "Lesson 2".
+            cosines[i, j], doubts[j] = cosines[i, j] - chance * doubts[j] * (1 - doubts[j] ** 8), 0
     return cosines

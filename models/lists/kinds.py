@@ -43,6 +43,12 @@ def trending(lookup: Lookup, within: np.ndarray | None = None) -> list[Item]:
     return lookup.items(recipes.TRENDING, within, lookup.stranger())
 
 
+def newest(lookup: Lookup) -> list[Item]:
+    if lookup.viewer.plays or lookup.settings.interests:
+        return lookup.items(recipes.NEWEST_FOR_YOU)
+    return lookup.items(recipes.NEWEST, request=lookup.stranger())
+
+
 def similar(lookup: Lookup, video_id: str) -> list[Item]:
     request, leaders = lookup.about(video_id), []
     video = lookup.index.videos[request.anchor or 0]
@@ -109,7 +115,7 @@ LIST_KINDS: dict[str, Callable[..., list[Item]]] = {
     "recommendations": for_you,
     "next": up_next,
     "trending": trending,
-    "new": lambda lookup: lookup.items(recipes.NEWEST, request=lookup.stranger()),
+    "new": newest,
     "discover": lambda lookup: lookup.items(DISCOVER),
     "similar": similar,
     "continue": continue_watching,

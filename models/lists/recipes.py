@@ -9,11 +9,13 @@ from ..ranking.scorers import by_likeness, by_ranker_or_content, mostly_unplayed
 from ..reranking.calibration import calibrate
 from ..reranking.diversity import POOL, diversify
 from ..reranking.exploration import explore
-from ..reranking.new_videos import lift_new_video, order_unplayed
+from ..reranking.new_videos import by_date_and_fit, compete
 from ..reranking.serendipity import add_surprises
 from ..reranking.sorting import best_first
 from ..sources.base import ListRequest
 from ..sources.content import CONTENT_SOURCES, content_fit
+
+_NEWEST_BESIDES = 100  # a viewer's list of new videos is chosen from so many more than it holds
 
 
 def from_source(name: str) -> Recipe:
@@ -24,6 +26,10 @@ def from_source(name: str) -> Recipe:
 def _by_content(engine: Engine, request: ListRequest) -> CandidateSet:
     """As for a long list, which searches more thoroughly."""
     return engine.candidates(request._replace(k=max(request.k, CANDIDATES)), CONTENT_SOURCES)
+
+
+def _newest(engine: Engine, request: ListRequest) -> CandidateSet:
+    return engine.recommended("new", request._replace(k=request.k + _NEWEST_BESIDES))
 
 
 def _from_all(engine: Engine, request: ListRequest) -> CandidateSet:
@@ -38,8 +44,9 @@ def _from_all(engine: Engine, request: ListRequest) -> CandidateSet:
 TRENDING = from_source("trends")
 NEWCOMERS = TRENDING
 NEWEST = from_source("new")._replace(reason=Reason("new"))
+NEWEST_FOR_YOU = Recipe(_newest, by_date_and_fit, [best_first], CONTENT_SOURCES, Reason("new"))
 RECOMMENDERS = {
-    "learned": Recipe(_from_all, by_ranker_or_content, [order_unplayed, lift_new_video]),
+    "learned": Recipe(_from_all, by_ranker_or_content, [compete]),
     "content": Recipe(_by_content, lambda _, __, found: content_fit(found.table), features=CONTENT_SOURCES),
     "collaborative": from_source("neighbours"),
     "cohort": from_source("cohorts"),

@@ -1,51 +1,77 @@
-"""A chance for new videos, which the ranker would not show until someone had played them."""
+"""Places for new videos. The ranker goes mostly by plays, and would not show a video until it had some."""
+
+import math
 
 import numpy as np
 
-from ..numerics.arrays import top
-from ..numerics.kernels import kernel
+from ..numerics.kernels import inlined, kernel
 from ..ranking.candidates import CandidateSet
 from ..ranking.engine import Engine
-from ..sources.base import ListRequest
-from ..sources.new_videos import seed_of
+from ..sources.base import FeatureTable, ListRequest
 
-_FIRST_PAGE = 10  # its last place is the one that is given away
-_GOOD_FIT = 0.5  # of the best fit among the viewer's candidates
-_DEEP = 40  # a list that reaches this far shows unplayed videos in numbers
+# Content says less than plays do, so a fit counts for this share of its standard score. Among 300 candidates,
+# a fit of 2.2 standard deviations then earns the tenth place, and one of 3.2 the first.
+_TRUST = 0.85
+_FEWEST_RIVALS = 10
+# Spreads below these are noise. They are of the joint similarity, the words and the predicted taste.
+_LEAST_SPREADS = (0.02, 0.004, 0.05)
+_FIT_CAP = 4.0  # standard deviations of one part, so that no part alone takes the first place
+# In the list of new videos, a week behind the newest costs as much as two standard deviations of fit.
+_WEEK_S, _LAG_POWER = 7 * 86400, 3
 
 
-def lift_new_video(engine: Engine, request: ListRequest, candidates: CandidateSet) -> CandidateSet:
-    """Lifts a new video that fits the viewer to tenth place, unless one is that high already."""
-    if len(candidates.rows) > _FIRST_PAGE:
-        new = candidates.rows[candidates.sources & engine.bits["new"] > 0]
-        if not candidates.sources[0]:  # every eligible video is a candidate, and no source was asked
-            new = engine.sources["new"].candidates(request)
-        if len(new):
-            chance = (seed_of(request) >> 16) / (1 << 16)
-            _lift(candidates.scores, candidates.table["content"], candidates.rows, new, chance)
+def compete(engine: Engine, request: ListRequest, candidates: CandidateSet) -> CandidateSet:
+    """Gives a new video the score of the place that its content earns among the candidates.
+
+    As it gains viewers, its own score takes over.
+    """
+    newness, scores = engine.sources["new"].newness(request, candidates.rows), candidates.scores
+    if newness is not None and _FEWEST_RIVALS <= len(rivals := scores[newness == 0]) < len(scores):
+        _place(scores, _fit(candidates.table), newness, -np.sort(-rivals))
     return candidates
 
 
-def order_unplayed(engine: Engine, request: ListRequest, candidates: CandidateSet) -> CandidateSet:
-    """Past the first ten, where the network has no firm view of them, their content puts them in order."""
-    scores, table = candidates.scores, candidates.table
-    if engine.network and request.k > _DEEP and len(scores) > _FIRST_PAGE:
-        unplayed = np.flatnonzero((table["viewers"] == 0) & (scores < np.sort(scores)[-_FIRST_PAGE]))
-        scores[unplayed[table["content"][unplayed].argsort()]] = np.sort(scores[unplayed])
-    return candidates
+def by_date_and_fit(engine: Engine, request: ListRequest, candidates: CandidateSet) -> np.ndarray:
+    dates = engine.sources["new"].dates(candidates.rows)
+    lags = (dates.max(initial=-np.inf) - dates) / _WEEK_S
+    scores = np.exp(_fit(candidates.table)) / (1 + lags) ** _LAG_POWER
+    return scores / scores.max(initial=1e-300)
+
+
+def _fit(table: FeatureTable) -> np.ndarray:
+    return _standard_fit(table["joint"], table["words_liked"], table["predicted_taste"])
+
+
+@inlined
+def _mean_and_spread(values: np.ndarray) -> tuple[float, float]:
+    total = square = 0.0
+    for value in values:
+        total, square = total + value, square + value * value
+    mean = total / max(len(values), 1)
+    return mean, math.sqrt(max(square / max(len(values), 1) - mean * mean, 0.0))
 
 
 @kernel
-def _lift(scores: np.ndarray, fit: np.ndarray, rows: np.ndarray, new: np.ndarray, chance: float) -> None:
-    """Draws one of `new` by the square of its fit. scores, fit, rows: [candidate]. chance: from 0 to 1."""
-    ninth, tenth = scores[top(scores, _FIRST_PAGE, -1.0)[-2:]]
-    odds, total, least = np.empty(len(rows)), 0.0, _GOOD_FIT * max(fit.max(), 0)
-    for i in range(len(rows)):
-        if fit[i] > least and rows[i] in new:
-            if scores[i] > tenth:
-                return
-            total += fit[i] ** 2
-        odds[i] = total
-    if total:
-        drawn = np.searchsorted(odds, total * chance, "right")
-        scores[drawn] = tenth * (1 + 1e-6) if tenth == ninth else (tenth + ninth) / 2
+def _standard_fit(joint: np.ndarray, words: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """The sum of the parts' standard scores, itself as a standard score. All are [candidate]."""
+    fit = np.zeros(len(joint))
+    for part, values in enumerate((joint, words, predicted)):
+        mean, spread = _mean_and_spread(values)
+        for i in range(len(fit)):
+            fit[i] += min((values[i] - mean) / max(spread, _LEAST_SPREADS[part]), _FIT_CAP)
+    mean, spread = _mean_and_spread(fit)
+    for i in range(len(fit)):
+        fit[i] = (fit[i] - mean) / max(spread, 1.0)
+    return fit
+
+
+@kernel
+def _place(scores: np.ndarray, fit: np.ndarray, newness: np.ndarray, rivals: np.ndarray) -> None:
+    """A fit becomes a quantile of the normal distribution, and so a place. rivals: scores, best first."""
+    for i in range(len(scores)):
+        if newness[i] and fit[i] > 0:
+            place = len(rivals) * math.erfc(_TRUST * fit[i] / math.sqrt(2)) / 2
+            at, below = int(place), rivals[int(place)]
+            above = rivals[at - 1] if at else 1.1 * below
+            earned = above + (below - above) * (place - at)
+            scores[i] = max(scores[i], earned ** newness[i] * scores[i] ** (1 - newness[i]))

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
+from ..index.long_history import LongHistory, read_long_history
 from ..index.store import ItemStore
 from ..numerics.arrays import NO_ROWS, Arrays, cleared, grown
 from ..schema.interactions import Interaction, UserSequence
@@ -123,6 +124,12 @@ class Source:
     def warm_up(self, request: ListRequest) -> None:
         """Run any kernel that everyday lists do not, so that no lookup waits for the compiler."""
         self.recommend(request)
+
+    def long_history(self, request: ListRequest) -> LongHistory:
+        """All of the viewer's videos, read once for all sources."""
+        if LongHistory not in request.memo:
+            request.memo[LongHistory] = read_long_history(request.sequence, self.store)
+        return request.memo[LongHistory]
 
     def grow(self, capacity: int) -> None:
         for name in (*self.counts_by_row, *self.facts_by_row):

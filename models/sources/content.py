@@ -1,5 +1,7 @@
 """Content-based filtering: TF-IDF cosines of tags and of words, and their mix with embeddings."""
 
+import math
+from collections.abc import Mapping
 from typing import ClassVar
 
 import numpy as np
@@ -13,7 +15,7 @@ CONTENT_SOURCES = ("tags", "words", "looks", "predicted", "joint")
 F = positions(("joint", "content"))
 _SHARES = 2
 _WORD_WEIGHT = 0.2  # words are noisier than tags
-_PREDICTED_WEIGHT = 1.0
+_INTERESTS, _INTEREST_DECAY = 3.0, 0.75  # beside the profile: equal after four plays, and 4% after fifteen
 _REASON_WEIGHT = 0.5
 
 
@@ -37,15 +39,30 @@ class TermSimilarity(Source):
             return Evidence(self.reason[0], self.index.cosines(anchors, rows), self.reason[1], _REASON_WEIGHT)
 
     def _profile(self, request: ListRequest) -> TermProfile:
-        return self.index.profile(request.history[: self.depth])
+        return self.index.profile(request.history[: self.depth], self._tags(request))
+
+    def _tags(self, request: ListRequest) -> Mapping[str, float] | None:
+        return None
 
 
 class TagSimilarity(TermSimilarity):
-    name, features = "tags", {f"tags_{horizon}": 5.0 for horizon in COSINES}
+    """In place of the recent plays, it reads the tag profile that the processors keep."""
+
+    name, features = "tags", {f"tags_{horizon}": 5.0 for horizon in ("last", "profile", "long", "liked")}
     depth, reason = 100, ("tags", 0.02)
 
     def setup(self) -> None:
         self.index = self.store.tag_index
+
+    def _tags(self, request: ListRequest) -> Mapping[str, float]:
+        sequence = request.sequence
+        if not sequence.interests:
+            return sequence.tags
+        tags, length = dict(sequence.tags), math.hypot(*sequence.tags.values()) or 1
+        each = length * _INTERESTS * _INTEREST_DECAY**sequence.length / math.sqrt(len(sequence.interests))
+        for tag in sequence.interests:
+            tags[tag] = tags.get(tag, 0) + each
+        return tags
 
 
 class WordSimilarity(TermSimilarity):
@@ -64,19 +81,26 @@ class JointSimilarity(Source):
     name, features = "joint", dict.fromkeys(F._fields, 5.0)
 
     def fill(self, request: ListRequest, table: FeatureTable, out: np.ndarray, context: np.ndarray) -> None:
-        parts = table["tags_liked"], table["words_liked"], table["looks_liked"], table["predicted_taste"]
-        _join(*parts, float(request.tag_weight), out)
+        tags = table["tags_liked"], table["tags_profile"]
+        _join(
+            *tags,
+            table["words_liked"],
+            table["looks_liked"],
+            table["predicted_taste"],
+            float(request.tag_weight),
+            out,
+        )
 
 
 @kernel
 def _join(
-    tags: np.ndarray, words: np.ndarray, looks: np.ndarray, predicted: np.ndarray, tag_weight: float,
-    out: np.ndarray,
+    tags: np.ndarray, profile: np.ndarray, words: np.ndarray, looks: np.ndarray, predicted: np.ndarray,
+    tag_weight: float, out: np.ndarray,
 ) -> None:  # fmt: skip
     """out: [feature, candidate]. The other arrays: [candidate]."""
     for i in range(len(tags)):
-        out[F.joint, i] = joint = tag_weight * tags[i] + (1 - tag_weight) * looks[i]
-        out[F.content, i] = joint + _WORD_WEIGHT * words[i] + _PREDICTED_WEIGHT * predicted[i]
+        out[F.joint, i] = joint = tag_weight * (tags[i] + profile[i]) / 2 + (1 - tag_weight) * looks[i]
+        out[F.content, i] = joint + _WORD_WEIGHT * words[i] + predicted[i]
 
 
 def content_fit(table: FeatureTable) -> np.ndarray:

@@ -13,6 +13,7 @@ from ..index.tfidf import BUCKETS
 from ..numerics.arrays import NO_ROWS
 from ..numerics.fixed_point import STEP, cosines_with
 from ..numerics.kernels import kernel, prefetch
+from ..schema.ratings import preference
 from ..schema.videos import Analysis, Video
 from .base import FeatureTable, ListRequest, Source
 from .content_model import FACTORS, ContentModel
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 
 _DEPTH = 400  # plays; older ones add little but time
 _PRIOR_PLAYS = 0.3  # a viewer starts as this much of the whole audience, so that one skip is no taste
+_AGAINST = 0.3  # what a skip or a dislike is multiplied by. A liking is squared, so that favourites lead.
 _NO_VECTORS, _NO_WEIGHTS = np.zeros((0, 0), np.int16), np.zeros((0, FACTORS), np.float32)
 
 
@@ -71,9 +73,9 @@ class PredictedTaste(Source):
 
     def _viewer(self, request: ListRequest) -> np.ndarray:
         assert self.model
-        rows, weights = request.seen, (request.history["rating"] - 2) / 3
-        weights = weights**3
-        return _viewer(self._predicted(rows), rows, weights, self.model.audience, self.model.length)
+        rows, weights, ratings, _ = (column[-_DEPTH:] for column in self.long_history(request))
+        model, likings = self.model, preference(ratings)
+        return _viewer(self._predicted(rows), rows, weights, likings, model.audience, model.length)
 
     def _predicted(self, rows: np.ndarray) -> np.ndarray:
         """All factors, of which those of `rows` are up to date."""
@@ -124,13 +126,14 @@ def _predict(
 
 @kernel
 def _viewer(
-    factors: np.ndarray, rows: np.ndarray, weights: np.ndarray, audience: np.ndarray, length: float
-) -> np.ndarray:
-    """rows, weights: [play]. Returns their direction [factor], over a usual video's `length`."""
+    factors: np.ndarray, rows: np.ndarray, weights: np.ndarray, likings: np.ndarray, audience: np.ndarray,
+    length: float,
+) -> np.ndarray:  # fmt: skip
+    """rows, weights, likings: [play]. Returns their direction [factor], over a usual video's `length`."""
     viewer = np.zeros(FACTORS, np.float32)
     for i, row in enumerate(rows):
         prefetch(factors, rows[min(i + 6, len(rows) - 1)])
-        weight = np.float32(weights[i] * STEP)
+        weight = np.float32(STEP * weights[i] * (likings[i] ** 2 if likings[i] > 0 else _AGAINST))
         for factor in range(FACTORS):
             viewer[factor] += weight * np.float32(factors[row, factor])
     square = 1e-12

@@ -16,6 +16,7 @@ from tests.support.viewing import DAY, engine_with, features, packed, viewing
 NOW = 19_700 * DAY + 8 * 3600  # a Saturday, at 08:00
 # The viewer finished "a" two hours ago, and watched half of "b" a minute ago. The candidate is always "c".
 VIEWER = UserSequence(["a", "b"], pack_facts(NOW - 7200, 1, 5) + pack_facts(NOW - 60, 0.5, 3.5), 9, 0, "fr")
+VIEWER.tags = {"x": 0.04, "Y": -0.03, "z": 0.1}
 LIKING_A, LIKING_B = 1 * (1 + 0.96) / 2, 0.5 * 1  # (rating - 2) / 3, fading by half of the long decay
 WEIGHTS = {  # of "a" and of "b"
     "last": (0, 1),
@@ -136,12 +137,14 @@ def content():
     ]
     # All of x, y, red and hen are on two videos of three, so "c" is 45° from "b", and unlike "a".
     tags = mean("liked", 0, sqrt(0.5))
+    profile = -0.6  # the processors' profile is (0.8, -0.6) in x and y, and no video has z
     words = 0.15 * tags  # one shared word is mostly chance
     looks, (to_a, to_b) = mean("liked", 0.6, 0.8), WEIGHTS["liked"]
     precision = (2 + 4) / (2 * to_a * to_b * 2 + 4)  # two videos, two dimensions, and a variance of p(1 - p)
-    joint = 0.35 * tags + 0.65 * looks
+    joint = 0.35 * (tags + profile) / 2 + 0.65 * looks
     return engine_with(videos), {
-        **at_each_horizon("tags", 0, sqrt(0.5)),
+        **{f"tags_{horizon}": mean(horizon, 0, sqrt(0.5)) for horizon in ("last", "long", "liked")},
+        "tags_profile": profile,
         **at_each_horizon("words", 0, 0.15 * sqrt(0.5)),
         **at_each_horizon("looks", 0.6, 0.8),
         "looks_gaussian": 1 - precision * ((0.6 - to_a) ** 2 + (0.8 - to_b) ** 2),

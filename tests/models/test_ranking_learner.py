@@ -109,9 +109,8 @@ def test_a_ranker_of_another_version_gives_way_to_the_blend(trained, caplog):
     assert "another version" in caplog.text
 
 
-@pytest.mark.parametrize("explore", [True, False])
-def test_new_videos_reach_the_viewers_whom_they_fit_and_no_others(trained, explore):
-    engine, new = engine_with(VIDEOS, RankingOptions(explore=explore)), {"new a", "new b"}
+def test_new_videos_reach_the_viewers_whom_they_fit_and_no_others(trained):
+    engine, new = engine_with(VIDEOS, RankingOptions(explore=False)), {"new a", "new b"}
     engine.count(WATCHES)
     engine.install("ranker", trained[1])
     for video_id in new:
@@ -120,8 +119,8 @@ def test_new_videos_reach_the_viewers_whom_they_fit_and_no_others(trained, explo
         new & set(listed(engine, sequence_of(*IDS[at : at + 3], until=LATER + at), now=LATER))
         for at in range(77)
     ]
-    assert (sum(map(bool, shown[:37])) > 18) == explore
-    assert not explore or set.union(*shown) == new
+    assert sum(map(bool, shown[:37])) > 18
+    assert set.union(*shown) == new
     assert not any(shown[40:])
 
 
