@@ -19,6 +19,7 @@ from .lists import (
     viewer_profile,
 )
 from .lists.search import search_page
+from .lists.served import served_of
 from .lists.viewing_history import HistoryPage, history_page
 from .ranking.engine import Engine
 from .ranking.options import RankingOptions
@@ -36,6 +37,7 @@ from .viewers.viewer import Viewer
 Record = Mapping[str, Any]
 Id = str | int
 T = TypeVar("T")
+Listed = TypeVar("Listed", Page, Home)
 
 
 class Recommender:
@@ -85,7 +87,8 @@ class Recommender:
 
     def page(self, kind: str, user_id: Id | None = None, *arguments: object, **options: Any) -> Page:
         """Any kind of list in `lists.LIST_KINDS`."""
-        return list_page(self._lookup(user_id, **options), kind, *arguments)
+        lookup = self._lookup(user_id, **options)
+        return self._served(lookup, kind, list_page(lookup, kind, *arguments))
 
     def recommend(
         self,
@@ -128,7 +131,8 @@ class Recommender:
         return search_page(self._lookup(user_id, **options), self.lists.matcher, Search(str(q)))
 
     def home(self, user_id: Id, **options: Any) -> Home:
-        return home(self._lookup(user_id, **options))
+        lookup = self._lookup(user_id, **options)
+        return self._served(lookup, "home", home(lookup))
 
     def rank(self, user_id: Id | None, video_ids: Iterable[Id], **options: Any) -> list[Item]:
         """Your own candidates in order, less those that are unknown or may not be shown."""
@@ -154,6 +158,13 @@ class Recommender:
             return self.lists.lookup(make_query(**options), None)
         query = make_query(user_id=str(user_id), **options)
         return self.lists.lookup(query, self.audience.viewer(str(user_id)))
+
+    def _served(self, lookup: Lookup, kind: str, result: Listed) -> Listed:
+        """The learner keeps the list, in case a play or a click names its `id`."""
+        served = served_of(lookup, kind, result)
+        self.learner.show((served,), self.catalog.hasher)
+        result.id, result.chances = served.id, served.chances
+        return result
 
     def _check(
         self, records: Iterable[Record], convert: Callable[[Any, float], T]

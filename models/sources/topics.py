@@ -71,8 +71,8 @@ class ViewerTopics(Source):
     def _mix(self, request: ListRequest) -> TopicMix:
         index, history, sequence = self.store.tag_index, request.history, request.sequence
         interests = _NO_TERMS
-        if stated := getattr(sequence, "interests", ()):
-            interests = np.array(sorted({term(tag_spelling(tag)) for tag in stated}), np.int32)
+        if sequence.interests:
+            interests = np.array(sorted({term(tag_spelling(tag)) for tag in sequence.interests}), np.int32)
             interests = interests[index.frequency[interests] > 0]
         likes = liked(history["watched"], history["rating"])
         terms, shares, rarities = _shares(

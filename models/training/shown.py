@@ -20,7 +20,8 @@ _LIST_COST = 6  # a list's own memory, as a number of videos
 _ERASURES_KEPT = 1000
 # A video that was not shown could still have been found some other way, with this chance beside the first
 # place's. With none at all, the ranker would learn nothing of the videos that it never shows.
-NOT_SHOWN = 0.03
+NOT_SHOWN = 0.0003
+_LEAST_LOOKED_AT = 0.01  # so that a rare choice far down the page cannot outweigh the rest
 
 
 class _Kept(NamedTuple):
@@ -88,7 +89,7 @@ class ShownLists:
         """For each candidate, the log of the chance that it was looked at. It also learns from the choice."""
         candidates, videos = (rows[:, None] == shown.rows).nonzero()
         positions, chances = shown.positions[videos], np.full(len(rows), NOT_SHOWN, np.float32)
-        chances[candidates] = np.maximum(self.bias.chances(shown.kind)[positions], NOT_SHOWN)
+        chances[candidates] = np.maximum(self.bias.chances(shown.kind)[positions], _LEAST_LOOKED_AT)
         for place in positions[candidates == chosen]:
             self.bias.learn(shown.kind, positions, logits[candidates], place)
         self.used += 1
