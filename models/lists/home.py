@@ -1,65 +1,73 @@
-"""A whole home page, with no video and no series twice."""
+"""A whole home page: which row gets which videos, so that no video and no show comes twice."""
 
-from collections.abc import Iterator
+from typing import Any
 
-from ..index.filters import any_of
-from ..schema.ratings import liked
-from .kinds import LIST_KINDS, for_you, similar
+import numpy as np
+from msgspec.structs import replace
+
+from ..ranking.pipeline import Recipe
+from ..ranking.shared_scores import SharedScores
+from ..reranking.scenario import PageRow
+from ..sources.base import ListRequest
+from .home_rows import make_rows
 from .lookup import Lookup
-from .query import Home, HomeRow
-from .viewers import weighted_tags
-from .wording import quoted
+from .query import Home, HomeRow, Item
 
-_BECAUSE_ROWS = _TAG_ROWS = 2
-_TITLES = {
-    "continue": "Continue watching",
-    "trending": "Trending now",
-    "new": "New",
-    "discover": "Something different",
-}
+_STANDARD_PAGE = tuple(
+    PageRow(kind)
+    for kind in ("continue", "for_you", "saved", "because_you_watched", "trending", "new", "discover", "tag")
+)
+_STRANGERS_PAGE = PageRow("trending"), PageRow("new")
+_UNRANKED = ("continue", "saved", "collection", "top")  # no other video could take the place of one of theirs
+_TAKE_PINS = ("for_you", "trending", "new", "discover")  # the first of these that the page has
+
+
+class _RowLookup(Lookup):
+    """The page's lookup with one row's filter and length. All rows share its rules, and its scores."""
+
+    def __init__(self, page: Lookup, row: PageRow, scores: SharedScores, taken: set[int], pins: bool) -> None:
+        vars(self).update(vars(page), rules=page.rules, request=page.request)
+        self.pins, self.gone = pins, page.gone | taken
+        self._scores = scores if row.kind in ("for_you", "tag") else None
+        if row.k and row.k < page.query.k:
+            self.query, self.request = replace(page.query, k=row.k), page.request._replace(k=row.k)
+        if row.clauses:
+            self.allowed = page.allowed & page.passing(row.clauses)
+
+    def items(
+        self, recipe: Recipe, within: np.ndarray | None = None, request: ListRequest | None = None,
+        *more: Any, **options: Any,
+    ) -> list[Item]:  # fmt: skip
+        if self._scores and recipe.score and request is None:
+            recipe = self._scores.sharing(recipe)
+        return super().items(recipe, within, request, *more, **options)
 
 
 def home(lookup: Lookup) -> Home:
-    rows = [row for row in _rows(lookup) if row.items]
+    """Rows that are not ranked choose first, then the one that takes the pins, and then the rest in order."""
+    plan = lookup.scenario.rows or (_STANDARD_PAGE if lookup.personal else _STRANGERS_PAGE)
+    pinned = _row_for_pins(plan)
+    unseen = lookup.allowed.copy()
+    unseen[lookup.progress.seen] = False
+    scores, taken = SharedScores(unseen), set[int]()
+    made: dict[int, list[HomeRow]] = {}
+    for at in sorted(range(len(plan)), key=lambda at: (plan[at].kind not in _UNRANKED, at != pinned)):
+        row = plan[at]
+        whole = row.kind == "top"  # a chart with gaps would be wrong, so it alone may repeat a video
+        made[at] = make_rows(_RowLookup(lookup, row, scores, set() if whole else taken, at == pinned), row)
+        if row.kind in _UNRANKED:
+            spared = {
+                lookup.row_for(str(pin.video_id)) for pin in lookup.scenario.pins if whole and pin.video_id
+            }
+            shown = lookup.index.rows_of(item.video_id for each in made[at] for item in each.items)
+            lookup.rules.mark_shown([each for each in shown if each not in spared])
+            taken.update(shown)
+    rows = [row for at in sorted(made) for row in made[at]]
     lookup.more = bool(rows)
     return Home(rows, lookup.page([item for row in rows for item in row.items]).feed)
 
 
-def _rows(lookup: Lookup) -> Iterator[HomeRow]:
-    """Earlier rows get first choice of the videos. The first ranked row takes the pins."""
-    index = lookup.index
-
-    def plain(kind: str) -> HomeRow:
-        return HomeRow(kind, _TITLES[kind], LIST_KINDS[kind](lookup))
-
-    if not lookup.personal:
-        yield plain("trending")
-        lookup.pins = False
-        yield plain("new")
-        return
-    yield (unfinished := plain("continue"))
-    lookup.rules.mark_shown(index.rows_of(item.video_id for item in unfinished.items))
-    yield HomeRow("for_you", "For you", for_you(lookup))
-    lookup.pins = False
-    for row in _liked(lookup)[:_BECAUSE_ROWS]:
-        video = index.videos[row]
-        items = similar(lookup, video.video_id)
-        # A similar list is filled up with trends, of which this title would not be true.
-        lookup.rules.give_back(index.rows_of(item.video_id for item in items if item.because_of is None))
-        related = [item for item in items if item.because_of is not None]
-        yield HomeRow("because_you_watched", f"Because you watched {quoted(video)}", related, video.video_id)
-    yield from map(plain, ("trending", "new", "discover"))
-    for tag, weight in [*weighted_tags(index, lookup.viewer, lookup.allowed).items()][:_TAG_ROWS]:
-        if weight > 0:
-            yield HomeRow(
-                "tag", f"More {tag}", for_you(lookup, lookup.passing((any_of("topics", [tag]),))), tag=tag
-            )
-
-
-def _liked(lookup: Lookup) -> list[int]:
-    """The rows worth a "because you watched": latest first, and one of each series."""
-    by_series: dict[str | int, int] = {}
-    for row, play in reversed(lookup.progress.plays.items()):
-        if liked(play.watched, play.rating) and lookup.nameable[row]:
-            by_series.setdefault(lookup.index.videos[row].series_id or row, row)
-    return list(by_series.values())
+def _row_for_pins(plan: tuple[PageRow, ...]) -> int | None:
+    """One with no filter if there is one, since a pin must pass its row's filter."""
+    able = [at for at, row in enumerate(plan) if row.kind in _TAKE_PINS]
+    return min(able, key=lambda at: (bool(plan[at].clauses), _TAKE_PINS.index(plan[at].kind)), default=None)

@@ -125,6 +125,10 @@ def query_parameters(query_string: str, kind: type[T], allowed: Collection[str])
             raise Refused(400, f"`{name}` is given twice.")
         else:
             given[name] = _decoded(value, Filter, "`filter`") if name == "filter" else value
+    return converted(given, kind)
+
+
+def converted(given: dict[str, Any], kind: type[T]) -> T:
     try:
         return msgspec.convert(given, kind, strict=False)
     except msgspec.ValidationError as error:

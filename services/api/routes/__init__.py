@@ -8,6 +8,7 @@ from . import (
     files,
     lists,
     operations,
+    preview,
     records,
     reports,
     rules,
@@ -29,6 +30,7 @@ _MODULES = (
     uploads,
     console,
     rules,
+    preview,
     reports,
     campaigns,
 )

@@ -8,6 +8,8 @@ const SECTIONS = [
   ["overview", "Overview"],
   ["viewers", "Viewers"],
   ["videos", "Videos"],
+  ["scenarios", "Scenarios"],
+  ["experiments", "Experiments"],
   ["results", "Results"],
 ];
 

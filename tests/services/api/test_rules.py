@@ -12,7 +12,7 @@ from nextreel.services.local.ports import free_port
 from nextreel.services.local.roles import Role
 from nextreel.streams.ops.backups import back_up
 from nextreel.streams.ops.restoring import restore
-from tests.support.api import ADMIN_KEY, EDITOR_KEY, READ_KEY, Shelf, bearer, ids
+from tests.support.api import ADMIN_KEY, EDITOR_KEY, READ_KEY, Shelf, bearer, ids, metric
 from tests.support.system import System, api_client, eventually
 
 IN_SETTINGS = {"pins": [{"video_id": "shelf", "until": datetime(2020, 1, 1, tzinfo=UTC)}]}
@@ -190,3 +190,46 @@ def test_rules_move_as_a_file_and_outlast_redis_a_restart_and_the_system(
         done = production.command("rules", "import", tmp_path / "rules.json", "--prune")
         assert "Changed: experiments.trial" in done.stdout and production.get("/v1/rules") == rules
         assert production.client.post("/v1/rules", json=rules).json()["changed"] == []
+
+
+def test_a_preview_shows_a_draft_as_a_viewer_at_a_date_and_leaves_no_trace(system, editors):
+    shelf, editor = Shelf(system), editors[1]
+    videos = shelf.stock(4)
+    shelf.send(
+        "POST", "/v1/videos", {"video_id": "premiere", "tags": [shelf.tag], "available_from": "2099-01-01"}
+    )
+    shelf.watch(videos[0], watched=0.5)
+    picks = {"kind": "collection", "title": "Soon", "titles": {"de": "Bald"}, "video_ids": ["premiere"]}
+    asked = {"user_id": shelf.user, "rules": {"rows": [picks, {"kind": "continue"}]}}
+    served = metric(system, "nextreel_lists_served")
+
+    def rows(**options):
+        answer = editors[0].post("/v1/preview", json=asked | options)
+        return {row["title"]: ids(row) for row in answer.json()["rows"]}
+
+    put(editors[0], "scenarios/elsewhere", {})
+    put(editors[0], "experiments/default", {"elsewhere": 1})
+    assert rows() == {"Continue watching": videos[:1]}
+    assert rows(now="2099-01-02", language="German")["Bald"] == ["premiere"]
+    assert "For you" in rows(rules=None)
+    assert editors[0].delete("/v1/experiments/default").is_success
+    assert metric(system, "nextreel_lists_served") == served
+    assert editor.get("/v1/scenarios/default").status_code == 404
+    for wrong in (
+        {"rules": {"pins": 1}},
+        {"rules": 1},
+        {"now": "soon"},
+        {"user": "x"},
+        {"scenario": "no", "rules": None},
+    ):
+        assert editor.post("/v1/preview", json=asked | wrong).status_code == 400
+
+
+def test_an_editor_finds_videos_but_not_their_files(system, editors):
+    video = {"video_id": "filmed", "uri": "/media/filmed.mp4", "attributes": {"poster": "/media/filmed.png"}}
+    system.post("/v1/videos", video)
+    (card,) = eventually(lambda: editors[0].post("/v1/cards", json={"video_ids": ["filmed"]}).json()["items"])
+    assert (card["file"], card["poster"]) == (None, None)
+    assert editors[0].get("/v1/videos?search=filmed").json()["items"] == [card]
+    assert editors[0].get("/v1/videos/filmed/file").status_code == 403
+    system.client.delete("/v1/videos/filmed")
