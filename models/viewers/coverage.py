@@ -22,7 +22,7 @@ _SILENCE_MS = 600_000  # a player that has sent no heartbeat for longer was not 
 _LONGEST_SITTING_MS = 8 * 3_600_000
 
 
-def is_steady(earlier: Report, later: Report) -> bool:
+def is_steady(earlier: Report, later: Report, speed: float = 1) -> bool:
     """Whether `later` is the next heartbeat of ordinary playback, which leaves no room for a seek."""
     elapsed, moved = later[0] - earlier[0], later[2] - earlier[2]
     return (
@@ -30,14 +30,22 @@ def is_steady(earlier: Report, later: Report) -> bool:
         and later[1] == earlier[1]
         and 0 < elapsed <= STEADY_GAP_MS
         # A live stream's heartbeats may have no playhead.
-        and (abs(moved - elapsed) <= ROUNDING_MS if moved > 0 else later[2] == earlier[2] == 0)
+        and (abs(moved - speed * elapsed) <= ROUNDING_MS if moved > 0 else later[2] == earlier[2] == 0)
     )
 
 
-def extended(reports: Reports, report: Report) -> Reports:
-    """With a steady heartbeat at the end. A run of them is kept as its two ends."""
-    joined = (report[0], report[1], report[2], JOINED)
-    return (reports[:-1] if reports[-1][3] == JOINED else reports) + (joined,)
+def extended(reports: Reports, report: Report) -> Reports | None:
+    """With one more heartbeat at the end, if it is steady. A run of them is kept as its two ends."""
+    last, joined = reports[-1], (report[0], report[1], report[2], JOINED)
+    if is_steady(last, report):
+        return (*reports[:-1], joined) if last[3] == JOINED else (*reports, joined)
+    # At another speed it takes two steps to tell playback from a jump.
+    if len(reports) > 1 and last[3] in (PROGRESS, JOINED) and (first := reports[-2])[1] == last[1]:
+        elapsed, moved = last[0] - first[0], last[2] - first[2]
+        in_one_step = elapsed <= STEADY_GAP_MS or last[3] == JOINED
+        if in_one_step and 0 < moved <= elapsed * _FASTEST and is_steady(last, report, moved / elapsed):
+            return (*reports[:-1], joined)
+    return None
 
 
 def with_report(reports: Reports, report: Report) -> Reports:
@@ -53,8 +61,8 @@ def with_report(reports: Reports, report: Report) -> Reports:
         return reports
     merged: list[Report] = []
     for other in sorted({*reports, report}):
-        if merged and is_steady(merged[-1], other):
-            merged[-1:] = extended((merged[-1],), other)
+        if merged and (joined := extended(tuple(merged[-2:]), other)):
+            merged[-2:] = joined
         elif merged and other[3] == merged[-1][3] == JOINED and other[1] == merged[-1][1]:
             merged[-1] = other
         else:

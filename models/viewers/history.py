@@ -51,6 +51,13 @@ def on_report(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
     old = event.time <= viewer.retired_until
     at = len(plays) - 1 if plays and plays[-1].video_id == video_id else viewer.index_of(video_id)
     state = viewer.older.state_of(video_id) if at is None and viewer.older else None
+    if (
+        state is None
+        and at is None
+        and viewer.length > MAX_OLDER - TRIMMED_AT_ONCE
+        and viewer.kept.get(video_id)
+    ):
+        state = 0  # a bookmark has outlasted its entry
     if old and _is_repeat(viewer, event, at, state):
         return ()
     if plays and at != len(plays) - 1:

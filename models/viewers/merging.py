@@ -24,7 +24,7 @@ def merge_history(
         if play.latest <= max(viewer.erased_until, viewer.forgotten.get(id_key(video_id), -math.inf)):
             continue
         at, state = viewer.index_of(video_id), viewer.older.state_of(video_id)
-        if at is not None or (state is not None and viewer.kept.get(video_id)):
+        if at is not None or viewer.kept.get(video_id):
             own = recall(viewer, video_id, state or 0) if at is None else viewer.plays[at].opened()
             context.restamp(play)
             context.restamp(own)

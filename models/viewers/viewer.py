@@ -22,8 +22,9 @@ from .choices import Choices
 from .clock import FutureRun
 from .earlier import EarlierPlays
 from .format_1 import pull_back, upgrade_plays
+from .measured_play import STOPS
 from .older import OlderVideos
-from .plays import STOPS, Play
+from .plays import Play
 from .profile import ALPHA, Profile, one_spelling, step_size, stepped, strongest
 from .sign_ins import SignIn, signed_in_at
 

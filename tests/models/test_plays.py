@@ -43,8 +43,12 @@ def test_watched_means_covered(records, watched, position):
     assert (play.watched, play.position_s) == (pytest.approx(watched), position)
 
 
-def test_steady_heartbeats_take_constant_room():
-    assert len(folded(heartbeats(0, 600)).play().reports) == 2
+@pytest.mark.parametrize("speed", [0.5, 1, 1.25, 2, 4])
+def test_steady_heartbeats_take_constant_room(speed):
+    play = folded(
+        [report("progress", at, int(at * speed)) for at in range(0, int(600 / speed) + 1, 10)]
+    ).play()
+    assert (len(play.reports), play.watched) == (2, 1)
 
 
 def test_endless_scrubbing_takes_bounded_room_and_keeps_what_was_seen():
@@ -115,7 +119,7 @@ def sittings(draw):
     records, at = [], 0
     for session in range(draw(st.integers(1, 4))):
         fields = {"video": draw(st.sampled_from("vw")), "session_id": session}
-        position, speed = 0, draw(st.sampled_from([1, 1, 2]))
+        position, speed = 0, draw(st.sampled_from([1, 1, 1.5, 2]))
         records.append(report("start", at, **fields))
         for step in draw(st.lists(st.sampled_from(["beat"] * 6 + ["seek", "pause"]), max_size=25)):
             at += 10

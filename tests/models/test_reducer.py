@@ -124,9 +124,10 @@ def test_a_removed_play_stays_removed_until_it_is_played_again():
     assert history(reference.observe([summary("v0", 1, 30)])) == ["v1", "v0"]
 
 
-def test_a_dismissal_lasts_until_the_next_report():
+def test_a_dismissal_lasts_until_more_is_played():
     reference = Reference(VIDEOS).observe([summary("v0", 0.5, 0), operation(DISMISS, "u", 10, "v0")])
     assert reference.play("v0").dismissed
+    assert reference.observe([report("start", 15, video="v0")]).play("v0").dismissed
     assert not reference.observe([summary("v0", 0.6, 20)]).play("v0").dismissed
 
 
