@@ -18,7 +18,7 @@ from .access import Caller
 from .responses import Refused
 
 MAX_PARAMETERS = 5000
-REPEATABLE = frozenset({"tag", "language", "exclude"})
+REPEATABLE = frozenset({"tag", "language", "asset_type", "exclude"})
 MAX_HELD_BYTES = 64 * 2**20  # of the bodies in memory at one time
 _SMALL_BODY_BYTES = 64 * 1024  # these may fill twice `MAX_HELD_BYTES`, so large ones keep no heartbeat out
 _LEAST_BYTES_PER_SECOND = 8 * 1024  # slower than any mobile network

@@ -67,5 +67,5 @@ async def preview(api: Api, request: RequestContext) -> Preview:
     else:
         rows = [HomeRow(asked.list, "", items) for items in [list_page(lookup, asked.list)] if items]
     for item in (item for row in rows for item in row.items):
-        item.video = video_details(api, item.video_id)
+        item.video = video_details(api, item, lookup.language)
     return Preview(lookup.scenario.name, lookup.personal, rows, warnings_about(api, name, rules or {}))

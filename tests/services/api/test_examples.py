@@ -56,7 +56,7 @@ def cut_to(shown, answer):
     return answer
 
 
-@pytest.mark.parametrize("page", ["lists.md", "api.md", "recipes.md"])
+@pytest.mark.parametrize("page", ["lists.md", "api.md", "recipes.md", "editors.md"])
 def test_the_examples_answer_as_printed(keyless, page, tmp_path):
     compared, printed = 0, ""
     for language, text in blocks(page, "sh", "json"):
@@ -83,7 +83,7 @@ def test_the_python_example():
 
 
 def test_the_manual_names_every_route(keyless):
-    manual = "".join((DOCS / page).read_text() for page in ("api.md", "lists.md", "web.md"))
+    manual = "".join((DOCS / page).read_text() for page in ("api.md", "lists.md", "web.md", "editors.md"))
     for url in keyless.get("/openapi.json")["paths"]:
         last_word = [part for part in url.split("/") if not part.startswith("{")][-1]
         assert re.search(f"[/`]{last_word}", manual), url
