@@ -3,15 +3,19 @@
 import asyncio
 import json
 import random
+import time
 from collections import Counter
 from functools import cache
 
+import msgspec
 from confluent_kafka import Producer
 
 from nextreel.models.viewers.reducer import ViewerReducer
 from nextreel.streams.state.redis_client import connect_redis
 from nextreel.streams.state.viewer_store import ViewerStore
+from tests.support.analytics import SHARES, served
 from tests.support.records import Reference, report, summary, visible
+from tests.support.system import eventually
 
 VIDEOS = [{"video_id": f"v{n}", "duration_s": 120, "tags": [f"t{n % 9}", f"s{n % 4}"]} for n in range(60)]
 
@@ -37,14 +41,36 @@ def traffic(events):
     return sorted(records, key=lambda record: record["timestamp"])
 
 
+def lists_for(records):
+    """One list for each video that some of the viewers play. Their records are made to name it."""
+    lists = {}
+    for record in records:
+        user, video = record["user_id"], record["video_id"]
+        if (number := int(user[1:])) % 4 < 2 and number < 2000:
+            list_id = record["recommendation_id"] = f"{user}-{video}"
+            rows = {f"row{int(video[1:]) % 3}": [video, "unplayed"]}
+            lists[list_id] = served(list_id, user, "ab"[number % 2], time.time(), **rows)
+    return list(lists.values())
+
+
 class Load:
     def __init__(self, events):
         records = traffic(events)
+        lists = lists_for(records)
+        self.lists = [msgspec.json.encode(each) for each in lists]
         self.values = [json.dumps(record).encode() for record in records]
         reference = Reference(VIDEOS).observe(records)
         self.catalog = reference.catalog
         self.viewers = {user: visible(reference.viewer(user)) for user in reference.audience.viewers}
         self.plays = Counter(watch.video_id for watch in reference.watches if watch.begun)
+        self.results = {}  # by row and variant: lists, plays, completions and milliseconds
+        for each in lists:
+            play, group = reference.play(each.video_ids[0], each.user_id), (each.rows[0].name, each.scenario)
+            figures = 1, 1, play.watched >= 0.9, round(play.watched_s * 1000)
+            self.results[group] = [*map(sum, zip(self.results.get(group, [0] * 4), figures, strict=True))]
+        self.listed_viewers = Counter(
+            scenario for _, scenario in {(one.user_id, one.scenario) for one in lists}
+        )
 
     def run(self, system, *faults):
         """Sends the load unkeyed, with each fault striking while a part of it is on its way."""
@@ -59,6 +85,11 @@ class Load:
         system.wait_until_caught_up()
 
     def send(self, system, values, fault=lambda: None):
+        """With some of the lists, so that lists come before their plays, after them, and twice."""
+        system.produce("served", random.Random(values[0]).sample(self.lists, len(self.lists) // 2))
+        self._send_playback(system, values, fault)
+
+    def _send_playback(self, system, values, fault):
         failures = []
         producer = Producer(
             {
@@ -84,6 +115,40 @@ class Load:
         assert stored.keys() == self.viewers.keys()
         for user, expected in self.viewers.items():
             assert stored[user] == expected, user
+        if "learner" in system.roles and system.roles["learner"].running:
+            self._check_reports(system)
+
+    def _check_reports(self, system):
+        def results():
+            groups = system.get("/v1/analytics", by="row,scenario", experiment="trial")["groups"]
+            return {
+                (g["row"], g["scenario"]): [
+                    g["lists"],
+                    g["plays"],
+                    g["completions"],
+                    round(g["watch_s"] * 1000),
+                ]
+                for g in groups
+            }
+
+        system.produce("served", self.lists)
+        eventually(lambda: results() == self.results, lambda: f"{results()}\n{self.results}\n{system.logs()}")
+        for name, rules in (("scenarios/a", {}), ("scenarios/b", {}), ("experiments/trial", SHARES)):
+            assert system.client.put(f"/v1/{name}", json=rules).is_success
+
+        def variants():
+            found = system.get("/v1/experiments/trial/report")["variants"]
+            return [
+                (v["viewers"], v["lists"], v["plays"], round(v["watch_s_per_viewer"] * v["viewers"] * 1000))
+                for v in found
+            ]
+
+        expected = []
+        for scenario in SHARES:
+            own = [figures for group, figures in self.results.items() if group[1] == scenario]
+            lists, plays, _, watch_ms = map(sum, zip(*own, strict=True))
+            expected.append((self.listed_viewers[scenario], lists, plays, watch_ms))
+        eventually(lambda: variants() == expected, lambda: f"{variants()}\n{expected}")
 
     async def _stored(self, settings):
         async with connect_redis(settings, timeout_s=60) as redis:
