@@ -1,9 +1,11 @@
 """The whole recommender in one object: the code that the servers run, with no servers."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from .binding import bind
+from .campaigns.audience import AudienceMember, AudienceQuery, AudienceSearch
 from .catalog import Catalog
 from .lists import (
     Home,
@@ -18,6 +20,7 @@ from .lists import (
     make_query,
     viewer_profile,
 )
+from .lists.query import checked_options
 from .lists.search import search_page
 from .lists.served import served_of
 from .lists.viewing_history import HistoryPage, history_page
@@ -137,6 +140,17 @@ class Recommender:
     def rank(self, user_id: Id | None, video_ids: Iterable[Id], **options: Any) -> list[Item]:
         """Your own candidates in order, less those that are unknown or may not be shown."""
         return self.page("rank", user_id, map(str, video_ids), **options)
+
+    def audience_for(self, video_id: Id, **options: Any) -> list[AudienceMember]:
+        """The `k` viewers most likely to enjoy a video or a show, best first."""
+        query = checked_options(options, AudienceQuery)
+        search = AudienceSearch(self.lists, str(video_id), query, self.audience.reducer.scale)
+        for _ in search.prepare():
+            pass
+        for user_id, viewer in self.audience.viewers.items():
+            viewer.user_id = user_id
+            search.offer(viewer, partial(self.audience.viewer, user_id))
+        return [*search.worst_first()][::-1]
 
     def profile(self, user_id: Id, **options: Any) -> ViewerProfile | None:
         """The viewer's history, tags and language. With a list's parameters, only what that list may show."""

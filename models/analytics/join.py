@@ -137,8 +137,8 @@ class Join:
                     self._advance(credit, play.watched_s)
                     credit.latest = max(credit.latest, play.latest)
                 quiet_s = now - credit.touched
-                # Each wait is as long as all before it, which makes 17 checks in a day.
-                credit.check_at = now + max(quiet_s, 1) if quiet_s < give_up_s / 2 else None
+                # Each wait is half as long as all before it, which makes under 30 checks in a day.
+                credit.check_at = now + max(quiet_s / 2, 1) if quiet_s < give_up_s else None
                 self._save(credit)
         self.db.commit()
 

@@ -58,14 +58,18 @@ def make_query(*, exclude: Iterable[str | int] | None = None, **options: Any) ->
     for name in ("tag", "language", "asset_type"):
         if isinstance(options.get(name), str):
             options[name] = [options[name]]
-    given = {name: _plain(value) for name, value in options.items() if value is not None}
-    try:
-        query = msgspec.convert(given, Query)
-    except msgspec.ValidationError as error:
-        raise BadQuery(with_choices(error, Query)) from None
+    query = checked_options(options, Query)
     if exclude is not None:
         query.exclude = [str(exclude)] if isinstance(exclude, str | int) else list(map(str, exclude))
     return query
+
+
+def checked_options(options: dict[str, Any], kind: type[T]) -> T:
+    given = {name: _plain(value) for name, value in options.items() if value is not None}
+    try:
+        return msgspec.convert(given, kind)
+    except msgspec.ValidationError as error:
+        raise BadQuery(with_choices(error, kind)) from None
 
 
 def _plain(value: Any) -> Any:

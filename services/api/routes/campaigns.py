@@ -1,9 +1,23 @@
 """The routes of campaigns: many viewers' lists, and the audience for one video."""
 
+from msgspec import Struct
+
+from ....models.campaigns.audience import AudienceMember, AudienceQuery
+from ...campaigns.audience import find_audience
 from ...campaigns.lists import ExportPage, ExportRequest, export_page
 from ..http.request import RequestContext
 from ..http.route import Route
 from ..serving.state import Api
+
+
+class VideoAudience(Struct):
+    items: list[AudienceMember]
+
+
+@Route("GET", "/v1/videos/{video_id}/audience", ["admin"], query=AudienceQuery)
+async def audience(api: Api, request: RequestContext[AudienceQuery], video_id: str) -> VideoAudience:
+    """The viewers most likely to enjoy a video or a show, best first. It reads every viewer."""
+    return VideoAudience(await find_audience(api.backend, api.lists, video_id, request.query, api.pacer))
 
 
 @Route("POST", "/v1/exports", ["admin"], body=ExportRequest)

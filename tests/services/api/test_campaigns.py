@@ -35,6 +35,26 @@ def test_an_export_of_everyone_through_the_api_has_each_viewer_once(shelf, tmp_p
     assert len(written) == len(set(written)) and set(users) <= set(written)
 
 
+def test_an_audience_is_of_accounts_that_are_not_erased_and_can_be_exported(shelf, tmp_path):
+    *videos, new = shelf.stock(4)
+    fan, erased, device = (f"{shelf.tag}-{name}" for name in ("fan", "erased", "device"))
+    shelf.system.post("/v1/videos", {"video_id": f"{shelf.tag}-other", "tags": ["other"]})
+    for user, count in ((device, 3), (erased, 3), (shelf.user, 1)):
+        shelf.watch(*videos[:count], user=user)
+    shelf.send("POST", path("users", fan, "merge"), {"anonymous_id": device})
+    shelf.send("DELETE", path("users", erased))
+
+    answer = shelf.client.get(path("videos", new, "audience"), params={"k": 2})
+    assert [item["user_id"] for item in answer.json()["items"]] == [fan, shelf.user]
+    (tmp_path / "audience.json").write_bytes(answer.content)
+    options = "--url", shelf.system.url, "--viewers", tmp_path / "audience.json", "--k", 1
+    assert shelf.system.command("export", tmp_path / "lists.jsonl", *options).returncode == 0
+    assert len((tmp_path / "lists.jsonl").read_text().splitlines()) == 2
+    assert shelf.client.get(path("videos", "absent", "audience")).status_code == 404
+    for credential in (bearer(READ_KEY), shelf.token()):
+        assert shelf.client.get(path("videos", new, "audience"), headers=credential).status_code == 403
+
+
 def test_a_failed_export_leaves_no_file(keyed, tmp_path):
     done = keyed.command("export", tmp_path / "all.parquet", "--url", keyed.url, "--scenario", "kidz")
     assert done.returncode and "kidz" in done.stderr and not list(tmp_path.iterdir())

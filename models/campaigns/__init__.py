@@ -1,0 +1,1 @@
+"""Finds the viewers to tell about a video."""
