@@ -76,10 +76,8 @@ class Upload(Struct, omit_defaults=True):
     attributes: Annotated[dict[Name, Attribute], Meta(max_length=200)] | None = None
     embedding: Annotated[list[Finite], Meta(max_length=MAX_EMBEDDING_WIDTH)] | None = None
     deleted: Flag = None
-    asset_type: Annotated[Name | int | None, Meta(description="`clip`, `trailer`, `live` or `series`.")] = (
-        None
-    )
-    order: Annotated[Name | float | None, Meta(description="Of a series: `serial` or `latest`.")] = None
+    asset_type: Name | int | None = None
+    order: Name | int | None = None
     trailer_of: OptionalId = None
     people: Annotated[dict[Name, People], Meta(max_length=200)] | People = None  # names alone are the cast
     titles: Annotated[dict[Name, Title], Meta(max_length=MAX_LANGUAGES)] | None = None

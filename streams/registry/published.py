@@ -1,5 +1,6 @@
 """Our records' schemas in Avro and Protobuf, made from the structs that check them."""
 
+import re
 from typing import Any
 
 from msgspec import inspect
@@ -35,8 +36,8 @@ def proto_schema(kind: type) -> str:
     message = _proto_message(inspect.type_info(kind))
     imports = [
         f'import "google/protobuf/{file}.proto";'
-        for file, name in (("struct", "Value"), ("timestamp", "Timestamp"))
-        if any(f"google.protobuf.{name}" in line for line in message)
+        for file, name in (("struct", "(List)?Value"), ("timestamp", "Timestamp"))
+        if any(re.search(f"google.protobuf.{name}", line) for line in message)
     ]
     return "\n".join(['syntax = "proto3";', f"package {_PACKAGE};", *imports, "", *message, ""])
 
@@ -44,8 +45,11 @@ def proto_schema(kind: type) -> str:
 def _simplified(node: Any) -> Any:
     """A struct, list or dict as it is; anything else as its key in `_TYPES`."""
     members = [each for each in getattr(node, "types", [node]) if not isinstance(each, inspect.NoneType)]
-    if len(members) == 1 and isinstance(members[0], inspect.StructType | inspect.ListType | inspect.DictType):
-        return members[0]
+    # Where one text may stand for a list of them, as in `languages`, the full form is published.
+    if not any(isinstance(each, inspect.BoolType) for each in members):
+        for container in (inspect.StructType, inspect.DictType, inspect.ListType):
+            if found := next((each for each in members if isinstance(each, container)), None):
+                return found
     # Of our fields, only a time has a description, which is what `Metadata` wraps.
     names = ("time" if isinstance(each, inspect.Metadata) else type(each).__name__ for each in members)
     return " ".join(sorted(name.removesuffix("Type").lower() for name in names))
@@ -80,6 +84,8 @@ def _proto_message(struct: Any) -> list[str]:
                 return node.cls.__name__
             case inspect.ListType():
                 return f"repeated {name_of(node.item_type)}"
+            case inspect.DictType() if isinstance(_simplified(node.value_type), inspect.ListType):
+                return "map<string, google.protobuf.ListValue>"  # a map's values cannot be repeated
             case inspect.DictType():
                 return f"map<string, {name_of(node.value_type)}>"
         return _TYPES[node][1]

@@ -51,6 +51,11 @@ PLAY = {
     "timestamp": "2024-05-01T12:00:00Z",
 }
 VIDEO = {
+    "asset_type": "series",
+    "order": "latest",
+    "people": {"cast": ["Ann Lee", "Bo Ek"]},
+    "titles": {"fr": "Le Quai"},
+    "languages": ["en", "fr"],
     "video_id": "v",
     "title": "Léon",
     "tags": ["a", "b"],
