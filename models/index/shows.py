@@ -3,11 +3,14 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
 from ..schema.filters import LiveState
 from ..schema.videos import CLIP, LATEST, LIVE, TRAILER, Video
+
+SAME_RELEASE_S = 3600  # episodes that were uploaded or published this close together came out together
 
 _LARGEST_GAP = 50  # a larger step between episode numbers is a numbering scheme, such as 112 to 201
 _LARGEST_COUNTED = 9999  # larger episode numbers are dates or ids
@@ -30,6 +33,12 @@ class Show:
         self.places = {row: place for place, rows in enumerate(self.episodes) for row in rows}
         self.rows = np.array([*self.places], np.int64)
         self.premieres = [row for row, place in self.places.items() if not place or members[row].episode == 1]
+
+    @cached_property
+    def renewed_at(self) -> float:
+        """When the newest episode could first be watched, or 0 if all came out together."""
+        times = [watchable_from(self.members[row]) for row in self.places]
+        return max(times) if times and max(times) > min(times) + SAME_RELEASE_S else 0.0
 
     def video_at(self, place: int) -> Video:
         return self.members[self.episodes[place][0]]
@@ -60,6 +69,10 @@ def release_time(video: Video) -> float | None:
 def arrival_time(video: Video) -> float:
     stated = release_time(video)
     return (video.first_uploaded_at or video.updated_at) if stated is None else stated
+
+
+def watchable_from(video: Video) -> float:
+    return max(arrival_time(video), video.available_from or 0)
 
 
 def on_air(video: Video) -> tuple[float, float]:

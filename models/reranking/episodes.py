@@ -7,13 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..index.filter_index import CatalogIndex
-from ..index.shows import Show, arrival_time, live_state, release_time
-from ..schema.videos import LATEST, Video
+from ..index.shows import SAME_RELEASE_S, Show, arrival_time, live_state, release_time, watchable_from
+from ..schema.videos import LATEST
 from ..sources.show_starts import ShowStarts
 from ..viewers.viewing import BEGUN, FINISHED, OPENED
 from .played import PlayedRows
-
-_SAME_RELEASE_S = 3600  # episodes that were uploaded or published this close together came out together
 
 
 class Place(NamedTuple):
@@ -75,6 +73,8 @@ class EpisodeFinder:
         So one weak episode does not drop a show that they follow.
         """
         played = self._played
+        if not played.has_dislikes:
+            return False
         if played.dislikes_show(show.series_id):
             return True
         if not (disliked := {show.places[row] for row in played.met(show) if played.disliked(row)}):
@@ -129,8 +129,8 @@ class EpisodeFinder:
         """When the step's episode could first be watched, or 0 if it came with the episode before it."""
         if step.after is None:
             return 0.0
-        time, before = (_watchable_from(self._index.videos[row]) for row in (step.row, step.after))
-        return min(time, self._now) if time > before + _SAME_RELEASE_S else 0.0
+        time, before = (watchable_from(self._index.videos[row]) for row in (step.row, step.after))
+        return min(time, self._now) if time > before + SAME_RELEASE_S else 0.0
 
     def opens_season(self, step: EpisodeStep) -> bool:
         videos = self._index.videos
@@ -208,22 +208,21 @@ class EpisodeFinder:
         return max(rows, key=fit)
 
     def _find_place(self, show: Show) -> Place | None:
-        # A few seconds of an episode, by autoplay or by mistake, do not move the viewer's place.
-        played, places = self._played, []
-        for row in played.met(show):
-            play = played.play(row)
-            viewing = play and played.viewing(play)
-            running = (
-                viewing and viewing.stage != OPENED and live_state(show.members[row], self._now) == "live"
-            )
-            if viewing and (running or viewing.stage in (BEGUN, FINISHED)):
-                finished = viewing.stage == FINISHED and not running
-                places.append(Place(row, show.places[row], viewing.time, finished, viewing.again))
-            elif played.finished(row):
-                places.append(Place(row, show.places[row]))
-        # A log that has only dates gives a day's episodes one time.
-        return max(places, key=lambda place: (place.time, place.number), default=None)
-
-
-def _watchable_from(video: Video) -> float:
-    return max(arrival_time(video), video.available_from or 0)
+        played, best = self._played, None
+        met = played.met(show)
+        # A log that has only dates gives a day's episodes one time, so the number breaks ties.
+        kept = [(play.latest, show.places[row], row, play) for row in met if (play := played.play(row))]
+        for latest, number, row, play in sorted(kept, key=lambda each: each[:3], reverse=True):
+            if best and (latest, number) < (best.time, best.number):
+                break  # no viewing is later than its play's last event
+            viewing = played.viewing(play)
+            running = viewing.stage != OPENED and live_state(show.members[row], self._now) == "live"
+            # A few seconds of an episode, by autoplay or by mistake, do not move the viewer's place.
+            counts = running or viewing.stage in (BEGUN, FINISHED)
+            if counts and not (best and (viewing.time, number) <= (best.time, best.number)):
+                best = Place(
+                    row, number, viewing.time, viewing.stage == FINISHED and not running, viewing.again
+                )
+        if best or (furthest := next(filter(played.finished, reversed(met)), None)) is None:
+            return best
+        return Place(furthest, show.places[furthest])

@@ -35,7 +35,9 @@ class PlayedRows:
         return {rows[id_]: play for id_, play in self._viewer.bookmarks.items() if id_ in rows}
 
     def play(self, row: int) -> Play | None:
-        return self.latest.get(row) or (self.bookmarked.get(row) if self._marked(row, _MET) else None)
+        if row in self.latest or not self._has_older:
+            return self.latest.get(row)
+        return self.bookmarked.get(row) if self._marks.item(row) else None
 
     def older(self, **marks: bool) -> np.ndarray:
         """The rows of the older videos that have any of these marks, or with none named, of all."""
@@ -60,8 +62,11 @@ class PlayedRows:
 
     def dislikes_show(self, series_id: str) -> bool:
         """By an event that names the show itself."""
-        keys = self._disliked_keys
-        return bool(keys) and short_key(series_id) in keys and series_id not in self._store.rows
+        return short_key(series_id) in self._disliked_keys and series_id not in self._store.rows
+
+    @property
+    def has_dislikes(self) -> bool:
+        return bool(self._disliked_keys)
 
     def met(self, show: Show) -> list[int]:
         """The rows of the episodes that the viewer has played or judged."""
@@ -87,6 +92,4 @@ class PlayedRows:
     def _disliked_keys(self) -> set[int]:
         viewer = self._viewer
         keys = set(viewer.older.keys(disliked=True).tolist()) if self._has_older else set()
-        if len(self.latest) < len(viewer.plays):  # a show has no row
-            keys.update(short_key(play.video_id) for play in viewer.plays if play.opinion < 0)
-        return keys
+        return keys | {short_key(play.video_id) for play in viewer.plays if play.opinion < 0}

@@ -20,6 +20,7 @@ from .scenario import Scenario
 
 _DAY_S = 86400
 _COPIED_PLAYS = 10  # the latest, whose copies are kept out of a list
+_CERTAINLY_BEGUN = 0.25  # a share, above which a lookup is spared working out the viewing
 _TRAILER_PLAYS = 10  # a trailer leads to its film until the viewer has played this many other videos
 
 
@@ -54,7 +55,13 @@ class ViewerProgress:
         else:
             latest, older = plays.keys(), self.played.older(finished=True, disliked=True, begun=True)
             if index.has("series_id") or index.has("asset_type", LIVE):
-                latest = [row for row, play in plays.items() if not self._still_offered(row, play)]
+                videos, still_offered = index.videos, self._still_offered
+                latest = [
+                    row
+                    for row, play in plays.items()
+                    if (play.watched >= _CERTAINLY_BEGUN and videos[row].asset_type != LIVE)
+                    or not still_offered(row, play)
+                ]
             if len(older) and len(on_air := index.on_air(self._now)):
                 older = np.setdiff1d(older, np.setdiff1d(on_air, self.played.older(disliked=True)))
         parts = [np.fromiter(latest, np.int64, len(latest)), older]

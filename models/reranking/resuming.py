@@ -1,5 +1,7 @@
 """What a viewer goes on with: continue watching, and the video that autoplay starts."""
 
+from bisect import insort
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -23,35 +25,34 @@ class _ToContinue(NamedTuple):
     step: EpisodeStep
 
 
-def to_continue(index: CatalogIndex, progress: ViewerProgress, mask: np.ndarray, now: float) -> list[int]:
+def to_continue(index: CatalogIndex, progress: ViewerProgress, mask: np.ndarray, now: float) -> Iterator[int]:
     """The rows to go on with, latest first, and a show once. A new episode counts from when it came out."""
     played, episodes = progress.played, progress.episodes
-    entries: dict[Show | int, _ToContinue] = {}
-    specials: list[tuple[Show, _ToContinue]] = []
-    shows: dict[Show, int] = {}
+    # The plays of each show or other video, and the latest time that its entry could have.
+    groups: defaultdict[Show | int, list[tuple[int, int, Play]]] = defaultdict(list)
+    bounds: dict[Show | int, float] = {}
     for order, (row, play) in enumerate((played.bookmarked | played.latest).items()):
-        video = index.videos[row]
-        show = episodes.ordered(video.series_id)
-        if show and row in show.places:
-            shows[show] = order
-        elif mask[row] and _resumable(progress, video, play, now):
-            entry = _ToContinue(played.viewing(play).time, order, EpisodeStep(row, resumed=True))
-            if show:
-                specials.append((show, entry))
-            else:
-                entries[row] = entry
-    for show, order in shows.items():
-        if found := _next_in(progress, show, mask, now):
-            entries[show] = _ToContinue(found[0], order, found[1])
-    for show, step in _new_seasons(index, progress, mask, now, shows):
-        entries[show] = _ToContinue(episodes.came_out(step), -1, step)
-    # A special that was begun since takes the show's entry, but never from an episode that is half watched.
-    for show, entry in sorted(specials, key=lambda pair: pair[1]):
-        held = entries.get(show)
-        if not held or (held.time < entry.time and not (held.step.resumed and held.step.row in show.places)):
-            entries[show] = entry
-    progress.steps.update((entry.step.row, entry.step) for entry in entries.values())
-    return [entry.step.row for entry in sorted(entries.values(), key=lambda each: each[:2], reverse=True)]
+        series_id = index.videos[row].series_id
+        show = episodes.ordered(series_id) if series_id else None
+        groups[show or row].append((order, row, play))
+        bounds[show or row] = max(play.latest, bounds.get(show, show.renewed_at)) if show else play.latest
+    for show in _renewed_shows(index, progress, now):
+        bounds.setdefault(show, show.renewed_at)
+    # A viewer may have hundreds, so each is worked out only when it could be the next.
+    waiting: list[_ToContinue] = []
+    for key in [*sorted(bounds, key=bounds.__getitem__, reverse=True), None]:
+        while waiting and (key is None or waiting[-1].time > bounds[key]):
+            step = waiting.pop().step
+            progress.take(step)
+            yield step.row
+        if isinstance(key, Show):
+            entry = _of_show(progress, key, groups[key], mask, now)
+        else:
+            entry = (
+                None if key is None else _of_video(progress, index.videos[key], *groups[key][0], mask, now)
+            )
+        if entry:
+            insort(waiting, entry, key=lambda each: each[:2])
 
 
 def autoplay(
@@ -87,43 +88,64 @@ def autoplay(
     return None if step is None else (progress.take(step) or 0, None)
 
 
-def _resumable(progress: ViewerProgress, video: Video, play: Play, now: float) -> bool:
-    if play.dismissed or play.opinion < 0 or video.asset_type in (CLIP, TRAILER):
-        return False
-    stage, state = progress.played.viewing(play).stage, live_state(video, now)
-    if state == "live":
-        return stage != OPENED
-    # An event that is over can be resumed only as a recording, which has a length.
-    return stage == BEGUN and (state is None or (state == "replay" and video.duration_s is not None))
+def _of_video(
+    progress: ViewerProgress, video: Video, order: int, row: int, play: Play, mask: np.ndarray, now: float
+) -> _ToContinue | None:
+    if play.dismissed or play.opinion < 0 or video.asset_type in (CLIP, TRAILER) or not mask[row]:
+        return None
+    viewing, state = progress.played.viewing(play), live_state(video, now)
+    resumable = viewing.stage != OPENED if state == "live" else viewing.stage == BEGUN
+    if not resumable or _cannot_resume(video, now):
+        return None
+    return _ToContinue(viewing.time, order, EpisodeStep(row, resumed=True))
 
 
-def _next_in(
-    progress: ViewerProgress, show: Show, mask: np.ndarray, now: float
-) -> tuple[float, EpisodeStep] | None:
+def _of_show(
+    progress: ViewerProgress, show: Show, plays: list[tuple[int, int, Play]], mask: np.ndarray, now: float
+) -> _ToContinue | None:
+    entry = _of_episodes(progress, show, plays[-1][0] if plays else -1, mask, now)
+    if entry and entry.step.resumed:
+        return entry
+    # A special that was begun since stands for the show, but never in place of a half-watched episode.
+    specials = (
+        _of_video(progress, show.members[row], order, row, play, mask, now)
+        for order, row, play in plays
+        if row not in show.places
+    )
+    return max(filter(None, (entry, *specials)), key=lambda each: each.time, default=None)
+
+
+def _of_episodes(
+    progress: ViewerProgress, show: Show, order: int, mask: np.ndarray, now: float
+) -> _ToContinue | None:
     episodes = progress.episodes
-    if not (place := episodes.place(show)) or ((play := progress.played.play(place.row)) and play.dismissed):
+    if not (place := episodes.place(show)):
         return None
-    if not (step := episodes.step(show, mask)):
+    play, step = progress.played.play(place.row), episodes.step(show, mask)
+    if not step or (play and play.dismissed):
         return None
-    video = show.members[step.row]
-    state = live_state(video, now)
-    if state == "upcoming" or (step.resumed and state == "replay" and video.duration_s is None):
+    video, came_out = show.members[step.row], episodes.came_out(step)
+    if live_state(video, now) == "upcoming" or (step.resumed and _cannot_resume(video, now)):
+        return None
+    # With only a mark of the play left, nothing says whether the viewer had dismissed the show.
+    if not play and not (episodes.opens_season(step) and came_out > now - _NEW_SEASON_S):
         return None
     # A daily show would otherwise lead the list for ever.
-    return place.time if episodes.is_latest(show) else max(place.time, episodes.came_out(step)), step
+    return _ToContinue(place.time if episodes.is_latest(show) else max(place.time, came_out), order, step)
 
 
-def _new_seasons(
-    index: CatalogIndex, progress: ViewerProgress, mask: np.ndarray, now: float, known: dict[Show, int]
-) -> Iterator[tuple[Show, EpisodeStep]]:
-    """Of the shows that were finished so long ago that only the marks of their episodes are left."""
-    if not index.has("series_id"):
-        return
-    episodes, rows = progress.episodes, progress.played.older(finished=True)
-    series, firsts = np.unique(episodes.series_keys[rows], return_index=True)
-    for row in rows[firsts[series != 0]].tolist():
-        show = episodes.ordered(index.videos[row].series_id)
-        if show and show not in known and not episodes.is_latest(show):
-            step = episodes.step(show, mask)
-            if step and episodes.opens_season(step) and episodes.came_out(step) > now - _NEW_SEASON_S:
-                yield show, step
+def _cannot_resume(video: Video, now: float) -> bool:
+    """A live event that is over can be resumed only as a recording, which has a length."""
+    state = live_state(video, now)
+    return state == "upcoming" or (state == "replay" and video.duration_s is None)
+
+
+def _renewed_shows(index: CatalogIndex, progress: ViewerProgress, now: float) -> Iterator[Show]:
+    """Those with a recent episode, among the shows in the viewer's long memory."""
+    if index.has("series_id") and len(rows := progress.played.older(finished=True)):
+        series, firsts = np.unique(progress.episodes.series_keys[rows], return_index=True)
+        for row in rows[firsts[series != 0]].tolist():
+            series_id = index.videos[row].series_id or ""
+            recent = index.show(series_id).renewed_at > now - _NEW_SEASON_S
+            if recent and (show := progress.episodes.ordered(series_id)):
+                yield show
