@@ -7,7 +7,7 @@ import numpy as np
 
 from ..numerics.kernels import kernel
 from ..schema.interactions import SEQUENCE_FACTS, UserSequence
-from ..schema.ratings import DISLIKED, preference
+from ..schema.ratings import NEUTRAL, preference
 
 # `last` weighs the last play, `recent` the last few, `long` the last few dozen, and `liked` each play by its
 # rating, below 0 for a skip or a dislike. At each horizon the weights' sizes add up to 1.
@@ -32,12 +32,12 @@ def read_history(sequence: UserSequence, rows: Mapping[str, int]) -> np.ndarray:
     if not sequence.videos:
         return _EMPTY
     facts, history = np.frombuffer(sequence.facts, SEQUENCE_FACTS), np.zeros(len(sequence.videos), HISTORY)
-    return _weigh(rows_of(sequence, rows), facts, preference(facts["rating"]), DISLIKED, history)
+    return _weigh(rows_of(sequence, rows), facts, preference(facts["rating"]), NEUTRAL, history)
 
 
 @kernel
 def _weigh(
-    rows: np.ndarray, facts: np.ndarray, preferences: np.ndarray, disliked: float, history: np.ndarray
+    rows: np.ndarray, facts: np.ndarray, preferences: np.ndarray, neutral: float, history: np.ndarray
 ) -> np.ndarray:
     """All are [play]. The first three come oldest first. Returns the part of `history` that it fills."""
     n = tied = 0
@@ -60,8 +60,8 @@ def _weigh(
             fondest = max(fondest, preferences[at])
     last = recent = long = liked = 1e-9
     for play in history[:n]:
-        if fondest < _FAINTEST_LIKING and play.rating > disliked:
-            play.liked = (_WORTH_OF_BEGINNING + play.watched) * play.recent  # at least they chose it
+        if fondest < _FAINTEST_LIKING and play.rating >= neutral:
+            play.liked = (_WORTH_OF_BEGINNING + play.watched) * play.recent  # they chose it, and stayed
         last, recent, long, liked = (
             last + play.last,
             recent + play.recent,

@@ -2,8 +2,12 @@
 
 from functools import lru_cache, partial
 
+import numpy as np
+
+from ..numerics.arrays import best
 from ..ranking.candidates import CandidateSet, Reason
 from ..ranking.engine import CANDIDATES, Engine
+from ..ranking.network import NEXT_PLAY
 from ..ranking.pipeline import Recipe
 from ..ranking.scorers import by_likeness, by_ranker_or_content, mostly_unplayed
 from ..reranking.calibration import calibrate
@@ -14,7 +18,9 @@ from ..reranking.serendipity import add_surprises
 from ..reranking.sorting import best_first
 from ..sources.base import ListRequest
 from ..sources.content import CONTENT_SOURCES, content_fit
+from ..sources.popularity import FOR_NEWCOMERS
 
+_SPREAD = 60  # videos from all over the catalogue, for a viewer who has only skipped
 _NEWEST_BESIDES = 100  # a viewer's list of new videos is chosen from so many more than it holds
 
 
@@ -34,15 +40,22 @@ def _newest(engine: Engine, request: ListRequest) -> CandidateSet:
 
 def _from_all(engine: Engine, request: ListRequest) -> CandidateSet:
     found = engine.candidates(request)
-    return (
-        found.join(_by_content(engine, request))
-        if mostly_unplayed(engine.popularity.viewers(found.rows))
-        else found
-    )
+    viewers = engine.popularity.viewers(found.rows)
+    if mostly_unplayed(viewers):
+        found = found.join(_by_content(engine, request))
+    if np.count_nonzero(viewers) < _SPREAD and not request.history["liked"].max(initial=0):
+        # Neither the viewer's likes nor other people's plays lead away from what the viewer has skipped.
+        rows = np.flatnonzero(request.eligible)
+        found = found.join(CandidateSet.of(best(rows, engine.store.keys[rows], _SPREAD)))
+    return found
+
+
+def _for_newcomers(engine: Engine, request: ListRequest) -> CandidateSet:
+    return CandidateSet.of(*engine.popularity.recommend(request, FOR_NEWCOMERS), engine.bits["trends"])
 
 
 TRENDING = from_source("trends")
-NEWCOMERS = TRENDING
+NEWCOMERS = Recipe(_for_newcomers)
 NEWEST = from_source("new")._replace(reason=Reason("new"))
 NEWEST_FOR_YOU = Recipe(_newest, by_date_and_fit, [best_first], CONTENT_SOURCES, Reason("new"))
 RECOMMENDERS = {
@@ -59,6 +72,8 @@ def personal(
 ) -> Recipe:
     """What suits the viewer or, with `up_next`, what they will play now."""
     recipe = RECOMMENDERS[recommender]
+    if up_next and recommender == "learned":
+        recipe = recipe._replace(score=partial(by_ranker_or_content, question=NEXT_PLAY))
     steps = [*recipe.rerankers]
     if recommender == "learned" and not (serendipity or diversity):
         steps += [calibrate, explore]

@@ -1,7 +1,8 @@
 """The learned ranker, served with numpy. `training/torch_ranker.py` has the same layers in torch.
 
-A small network with a head for each of two labels. The request's context scales each feature and shifts
-each unit, as in FiLM (Perez et al., AAAI 2018). Each layer's last column is its bias.
+A small network with a head for each of three labels: a video is begun next, it is then mostly watched, and
+it is enjoyed now or later. The request's context scales each feature and shifts each unit, as in FiLM
+(Perez et al., AAAI 2018). Each layer's last column is its bias.
 """
 
 import io
@@ -13,12 +14,11 @@ from ..numerics.kernels import kernel
 from .features import FeatureLayout, InputNames, by_name
 
 FORMAT = 1
+NEXT_PLAY, TASTE = range(2)  # the two questions that it answers
 _BLOCK = 48  # candidates in one product: few enough that BLAS wakes no thread
 
 
 class RankerNetwork:
-    """Scores the chance that a video is begun, times the chance that it is then mostly watched."""
-
     def __init__(self, weights: Arrays, names: InputNames) -> None:
         self.weights, self.names = weights, names
 
@@ -38,7 +38,7 @@ class RankerNetwork:
         features, context = len(names.features), len(names.wide_context)
         shapes = {"signal_range": (2, features), "signal_mean": features, "context_range": (2, context)}
         shapes |= {"context": (1, context + 1), "gate": (features + 1, 2), "first": (1, features + 1)}
-        shapes |= {"second": (1, 2), "heads": (2, 2)}
+        shapes |= {"second": (1, 2), "heads": (3, 2)}
         return cls({name: np.zeros(shape, np.float32) for name, shape in shapes.items()}, names)
 
     def encode(self) -> bytes:
@@ -49,6 +49,7 @@ class RankerNetwork:
     def realigned(self, names: InputNames) -> "RankerNetwork":
         """For other inputs. One that is gone stays at its usual value, and a new one has no effect yet."""
         w, old = dict(self.weights), self.names
+        w["heads"] = w["heads"][np.arange(3) % len(w["heads"])]  # with two heads, taste is the next play
         units = tuple(range(len(w["first"])))
         w["gate"] = by_name(w["gate"], 0, old.features + units, names.features + units)
         for layer, usual, limits, before, after in (
@@ -62,13 +63,13 @@ class RankerNetwork:
         return RankerNetwork(w, names)
 
     def logits(self, features: np.ndarray, context: np.ndarray) -> np.ndarray:
-        """Of what `FeatureLayout.inputs` returns."""
+        """[question, candidate], of what `FeatureLayout.inputs` returns."""
         w = self.weights
         first = _first_layer(
             context, w["context_range"], w["context"], w["gate"], w["first"], w["signal_mean"]
         )
         hidden = first @ _blocks(features, w["signal_range"])
-        return _heads(w["second"] @ _rectified(hidden), w["heads"])[: features.shape[1]]
+        return _heads(w["second"] @ _rectified(hidden), w["heads"])[:, : features.shape[1]].copy()
 
 
 @kernel
@@ -129,17 +130,23 @@ def _blocks(features: np.ndarray, limits: np.ndarray) -> np.ndarray:
 
 @kernel
 def _heads(hidden: np.ndarray, heads: np.ndarray) -> np.ndarray:
-    """hidden: [block, unit, candidate]. heads: [begun or completed, unit + 1]. Returns [candidate]."""
-    logits, completed = np.zeros(len(hidden) * _BLOCK, np.float32), np.empty(_BLOCK, np.float32)
+    """hidden: [block, unit, candidate]. heads: [label, unit + 1]. Returns [question, candidate].
+
+    Both answers are multiplied by the chance that the video is mostly watched.
+    """
+    logits, completed = np.zeros((2, len(hidden) * _BLOCK), np.float32), np.empty(_BLOCK, np.float32)
     for block in range(len(hidden)):
-        begun = logits[block * _BLOCK : (block + 1) * _BLOCK]
+        begun = logits[NEXT_PLAY, block * _BLOCK : (block + 1) * _BLOCK]
+        enjoyed = logits[TASTE, block * _BLOCK : (block + 1) * _BLOCK]
         completed[:] = heads[1, -1]
         for unit in range(hidden.shape[1]):
-            to_begun, to_completed = heads[0, unit], heads[1, unit]
+            to_begun, to_completed, to_enjoyed = heads[0, unit], heads[1, unit], heads[2, unit]
             for i in range(_BLOCK):
                 active = max(hidden[block, unit, i], np.float32(0))
                 begun[i] += to_begun * active
                 completed[i] += to_completed * active
+                enjoyed[i] += to_enjoyed * active
         for i in range(_BLOCK):
-            begun[i] -= np.log(np.float32(1) + np.exp(min(-completed[i], np.float32(30))))
+            doubt = np.log(np.float32(1) + np.exp(min(-completed[i], np.float32(30))))
+            begun[i], enjoyed[i] = begun[i] - doubt, enjoyed[i] - doubt
     return logits

@@ -10,6 +10,8 @@ from ..numerics.kernels import kernel
 from ..sources.base import FeatureTable, ListRequest
 from .candidates import CandidateSet
 from .engine import Engine
+from .negative_feedback import penalties
+from .network import NEXT_PLAY, TASTE
 
 # Each term of a fixed blend has a weight, and a floor. It counts as a share of the best candidate's value,
 # unless even that is below the floor, and so too faint to go by. Content leads, as it needs no plays.
@@ -18,6 +20,7 @@ _LIKENESS = {"content": (4, 0.05), "together": (3, 0.05)}
 _TOGETHER = 5  # brings that relation's small weights to the scale of `after` and `before`
 _PRIOR_VIEWERS = 10  # so that a video with one viewer is not everything's neighbour
 _PERSONAL_TOUCH = 0.3  # the most that a viewer adds to a similar video's logit
+_REAL_CHOICE = 20  # candidates; of a few, one is often likelier than the rest
 _MOSTLY_UNPLAYED = 0.9  # a ranker learns from plays, and knows little of a choice among videos with none
 
 
@@ -31,7 +34,24 @@ def relative_scores(logits: np.ndarray) -> np.ndarray:
 
 
 def logits(engine: Engine, table: FeatureTable) -> np.ndarray:
-    return engine.network.logits(*engine.layout.inputs(table)) if engine.network else blend(table)
+    """By taste."""
+    return engine.network.logits(*engine.layout.inputs(table))[TASTE] if engine.network else blend(table)
+
+
+@kernel
+def _answer(logits: np.ndarray, question: int) -> np.ndarray:
+    """logits: [question, candidate]. A video that is likelier to come next than all the others together,
+    such as the next lesson of a course, leads by taste too.
+    """
+    answer, likeliest, odds = logits[question].copy(), 0, np.float32(0)
+    for i in range(len(answer)):
+        likeliest = i if logits[NEXT_PLAY, i] > logits[NEXT_PLAY, likeliest] else likeliest
+    for i in range(len(answer)):
+        odds += np.exp(logits[NEXT_PLAY, i] - logits[NEXT_PLAY, likeliest])
+    if question == TASTE and 0 < odds < 2 and len(answer) >= _REAL_CHOICE:
+        for i in range(len(answer)):
+            answer[likeliest] = max(answer[likeliest], logits[TASTE, i] + np.float32(0.01))
+    return answer
 
 
 def blend(table: FeatureTable) -> np.ndarray:
@@ -47,12 +67,19 @@ def mostly_unplayed(viewers: np.ndarray) -> bool:
 
 
 def by_ranker(engine: Engine, request: ListRequest, candidates: CandidateSet) -> np.ndarray:
-    return relative_scores(logits(engine, candidates.table))
-
-
-def by_ranker_or_content(engine: Engine, request: ListRequest, candidates: CandidateSet) -> np.ndarray:
     table = candidates.table
-    return relative_scores(blend(table) if mostly_unplayed(table["viewers"]) else logits(engine, table))
+    return relative_scores(logits(engine, table) - penalties(engine, request, table))
+
+
+def by_ranker_or_content(
+    engine: Engine, request: ListRequest, candidates: CandidateSet, question: int = TASTE
+) -> np.ndarray:
+    table = candidates.table
+    if engine.network and not mostly_unplayed(table["viewers"]):
+        found = _answer(engine.network.logits(*engine.layout.inputs(table)), question)
+    else:
+        found = blend(table)
+    return relative_scores(found - penalties(engine, request, table))
 
 
 def by_likeness(

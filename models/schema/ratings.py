@@ -7,6 +7,7 @@ from typing import Any, Literal
 from .interactions import FINISHED, MOSTLY_WATCHED
 
 DISLIKED, NEUTRAL, COMPLETE, LIKED = 1.0, 2.0, 4.5, 5.0
+ENJOYED = 4.0  # the least rating of a play that was enjoyed: 80% watched, on the linear scale
 QUICK_SKIP = 0.1
 
 # A tenth is too little of a clip to judge by, and too much of a film, so the shares have limits in seconds.

@@ -26,7 +26,7 @@ _BUCKET = 8  # the cells in which a neighbour may be: a set-associative table, a
 # next, as when a course is taken up again.
 _SEARCHED_WHOLE, _SEARCHED, _USUALLY = 12, 30, 0.1
 _BEFORE_WEIGHT = 0.6  # what came before a video is less likely to come next
-_SHARES = 13
+_SHARES = 9
 _REASON_LEAST, _REASON_WEIGHT = 0.03, 3.0  # the share of an anchor's viewers; shares are lower than cosines
 
 

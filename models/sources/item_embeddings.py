@@ -9,11 +9,10 @@ import math
 
 import numpy as np
 
-from ..numerics.arrays import Arrays, best
-from ..numerics.kernels import inlined, kernel, positions, prefetch, rough_log
+from ..numerics.arrays import Arrays
+from ..numerics.kernels import inlined, kernel, positions, prefetch
 from ..schema.interactions import Interaction
 from .base import FeatureTable, ListRequest, Source
-from .popularity import POPULAR
 
 FEATURES = {"taste_recent": 1.0, "taste_long": 1.0}
 F = positions(FEATURES)
@@ -29,8 +28,6 @@ _TYING = 0.04  # how far a play draws its video's input vector towards its outpu
 _RATE, _WEIGHT_DECAY, _FIRST_SIZE = 0.1, 0.018, 0.05
 # Adagrad's accumulator is capped, so that an old video can still follow a changing audience.
 _FIRST_ACCUMULATOR, _MAX_ACCUMULATOR = 0.2, 100
-# Candidates are the best of the popular videos. Popularity is put back, as a power of the video's rank.
-_POPULAR_SHARES, _SHARES, _RANK_POWER, _RANK_OFFSET = 70, 9, 0.4, 50
 
 
 class ItemEmbeddings(Source):
@@ -38,7 +35,7 @@ class ItemEmbeddings(Source):
     counts_by_row, other_counts = ("vectors", "accumulators"), ("seed",)
 
     def setup(self) -> None:
-        self._popularity, self._pool = self.sources["trends"], self.sources["neighbours"]
+        self._pool = self.sources["neighbours"]
         self.vectors = np.zeros((0, 2, WIDTH), np.float32)  # [tag or video, input or output, dimension]
         self.accumulators, self.seed = np.zeros((0, 2), np.float32), np.ones(1, np.int64)
 
@@ -48,12 +45,8 @@ class ItemEmbeddings(Source):
             model = self.vectors, self.accumulators, self.seed
             _learn(*model, tags.terms, tags.sizes, pool.sessions, pool.log, pool.plays)
 
-    def candidates(self, request: ListRequest) -> np.ndarray:
-        rows = self._popularity.leading(POPULAR, _POPULAR_SHARES * request.share, request.eligible)
-        return best(rows, _logits(self.vectors, request.once(self._viewer), rows), _SHARES * request.share)
-
     def fill(self, request: ListRequest, table: FeatureTable, out: np.ndarray, context: np.ndarray) -> None:
-        _features(self.vectors, request.once(self._viewer), table.rows, out)
+        _features(self.vectors, self._viewer(request), table.rows, out)
 
     def cosines(self, rows: np.ndarray) -> np.ndarray:
         outputs = self.vectors[_TAG_ROWS + rows, _OUTPUT]
@@ -188,16 +181,6 @@ def _learn(
             for tag in range(-1, min(sizes[row, 0], _TAGS_USED)):
                 held = _TAG_ROWS + row if tag < 0 else terms[row, tag] % _TAG_ROWS
                 _step(vectors, accumulators, seed, held, int(_INPUT), push)
-
-
-@kernel
-def _logits(vectors: np.ndarray, viewer: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """viewer: [dimension]. rows: [n], the most popular first."""
-    logits = np.empty(len(rows), np.float32)
-    for i in range(len(rows)):
-        recent, long = _dots(vectors, rows[i], viewer)
-        logits[i] = recent + long - np.float32(_RANK_POWER) * rough_log(np.float32(_RANK_OFFSET + i))
-    return logits
 
 
 @kernel

@@ -12,34 +12,38 @@ import numpy as np
 from ..numerics.arrays import Arrays, best, descending, grown, top
 from ..numerics.kernels import inlined, kernel, positions, prefetch
 from ..schema.interactions import MOSTLY_WATCHED, Interaction
-from ..schema.ratings import DISLIKED, LIKED
+from ..schema.ratings import DISLIKED, ENJOYED, LIKED
 from .base import Evidence, FeatureTable, ListRequest, Source
 
 # The decayed counts, with half-lives in plays and not in hours, so that any level of traffic fits. `begun`
 # counts first plays, `watched` those that passed half, and `heat`, which orders what is trending, both.
+# `newcomers` counts enjoyed plays by how new their viewer is, and halves when 1,500 have been added to it.
 _HALF_LIVES = {f"begun_{plays}": plays for plays in (100, 1000, 10_000, 100_000)}
 _HALF_LIVES |= {f"watched_{plays}": plays for plays in (1000, 10_000, 100_000)} | {"heat": 8000}
+_HALF_LIVES |= {"enjoyed_3000": 3000, "enjoyed_20000": 20_000, "newcomers": 1500}
 _RATES, D = 1 / np.array([*_HALF_LIVES.values()]), positions(_HALF_LIVES)
+_GROWTH = 2**_RATES
 # Heat also halves every two days or, where those hold too few plays to tell a trend, every 1,500 plays.
 _HEAT_HALF_LIFE_S, _HEAT_LEAST_PLAYS = 2 * 86400.0, 1500
 _HEAT_OF_BEGINNING = 0.15  # passing half adds the rest, so that a much skipped video does not trend
+_NEWCOMER_PLAYS = 20  # a viewer with so many counts as half a newcomer
+_HEAT_FOR_NEWCOMERS = 0.02  # so that there is an order before anything is enjoyed
 _LARGEST_UNIT = 1e100
 
 # The totals. A tick is a first play that is not old history. `periods` begins eight columns.
-T = positions(
-    ("viewers", "completed", "watched", "likes", "dislikes", "first_time", "last_time", "tick", "periods")
-)
+_COUNTS = ("enjoyed", "viewers", "completed", "watched", "likes", "dislikes")
+T = positions((*_COUNTS, "first_time", "last_time", "tick", "periods"))
 # A share is drawn towards the platform's, as if it had this many more viewers. Likes are rarer, so need more.
 _PRIOR_VIEWERS, _PRIOR_LIKERS = 4, 10
 
 # The leaderboards: the decayed count that orders each, and the shares of candidates that it gives.
-_BOARDS, _SHARES = (D.heat, D.begun_1000, D.begun_10000, D.begun_100), (7, 4, 3, 1)
-HOTTEST, RISING, POPULAR, LATEST = range(len(_BOARDS))
+_BOARDS, _SHARES = (D.heat, D.begun_1000, D.begun_10000, D.begun_100, D.newcomers), (6, 3, 3, 1, 2)
+HOTTEST, RISING, POPULAR, LATEST, FOR_NEWCOMERS = range(len(_BOARDS))
 _LEADERS = 1024
 _CALLED_TRENDING, _REASON_WEIGHT = 100, 0.002  # the hottest hundred; any personal reason is stronger
 
 FEATURES = dict.fromkeys(_HALF_LIVES, 1e4) | {
-    **{"viewers": 1, "mostly_watched_share": 2, "mean_watched": 2, "liked_share": 50},
+    **{"viewers": 1, "mostly_watched_share": 2, "mean_watched": 2, "liked_share": 50, "enjoyed_share": 2},
     **{"hours_since_first": 1, "minutes_since_last": 1, "plays_since_last": 0.1},
     **{"part_of_day_lift": 1, "weekend_lift": 1, "popularity_fit_recent": 2, "popularity_fit_long": 2},
     **{"popularity_from_last": 10, "mean_watched_from_last": 50},
@@ -63,6 +67,11 @@ class Popularity(Source):
     def tick(self) -> float:
         return float(self.overall[T.tick])
 
+    @property
+    def completed_share(self) -> float:
+        """Of all first plays, those that passed half."""
+        return min(float(self.overall[T.completed] / (self.overall[T.viewers] + 1)), 1.0)
+
     def viewers(self, rows: np.ndarray | slice) -> np.ndarray:
         return self.totals[rows, T.viewers]
 
@@ -77,28 +86,27 @@ class Popularity(Source):
             now - it.time if now > it.time else 0.0,
         )
         current = it.time >= late_before
-        liked = _tally(
+        liked, enjoyed = _tally(
             self.totals, self.overall, row, it.first, completed, float(it.was_watched), float(it.watched),
             float(it.was_rating), float(it.rating), float(it.time), offset, age, current,
         )  # fmt: skip
-        if it.first or completed:
+        if it.first or completed or enjoyed:
             elapsed, self._decayed_to = now - self._decayed_to if self._decayed_to > -math.inf else 0.0, now
             chosen = it.first and (it.begun or liked)  # a dislike alone makes no trend
             decayed = self.decayed, self.sums, self.units, self._leaders, self._ranks
-            _add(
-                *decayed, row, it.first, chosen, completed, current, age, elapsed, self.store.watermark.pace_s
-            )
+            play = it.first, chosen, completed, enjoyed, it.length, current
+            _add(*decayed, row, *play, age, elapsed, self.store.watermark.pace_s)
 
     def candidates(self, request: ListRequest) -> np.ndarray:
         hottest = request.k if request.long else 0
         return _from_all_boards(self._leaders, request.share, hottest, request.eligible)
 
-    def recommend(self, request: ListRequest) -> tuple[np.ndarray, np.ndarray]:
-        """By heat. Viewers of all time break ties, and among unplayed videos the newest come first."""
-        rows = self.leading(HOTTEST, request.k, request.eligible)
+    def recommend(self, request: ListRequest, board: int = HOTTEST) -> tuple[np.ndarray, np.ndarray]:
+        """By the board's count. Viewers of all time break ties, and the newest of the unplayed lead."""
+        rows, column = self.leading(board, request.k, request.eligible), _BOARDS[board]
         if len(rows) < request.k:
             rows = np.flatnonzero(request.eligible)
-        scores = self.decayed[rows, D.heat] / (self.sums[D.heat] or 1)
+        scores = self.decayed[rows, column] / (self.sums[column] or 1)
         scores += 1e-6 * self.viewers(rows) / (self.overall[T.viewers] + 1)
         scores += 1e-28 * (np.maximum(self.store.published[rows], 0) + 1e9)
         order = np.sort(best(np.arange(len(rows)), scores, request.k))
@@ -147,10 +155,12 @@ def _period(time: float, utc_offset_min: int) -> int:
 def _tally(
     totals: np.ndarray, overall: np.ndarray, row: int, first: bool, completed: bool, was_watched: float,
     watched: float, was_rating: float, rating: float, time: float, offset: int, age: float, current: bool,
-) -> bool:  # fmt: skip
-    """totals: [row, total]. overall: [total]. Returns whether a like is news."""
+) -> tuple[bool, bool]:  # fmt: skip
+    """totals: [row, total]. overall: [total]. Returns whether a like is news, and enjoyment."""
     mine, likes = totals[row], int(rating == LIKED) - int(was_rating == LIKED)
+    enjoyed = int(rating >= ENJOYED) - int(was_rating >= ENJOYED)
     for tally in (mine, overall):
+        tally[T.enjoyed] += enjoyed
         tally[T.viewers] += first
         tally[T.completed] += completed
         tally[T.watched] += min(watched, 1.0) - min(was_watched, 1.0)
@@ -164,28 +174,35 @@ def _tally(
         mine[T.last_time] = time if alone else max(min(mine[T.last_time], time + age), time)
         if current:
             mine[T.tick] = overall[T.tick] = overall[T.tick] + 1
-    return likes > 0
+    return likes > 0, enjoyed > 0
 
 
 @kernel
 def _add(
     decayed: np.ndarray, sums: np.ndarray, units: np.ndarray, leaders: np.ndarray, ranks: np.ndarray,
-    row: int, first: bool, chosen: bool, completed: bool, current: bool, age_s: float, elapsed_s: float,
-    pace_s: float,
+    row: int, first: bool, chosen: bool, completed: bool, enjoyed: bool, length: int, current: bool,
+    age_s: float, elapsed_s: float, pace_s: float,
 ) -> None:  # fmt: skip
     """decayed: [row, count]. sums, units: [count]. `elapsed_s` is how far the watermark has moved."""
     half_life_s = max(_HEAT_HALF_LIFE_S, _HEAT_LEAST_PLAYS * pace_s)
     warmth = 2.0 ** -min(age_s / half_life_s, 500.0)
     heat = warmth * (chosen * _HEAT_OF_BEGINNING + completed * (1 - _HEAT_OF_BEGINNING))
     heat_halvings = min(elapsed_s / half_life_s, 20.0) + first * warmth * _RATES[D.heat]
-    begun, completed = first and current, completed and current
+    begun, completed, enjoyed = first and current, completed and current, enjoyed and current
     for column in range(len(D)):
-        units[column] *= 2.0 ** (heat_halvings if column == D.heat else begun * _RATES[column])
+        if column == D.heat:
+            weight, growth = heat, 2.0**heat_halvings
+        elif column == D.newcomers:
+            weight = enjoyed * _NEWCOMER_PLAYS / (_NEWCOMER_PLAYS + length) + _HEAT_FOR_NEWCOMERS * heat
+            growth = 2.0 ** (weight * _RATES[column])
+        else:
+            counted = begun if column < D.watched_1000 else completed if column < D.heat else enjoyed
+            weight, growth = 1.0 * counted, _GROWTH[column] if begun else 1.0
+        units[column] *= growth
         if units[column] > _LARGEST_UNIT:
             for other in range(len(decayed)):
                 decayed[other, column] /= _LARGEST_UNIT
             units[column], sums[column] = units[column] / _LARGEST_UNIT, sums[column] / _LARGEST_UNIT
-        weight = heat if column == D.heat else 1.0 * (begun if column < D.watched_1000 else completed)
         decayed[row, column] += weight * units[column]
         sums[column] += weight * units[column]
     _promote(decayed, leaders, ranks, row)
@@ -242,6 +259,7 @@ def _features(
     everyone = overall[T.viewers] + 1
     usual_completed, usual_watched = overall[T.completed] / everyone, overall[T.watched] / everyone
     usual_liked = (overall[T.likes] - overall[T.dislikes]) / everyone
+    usual_enjoyed = overall[T.enjoyed] / everyone
     recent = long = beyond = 0.0
     for play in history:
         tally = totals[play.row]
@@ -271,6 +289,7 @@ def _features(
         viewers = out[F.viewers, i] = tally[T.viewers]
         out[F.mostly_watched_share, i] = (tally[T.completed] + prior * usual_completed) / (viewers + prior)
         out[F.mean_watched, i] = watched = (tally[T.watched] + prior * usual_watched) / (viewers + prior)
+        out[F.enjoyed_share, i] = (tally[T.enjoyed] + prior * usual_enjoyed) / (viewers + prior)
         net_likes = tally[T.likes] - tally[T.dislikes]
         out[F.liked_share, i] = (net_likes + _PRIOR_LIKERS * usual_liked) / (viewers + _PRIOR_LIKERS)
         if viewers:

@@ -5,10 +5,12 @@ from importlib.metadata import entry_points
 
 from .activity import ViewerActivity
 from .base import Source
+from .charts import Charts
 from .cohorts import Cohorts
 from .content import JointSimilarity, TagSimilarity, WordSimilarity
 from .covisitation import CoVisitation
 from .embedding_similarity import EmbeddingSimilarity
+from .factors import Factors
 from .item_embeddings import ItemEmbeddings
 from .languages import LanguageLikes
 from .metadata import MetadataMatch
@@ -17,6 +19,7 @@ from .popularity import Popularity
 from .predicted_taste import PredictedTaste
 from .session_knn import SessionKnn
 from .show_starts import ShowStarts
+from .tag_opinions import TagOpinions
 from .topics import ViewerTopics
 
 # A source may use those before it.
@@ -26,7 +29,9 @@ BUILT_IN: tuple[type[Source], ...] = (
     CoVisitation,
     SessionKnn,
     ItemEmbeddings,
+    Factors,
     TagSimilarity,
+    TagOpinions,
     WordSimilarity,
     EmbeddingSimilarity,
     MetadataMatch,
@@ -37,6 +42,7 @@ BUILT_IN: tuple[type[Source], ...] = (
     Cohorts,
     LanguageLikes,
     ShowStarts,
+    Charts,
 )
 
 

@@ -5,13 +5,13 @@ weights for position and age of Garg et al., "Sequence and Time Aware Neighborho
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..numerics.arrays import Arrays, best
 from ..numerics.kernels import drained, kernel, positions, prefetch
-from ..schema.interactions import MOSTLY_WATCHED, NO_VIEWER, SEQUENCE_FACTS, Interaction
+from ..schema.interactions import NO_VIEWER, SEQUENCE_FACTS, Interaction
 from .base import FeatureTable, ListRequest, Source
 
 FEATURES = {f"neighbours_{kind}": 300.0 for kind in ("next", "near", "alike", "liked")}
@@ -22,8 +22,10 @@ SESSIONS, SESSION = 1 << 15, 64  # the pool's size, and the most plays in one se
 _OVERLAP = 16  # a new session begins with this many of the viewer's earlier plays
 _OUT_OF_ORDER = 4  # a play continues a session if the viewer's previous play is among its last so many
 _LOGGED = 1 << 18  # plays, which the item embeddings learn from again
+GRADES = 40  # to one point of a rating, which so fits a byte
+_COMPLETED = 130  # the grade of a play that was half watched
 _SEARCHED, _POSTINGS = 12, 64  # a search reads the latest sessions of each of the viewer's latest videos
-_SESSION_SHARES, _SHARES = 8, 11
+_SESSION_SHARES, _SHARES = 8, 8
 _FRESH_FOR, _LATEST_FOR = 6000, 750  # plays, after which a session's `fresh` and `latest` votes are a quarter
 _PRIOR_POSTINGS, _PRIOR_LENGTH = 4, 8  # so that neither a rare video nor a short session is trusted too far
 _UNFINISHED, _BEHIND = 0.3, 0.5  # weights: of a shared video that was not completed; of one played earlier
@@ -34,6 +36,15 @@ _SUPPORT = np.zeros(len(F), np.float32)
 _SUPPORT[[F.next, F.near, F.alike, F.fresh, F.fresh_path]] = 1, 1, 0.5, 1, 1
 
 
+class PooledPlays(NamedTuple):
+    """Each array has an entry for each pair of a viewer and a video."""
+
+    viewers: np.ndarray  # numbered from 0
+    rows: np.ndarray
+    ratings: np.ndarray
+    ages: np.ndarray  # in plays, since its session was last extended
+
+
 class SessionKnn(Source):
     """A session here is a run of one viewer's first plays, however long they took."""
 
@@ -42,7 +53,7 @@ class SessionKnn(Source):
 
     def setup(self) -> None:
         self.sessions = np.zeros((SESSIONS, SESSION), np.int32)  # the row plus 1, or 0
-        self.completed = np.zeros((SESSIONS, SESSION), bool)
+        self.grades = np.zeros((SESSIONS, SESSION), np.uint8)
         self.sizes, self.owners = np.zeros(SESSIONS, np.int32), np.full(SESSIONS, NO_VIEWER)
         self.extended = np.zeros(SESSIONS, np.int64)  # the number of each session's latest play
         # A cell is a session times SESSION, plus a position. These are rings of cells.
@@ -54,44 +65,37 @@ class SessionKnn(Source):
 
     def count(self, row: int, interaction: Interaction, earlier: np.ndarray) -> None:
         viewer, sequence = interaction.viewer, interaction.sequence
-        if sequence is None:
-            return
-        session, completed = self._open.get(viewer, -1), interaction.watched >= MOSTLY_WATCHED
-        if len(earlier):
-            cell = _append(
-                self.sessions,
-                self.completed,
-                self.sizes,
-                self.postings,
-                self.posted,
-                session,
-                row,
-                completed,
-                earlier[-1],
-            )
-            if cell < 0:
+        session, grade = self._open.get(viewer, -1), round(GRADES * interaction.rating)
+        if sequence and len(earlier):
+            pool = self.sessions, self.grades, self.sizes, self.postings, self.posted
+            if (cell := _append(*pool, session, row, grade, earlier[-1])) < 0:
                 session, facts = self._begin(viewer), np.frombuffer(sequence.facts, SEQUENCE_FACTS)
-                pool = self.sessions, self.completed, self.sizes, self.postings, self.posted
-                cell = _start(*pool, session, row, completed, earlier, facts)
+                cell = _start(*pool, session, row, grade, earlier, facts)
             self.log[self.plays % _LOGGED], self.extended[session] = cell, self.plays
             self.plays += 1
-        elif completed and session >= 0 and self.sessions[session, self.sizes[session] - 1] == row + 1:
-            self.completed[session, self.sizes[session] - 1] = True
+        elif session >= 0:
+            _regrade(self.sessions, self.grades, session, row, grade)
 
     def forget_viewer(self, viewer: int) -> None:
         self._open.pop(viewer, None)
         theirs = ((self.owners == viewer) | (self.owners == NO_VIEWER)) & (self.sizes > 0)
         rows = np.setdiff1d(self.sessions[theirs], 0) - 1
         self.postings[rows] = np.where(theirs[self.postings[rows] // SESSION], -1, self.postings[rows])
-        self.sessions[theirs] = self.completed[theirs] = self.sizes[theirs] = 0
+        self.sessions[theirs] = self.grades[theirs] = self.sizes[theirs] = 0
         self.owners[theirs] = NO_VIEWER
 
-    def completed_lately(self, n: int) -> list[np.ndarray]:
-        """The rows that were mostly watched, in each of the newest `n` sessions."""
-        newest = (self._opened - np.arange(min(n, self._opened))) % SESSIONS
-        rows = self.sessions[newest].astype(np.int64) - 1
-        kept = self.completed[newest] & (rows >= 0) & (np.arange(SESSION) < self.sizes[newest, None])
-        return [held[wanted] for held, wanted in zip(rows, kept, strict=True)]
+    def pooled(self) -> PooledPlays:
+        """In an order that all replicas share. A session with no owner is a viewer of its own."""
+        newest = (self._opened - np.arange(min(SESSIONS, self._opened))) % SESSIONS
+        owners = self.owners[newest]
+        viewers = np.unique(np.where(owners == NO_VIEWER, ~newest, owners), return_inverse=True)[1]
+        order = viewers.argsort(kind="stable")
+        sessions, at = _distinct(self.sessions, newest[order], viewers[order], len(self.posted))
+        cells = newest[order][sessions], at
+        ages = self.plays - self.extended[cells[0]]
+        return PooledPlays(
+            viewers[order][sessions], self.sessions[cells] - 1, self.grades[cells] / GRADES, ages
+        )
 
     def candidates(self, request: ListRequest) -> np.ndarray:
         rows, votes = request.once(self._votes)
@@ -106,6 +110,11 @@ class SessionKnn(Source):
     def fill(self, request: ListRequest, table: FeatureTable, out: np.ndarray, context: np.ndarray) -> None:
         _gather(*request.once(self._votes), table.rows, self.store.places, out)
 
+    def warm_up(self, request: ListRequest) -> None:
+        super().warm_up(request)
+        self.pooled()
+        _regrade(self.sessions, self.grades, 0, 0, 0)
+
     def forget_rows(self, rows: np.ndarray) -> None:
         super().forget_rows(rows)
         self.sessions[np.isin(self.sessions, rows + 1)] = 0
@@ -115,7 +124,7 @@ class SessionKnn(Source):
         places[rows + 1] = 1 + np.arange(len(rows))
         return super().dump(rows) | {
             "sessions": places[self.sessions[:used]],
-            "completed": self.completed[:used].copy(),
+            "grades": self.grades[:used].copy(),
             "log": self.log[: self.plays].copy(),
             "plays": np.array(self.plays),
             "opened": np.array(self._opened),
@@ -125,7 +134,7 @@ class SessionKnn(Source):
         super().restore(arrays, rows)
         used = len(arrays["sessions"])
         self.sessions[:used] = np.append(0, rows + 1).astype(np.int32)[arrays["sessions"]]
-        self.completed[:used], self.log[: len(arrays["log"])] = arrays["completed"], arrays["log"]
+        self.grades[:used], self.log[: len(arrays["log"])] = arrays["grades"], arrays["log"]
         self.plays, self._opened = int(arrays["plays"]), int(arrays["opened"])
         by_age = np.roll(np.arange(SESSIONS), -self._opened - 1)
         self._open = dict(zip(self.owners[by_age].tolist(), by_age.tolist(), strict=True))
@@ -143,21 +152,21 @@ class SessionKnn(Source):
     def _votes(self, request: ListRequest) -> tuple[np.ndarray, np.ndarray]:
         found, overlaps = _search(self.postings, self.posted, request.history, self._sums)
         found = best(found, overlaps, _SESSION_SHARES * request.share)
-        pool = self.sessions, self.completed, self.sizes, self.extended, self.plays
+        pool = self.sessions, self.grades, self.sizes, self.extended, self.plays
         return _vote(pool, self.posted, found, request.history, self.store.places)
 
 
 @kernel
 def _append(
-    sessions: np.ndarray, completed: np.ndarray, sizes: np.ndarray, postings: np.ndarray, posted: np.ndarray,
-    session: int, row: int, is_completed: bool, previous: int,
+    sessions: np.ndarray, grades: np.ndarray, sizes: np.ndarray, postings: np.ndarray, posted: np.ndarray,
+    session: int, row: int, grade: int, previous: int,
 ) -> int:  # fmt: skip
     """The row's cell, or -1 if the play does not continue the session. sessions: [session, position]."""
     size = sizes[session]
     continues = size == 0 or previous + 1 in sessions[session, max(size - _OUT_OF_ORDER, 0) : size]
     if session < 0 or size == SESSION or not continues:
         return -1
-    sessions[session, size], completed[session, size], sizes[session] = row + 1, is_completed, size + 1
+    sessions[session, size], grades[session, size], sizes[session] = row + 1, grade, size + 1
     postings[row, posted[row] % _POSTINGS] = session * SESSION + size
     posted[row] += 1
     return session * SESSION + size
@@ -165,17 +174,39 @@ def _append(
 
 @kernel
 def _start(
-    sessions: np.ndarray, completed: np.ndarray, sizes: np.ndarray, postings: np.ndarray, posted: np.ndarray,
-    session: int, row: int, is_completed: bool, earlier: np.ndarray, facts: np.ndarray,
+    sessions: np.ndarray, grades: np.ndarray, sizes: np.ndarray, postings: np.ndarray, posted: np.ndarray,
+    session: int, row: int, grade: int, earlier: np.ndarray, facts: np.ndarray,
 ) -> int:  # fmt: skip
     """Fills an empty session, and returns the row's cell. earlier, facts: [play], oldest first."""
     previous = -1
     for at in range(max(len(earlier) - _OVERLAP, 0), len(earlier)):
         if earlier[at] >= 0:
-            done = facts[at].watched >= MOSTLY_WATCHED
-            _append(sessions, completed, sizes, postings, posted, session, earlier[at], done, previous)
+            graded = round(GRADES * facts[at].rating)
+            _append(sessions, grades, sizes, postings, posted, session, earlier[at], graded, previous)
             previous = earlier[at]
-    return _append(sessions, completed, sizes, postings, posted, session, row, is_completed, previous)
+    return _append(sessions, grades, sizes, postings, posted, session, row, grade, previous)
+
+
+@kernel
+def _regrade(sessions: np.ndarray, grades: np.ndarray, session: int, row: int, grade: int) -> None:
+    for at in range(SESSION):
+        if sessions[session, at] == row + 1:
+            grades[session, at] = grade
+
+
+@kernel
+def _distinct(
+    sessions: np.ndarray, chosen: np.ndarray, viewers: np.ndarray, rows: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each viewer's first cell for each video, as places in `chosen` and positions. chosen, viewers: [n]."""
+    last_viewer, n = np.full(rows + 1, -1), 0
+    places, cells = np.empty(len(chosen) * SESSION, np.int32), np.empty(len(chosen) * SESSION, np.int32)
+    for i, session in enumerate(chosen):
+        for at in range(SESSION):
+            held = sessions[session, at]
+            if held and last_viewer[held] != viewers[i]:
+                last_viewer[held], places[n], cells[n], n = viewers[i], i, at, n + 1
+    return places[:n], cells[:n]
 
 
 @kernel
@@ -204,7 +235,7 @@ def _vote(
 
     While it runs, `places` marks the viewer's own videos from -2 down, and the rows voted for from 0 up.
     """
-    sessions, completed, sizes, extended, plays = pool
+    sessions, grades, sizes, extended, plays = pool
     for session in found:
         prefetch(sessions, session)
     rarity = np.empty(len(history), np.float32)
@@ -239,9 +270,8 @@ def _vote(
             i = -2 - places[sessions[session, shared[j]] - 1]
             play = history[i]
             recent, long = recent + play.recent * rarity[i], long + play.long * rarity[i]
-            liked += (
-                play.liked * rarity[i] * np.float32(1.0 if completed[session, shared[j]] else _UNFINISHED)
-            )
+            completed = grades[session, shared[j]] >= _COMPLETED
+            liked += play.liked * rarity[i] * np.float32(1.0 if completed else _UNFINISHED)
             path += (play.recent + play.long) * _NEARLY[abs(passed[j] - meeting)]
         age = np.float32(plays - extended[session])
         fresh, fresh_path = (
@@ -264,7 +294,7 @@ def _vote(
             votes[to, F.next] += recent * _CLOSELY[apart] * np.float32(ahead)
             votes[to, F.near] += recent * _NEARLY[apart]
             votes[to, F.alike] += long
-            votes[to, F.liked] += liked * np.float32(completed[session, others[j]])
+            votes[to, F.liked] += liked * np.float32(grades[session, others[j]] >= _COMPLETED)
             votes[to, F.path] += path * _CLOSELY[apart]
             votes[to, F.fresh] += np.float32(fresh) * _NEARLY[apart]
             votes[to, F.fresh_path] += np.float32(fresh_path) * _NEARLY[apart] ** 2

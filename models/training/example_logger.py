@@ -8,11 +8,14 @@ import numpy as np
 
 from ..ranking.candidates import CandidateSet
 from ..ranking.engine import Engine
+from ..ranking.network import NEXT_PLAY
 from ..ranking.scorers import blend
+from ..schema.fields import id_key
 from ..schema.interactions import MOSTLY_WATCHED, SEQUENCE_FACTS, Interaction, UserSequence
+from ..schema.ratings import ENJOYED
 from ..sources.popularity import HOTTEST
 from ..viewers.viewer import MAX_PLAYS
-from .examples import Examples
+from .examples import Examples, LoggedCandidates
 from .shown import ShownList, ShownLists
 
 T = TypeVar("T")
@@ -30,8 +33,7 @@ _SEEN_CELLS, _SEEN_MARKS = 1 << 24, 1 << 19  # the table is cleared when 3% full
 class _LoggedSet:
     time: float
     rows: np.ndarray
-    inputs: tuple[np.ndarray, np.ndarray]
-    logits: np.ndarray  # by the ranker of that moment
+    candidates: LoggedCandidates
     trending: list[int]
     uses: int = 0
 
@@ -56,6 +58,8 @@ class ExampleLogger:
         if it.watched >= MOSTLY_WATCHED and (play := self._open.pop((it.viewer, it.video_id), None)):
             self.examples.complete(play[0])
             self.hits.append(play[1:])
+        if (enjoyed := it.rating >= ENJOYED) != (it.was_rating >= ENJOYED):
+            self.examples.label(it.viewer, id_key(it.video_id), enjoyed)
 
     def forget_viewer(self, viewer: int) -> None:
         self.examples.forget_viewer(viewer)
@@ -83,11 +87,12 @@ class ExampleLogger:
         if len(found := (logged.rows == row).nonzero()[0]) and len(logged.rows) > 1:
             at, video = int(found[0]), self._engine.videos[row]
             matures_at = it.time + min(MOSTLY_WATCHED * ((video and video.duration_s) or 0), _LONGEST_WAIT_S)
-            exposure = shown and self.shown.exposure(shown, logged.rows, logged.logits, at)
+            logits = logged.candidates.logits[NEXT_PLAY]
+            exposure = shown and self.shown.exposure(shown, logged.rows, logits, at)
             number = self.examples.add(
-                *logged.inputs, logged.logits, at, matures_at, logged.uses**-0.5, it.viewer, exposure
+                logged.candidates, at, matures_at, logged.uses**-0.5, it.viewer, exposure
             )
-            hit = bool(np.count_nonzero(logged.logits >= logged.logits[at]) <= _TOP)
+            hit = bool(np.count_nonzero(logits >= logits[at]) <= _TOP)
         _keep(self._open, (it.viewer, it.video_id), (number, hit, row in logged.trending), _OPEN_PLAYS)
 
     def _wanted(self, it: Interaction) -> bool:
@@ -125,10 +130,10 @@ class ExampleLogger:
             candidates = candidates.join(CandidateSet.of(shown.rows[eligible[shown.rows]]))
         table = engine.features(request, candidates.rows)
         inputs = engine.layout.inputs(table)
-        logits = engine.network.logits(*inputs) if engine.network else blend(table)
-        return _LoggedSet(
-            it.time, table.rows, inputs, logits, engine.popularity.leading(HOTTEST, _TOP, eligible).tolist()
-        )
+        logits = engine.network.logits(*inputs) if engine.network else np.tile(blend(table), (2, 1))
+        logged = LoggedCandidates(engine.store.keys[table.rows], *inputs, logits, sequence.length)
+        trending = engine.popularity.leading(HOTTEST, _TOP, eligible).tolist()
+        return _LoggedSet(it.time, table.rows, logged, trending)
 
     def _mark_seen(self, viewer: int, video_id: str) -> None:
         row = self._engine.rows.get(video_id)

@@ -1,7 +1,7 @@
-"""Counts the stream, and trains the ranker and the cohorts on it."""
+"""Counts the stream, and trains the ranker, the factors and the cohorts on it."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ..numerics.arrays import Arrays, prefixed, section
 from ..ranking.engine import Engine
 from ..ranking.features import InputNames
 from ..ranking.migrations import FORMAT, upgraded_training
-from ..ranking.network import RankerNetwork
+from ..ranking.network import NEXT_PLAY, TASTE, RankerNetwork
 from ..schema.interactions import Interaction
 from ..schema.served import Served
 from .cohort_learner import CohortLearner
@@ -20,12 +20,19 @@ from .example_logger import ExampleLogger
 log = logging.getLogger(__name__)
 
 FIRST_ROUND = 2000  # examples; with fewer, the fixed blend does better
-_GROWTH, _LONGEST_BETWEEN = 0.3, 6000  # a round is due after this share more examples, or this many
+_GROWTH, _LONGEST_BETWEEN = 0.3, 3000  # a round is due after this share more examples, or this many
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 1000
-_LISTS_A_ROUND, _PASSES = 60_000, 8  # which keep a round to a few seconds
+_LISTS_A_ROUND, _PASSES = 30_000, 8  # which keep a round to a second or two
+_AVERAGED_FROM = 10_000  # examples; before that, each round is much better than the last
 _OLDEST_WEIGHT = 0.3  # beside the newest example's
 _UNFINISHED_WEIGHT = 0.05  # in judging a ranker, whose aim is plays that are mostly watched
 _EXAMPLES_SAVED = 8000
+_TOLERANCE = 1.005  # a fresher ranker is served unless its loss is higher by more than chance explains
+# For taste, an example counts half at this length of history, so that a heavy viewer does not outvote many
+# light ones. One with several enjoyed videos counts more, but not in proportion.
+_HALF_AT_LENGTH, _SHARING_POWER = 20, 0.7
+# The factors are fitted anew after this share more plays, within these bounds.
+_FIT_GROWTH, _SOONEST_FIT, _LATEST_FIT = 0.05, 200, 500_000
 
 
 class Learner:
@@ -36,7 +43,9 @@ class Learner:
         self.logger, self._cohorts = ExampleLogger(engine), CohortLearner(engine)
         self._trainer = ChildProcess(f"{__package__}.torch_ranker:train")  # torch and FAISS cannot share one
         self._weights: Arrays = {}  # the latest, published or not; the next round starts from them
+        self._average: Arrays = {}  # over the rounds, which evens out each one's chance. This is published.
         self._due, self._rounds, self._published = FIRST_ROUND, 0, 0
+        self._fit_due = _SOONEST_FIT
 
     def learn(self, interactions: Iterable[Interaction]) -> list[tuple[str, bytes]]:
         """Returns the models that it has installed, for publishing. Blocks while one is trained."""
@@ -49,7 +58,7 @@ class Learner:
             elif interaction.clicked:  # which the engine does not count
                 self.logger.see(interaction)
             self.engine.count((interaction,), self._see)
-            for name, blob in (("cohorts", self._cohorts.fit_if_due()), ("ranker", self._train_if_due())):
+            for name, blob in self._models_due():
                 if blob:
                     self.engine.install(name, blob)
                     models[name] = blob
@@ -76,9 +85,11 @@ class Learner:
     def dump(self) -> Arrays:
         return {
             "state": np.array([FORMAT, self.logger.plays, self._due, self._rounds, self._published]),
+            "fit_due": np.array(self._fit_due),
             "inputs": self.engine.layout.names.joined(),
             "hits": np.array(self.logger.hits, bool),
             **prefixed("weights", self._weights),
+            **prefixed("average", self._average),
             **prefixed("examples", self.logger.examples.dump(_EXAMPLES_SAVED)),
             **prefixed("positions", self.logger.shown.bias.dump()),
             **prefixed("cohorts", self._cohorts.dump()),
@@ -88,12 +99,15 @@ class Learner:
         arrays, self.logger = upgraded_training(arrays), ExampleLogger(self.engine)
         names = InputNames.split(arrays["inputs"], arrays["examples.features"].shape[2])
         _, self.logger.plays, self._due, self._rounds, self._published = arrays["state"].tolist()
+        self._fit_due = int(arrays["fit_due"])
         self.logger.hits.extend(map(tuple, arrays["hits"].tolist()))
         self.logger.examples.restore(section("examples", arrays), names)
         self.logger.shown.bias.restore(section("positions", arrays))
         self._cohorts.restore(section("cohorts", arrays))
-        weights = section("weights", arrays)
-        self._weights = weights and RankerNetwork(weights, names).realigned(self.engine.layout.names).weights
+        self._weights, self._average = (
+            weights and RankerNetwork(weights, names).realigned(self.engine.layout.names).weights
+            for weights in (section("weights", arrays), section("average", arrays))
+        )
 
     def close(self) -> None:
         self._trainer.close()
@@ -101,6 +115,18 @@ class Learner:
     def _see(self, interaction: Interaction) -> None:
         self.logger.see(interaction)
         self._cohorts.see(interaction)
+
+    def _models_due(self) -> Iterator[tuple[str, bytes | None]]:
+        pool = self.engine.sources["neighbours"]
+        if pool.plays >= self._fit_due:
+            self._fit_due = pool.plays + min(max(int(pool.plays * _FIT_GROWTH), _SOONEST_FIT), _LATEST_FIT)
+            from .factor_fitting import fit_factors  # scikit-learn takes a second to load
+
+            plays = pool.pooled()
+            factors = fit_factors(plays, self.engine.store.keys)
+            yield "factors", factors and factors.encode()
+        yield "cohorts", self._cohorts.fit_if_due()
+        yield "ranker", self._train_if_due()
 
     def _train_if_due(self) -> bytes | None:
         """The new ranker, if it does no worse than the served one on plays that neither has trained on."""
@@ -122,8 +148,13 @@ class Learner:
             return log.error("The ranker was not trained, and the next round will try again: %s.", error)
         if not all(np.isfinite(array).all() for array in weights.values()):
             return log.error("Training gave weights that are not finite. They are dropped.")
-        self._weights, network = weights, RankerNetwork(weights, self.engine.layout.names)
-        if loss(logits_of(network, held_out), held_out) > loss(held_out["served"], held_out):
+        earlier = self._average if examples.added >= _AVERAGED_FROM else {}
+        self._weights = weights
+        self._average = weights | {
+            name: (array + weights[name]) / 2 for name, array in earlier.items() if "range" not in name
+        }
+        network = RankerNetwork(self._average, self.engine.layout.names)
+        if loss(logits_of(network, held_out), held_out) > _TOLERANCE * loss(held_out["served"], held_out):
             return None
         self._published += 1
         return network.encode()
@@ -131,12 +162,22 @@ class Learner:
 
 def training_job(examples: Arrays, now: float, seed: int) -> Arrays:
     n = len(examples["weight"])
+    chances = examples["weight"] * np.geomspace(_OLDEST_WEIGHT, 1, n, dtype=np.float32)
     return examples | {
         "matured": (examples["matures_at"] <= now).astype(np.float32),
-        "chances": examples["weight"] * np.geomspace(_OLDEST_WEIGHT, 1, n, dtype=np.float32),
+        "gains": gains(examples, chances),
+        "chances": chances,
         "lists": np.array(min(_PASSES * n, _LISTS_A_ROUND)),
         "seed": np.array(seed),
     }
+
+
+def gains(examples: Arrays, weights: np.ndarray) -> np.ndarray:
+    """[example, place]: the targets of taste. An example's add up to 1 on average, by these weights."""
+    found = examples["enjoyed"] * np.exp(examples["corrections"])  # a sampled video stands for several
+    found /= (1 + found.sum(1, keepdims=True)) ** _SHARING_POWER
+    found /= _HALF_AT_LENGTH + examples["length"][:, None]
+    return found / np.float32(np.average(found.sum(1), weights=weights) or 1)
 
 
 def logits_of(network: RankerNetwork, examples: Arrays) -> np.ndarray:
@@ -145,10 +186,16 @@ def logits_of(network: RankerNetwork, examples: Arrays) -> np.ndarray:
 
 
 def loss(logits: np.ndarray, examples: Arrays) -> float:
-    """Log loss, chiefly of the mostly watched plays. Only order matters, so the best scale counts."""
-    weights = examples["weight"] * np.where(examples["completed"], 1, _UNFINISHED_WEIGHT)
-    margins = (logits - logits[:, :1]).astype(np.float64)
-    return min(
-        float(weights @ np.logaddexp.reduce(scale * margins + examples["corrections"], 1))
-        for scale in (0.5, 0.7, 1, 1.4, 2)
+    """The sum of both questions' log losses. Only order matters, so each one's best scale counts."""
+    weights, corrections = examples["weight"], examples["corrections"]
+    played = np.zeros_like(corrections)
+    played[:, 0] = np.where(examples["completed"], 1, _UNFINISHED_WEIGHT)
+
+    def at_scale(scaled: np.ndarray, targets: np.ndarray) -> float:
+        surprise = np.logaddexp.reduce(scaled + corrections, 1, keepdims=True) - scaled
+        return float(weights @ (targets * surprise).sum(1) / (weights @ targets.sum(1) or 1))
+
+    return sum(
+        min(at_scale(scale * logits[:, question], targets) for scale in (0.5, 0.7, 1, 1.4, 2))
+        for question, targets in ((NEXT_PLAY, played), (TASTE, gains(examples, weights)))
     )

@@ -14,6 +14,7 @@ _FIRST, _SECOND, _STATE = 47, 16, 32  # units; with the bias, the first layer fi
 _BATCH, _RATE = 128, 3e-3
 _DECAY, _CONTEXT_DROPOUT = 0.5, 0.3  # strong, since a round sees each example several times
 _WARM_UP_STEPS, _COOLING = 10, 1.5  # the rate rises, holds for a third of the round, and falls to zero
+_TASTE_WEIGHT = 0.5  # in the loss; more costs the next play, and gains taste nothing
 _LEAST_SPREAD = 0.1  # so that a feature that hardly varies is not blown up
 _SCALE_SAMPLE = 4096  # examples
 _FIRST_GAIN = 0.3  # the gate and the heads start small, which makes the first steps steady
@@ -26,7 +27,7 @@ class TorchRanker(nn.Module):
         super().__init__()
         self.context, self.gate = nn.Linear(context, _STATE), nn.Linear(_STATE, features + _FIRST)
         self.first, self.second = nn.Linear(features, _FIRST), nn.Linear(_FIRST, _SECOND)
-        self.heads = nn.Linear(_SECOND, 2)
+        self.heads = nn.Linear(_SECOND, 3)
         for layer in (self.gate, self.heads):
             layer.weight.data *= _FIRST_GAIN
             nn.init.zeros_(layer.bias)
@@ -53,9 +54,9 @@ def train(job: Arrays) -> Arrays:
     torch.set_num_threads(1)  # more gain little at this size, and would make the result depend on the machine
     torch.set_flush_denormal(True)
     torch.manual_seed(int(job["seed"]))
-    features, context, corrections, completed, matured, chances = (
+    features, context, corrections, completed, matured, gains, chances = (
         torch.from_numpy(job[name])
-        for name in ("features", "context", "corrections", "completed", "matured", "chances")
+        for name in ("features", "context", "corrections", "completed", "matured", "gains", "chances")
     )
     sample = features[:: len(features) // _SCALE_SAMPLE + 1].flatten(0, 1).float()
     scales = {"first": Standardiser(sample), "context": Standardiser(context)}
@@ -69,10 +70,12 @@ def train(job: Arrays) -> Arrays:
         optimiser.param_groups[0]["lr"] = _RATE * min(
             (step + 1) / _WARM_UP_STEPS, _COOLING * (1 - step / steps), 1
         )
-        begun, watched = ranker(scales["first"](features[batch]), context[batch]).unbind(-1)
+        begun, watched, enjoyed = ranker(scales["first"](features[batch]), context[batch]).unbind(-1)
         # The video that was played comes first in each list; the corrections undo the negatives' sampling.
         loss = -(begun + corrections[batch]).log_softmax(1)[:, 0].mean()
         loss += functional.binary_cross_entropy_with_logits(watched[:, 0], completed[batch], matured[batch])
+        taste = enjoyed + functional.logsigmoid(watched.detach()) + corrections[batch]
+        loss -= _TASTE_WEIGHT * (taste.log_softmax(1) * gains[batch]).sum(1).mean()
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()

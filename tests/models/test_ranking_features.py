@@ -1,7 +1,7 @@
 """Every feature, on platforms small enough to work its value out by hand."""
 
 from functools import cache
-from math import cos, log, log1p, pi, sin, sqrt
+from math import cos, exp, log, log1p, pi, sin, sqrt
 
 import numpy as np
 import pytest
@@ -11,6 +11,7 @@ from nextreel.models.schema.interactions import Interaction, UserSequence, pack_
 from nextreel.models.schema.videos import Video
 from nextreel.models.sources import item_embeddings
 from nextreel.models.sources.content_model import FACTORS, ContentModel
+from nextreel.models.sources.factor_model import FactorModel
 from tests.support.viewing import DAY, engine_with, features, packed, viewing
 
 NOW = 19_700 * DAY + 8 * 3600  # a Saturday, at 08:00
@@ -66,6 +67,9 @@ def popularity():
         worth = [amount * 2 ** (at / half_life) for at, amount in enumerate(amounts)]
         return sum(worth[:2]) / sum(worth)
 
+    # A little of the heat, and 1 for an enjoyed play. These counts age by what is added to them.
+    added = np.array([1.02, 0.003, 0.02, 0.003, 1.02])
+    newcomers = added * 2 ** (added.cumsum() / 1500)
     usual = 2.7 / 6  # the platform's means count one more play than there are
     watched_c, watched_b = (1.2 + 4 * usual) / 6, (0.8 + 4 * usual) / 5
     recent, long = mean("recent", log(3), log(2)), mean("long", log(3), log(2))
@@ -73,6 +77,8 @@ def popularity():
         **{f"begun_{plays}": share([1] * 5, plays) for plays in (100, 1000, 10_000, 100_000)},
         **{f"watched_{plays}": share([1, 0, 1, 0, 1], plays) for plays in (1000, 10_000, 100_000)},
         "heat": share([1, 0.15, 1, 0.15, 1], 8000),
+        **{f"enjoyed_{plays}": share([1, 0, 0, 0, 1], plays) for plays in (3000, 20_000)},
+        **{"newcomers": sum(newcomers[:2]) / sum(newcomers), "enjoyed_share": (1 + 4 * 2 / 6) / 6},
         **{"viewers": 2, "mostly_watched_share": (1 + 4 * 3 / 6) / 6, "mean_watched": watched_c},
         **{"liked_share": (1 + 10 / 6) / 12, "hours_since_first": 1, "minutes_since_last": 30},
         **{"plays_since_last": 3, "part_of_day_lift": 6 / (2 * 3 / 6 + 4) - 1},
@@ -125,6 +131,39 @@ def learned_embeddings():
     a, b, c = engine.sources["tastes"].vectors[item_embeddings._TAG_ROWS :][:3]
     a[0, [0, 32]], b[0, [0, 32]], c[1, [0, 32]] = (2, 3), (5, 7), (0.1, 0.01)  # inputs, and an output
     return engine, {"taste_recent": 0.1 * (5 + 0.75 * 2), "taste_long": 0.01 * (7 + 0.95 * 3) / 2**0.25}
+
+
+def factors():
+    engine, model = engine_with("abc"), FactorModel.blank(np.zeros(3))
+    viewers, fans, ratings = np.zeros_like(model.viewers), np.zeros_like(model.fans), model.ratings
+    viewers[:, :2], fans[:, :2] = [[127, 0], [0, 127], [127, 127]], [[127, 0], [0, 127], [127, -127]]
+    ratings[:, 0] = 127, -127, 127  # which stand for 2, -2 and 2
+    lengths, means, appeal = np.array([[2, 3, 0.5], [4, 4, 4], [0, 0, 1]])
+    model = FactorModel(engine.store.keys[:3], viewers, fans, lengths, ratings, means, appeal, np.array(0.5))
+    engine.install("factors", model.encode())
+    habit = (1 - 0.5) / (2 + 5)
+    of_a, of_b = 0.5 * (1 - habit), 0.5 * (-0.5 - habit)  # the residuals
+    expected = {
+        **{"played": 2 / (1 + sqrt(2)), "recent": 0.16 + 0.2, "last": 1, "lift": 0.5 * (2 + 3) / (2 + 3)},
+        **{"liked": (1 - 0.3) / (1 + sqrt(1 + 0.3**2)), "liked_recent": 0.16 - 0.2},
+        **{"residual": (of_a - of_b) / sqrt(2 + 20), "rating": 2 * (2 * of_a - 2 * of_b) / (4 + 4 + 10)},
+        "appeal": exp(1),
+    }
+    return engine, {f"factors_{name}": value for name, value in expected.items()}
+
+
+def tag_opinions():
+    """Here the viewer has skipped "a", and "c" is 45° from both of their videos."""
+    engine = engine_with([Video("a", tags=("x",)), Video("b", tags=("y",)), Video("c", tags=("x", "y"))])
+    viewer = UserSequence(["a", "b"], pack_facts(NOW - 7200, 0, 1.5) + pack_facts(NOW - 60, 0.5, 3.25), 2)
+    near = sqrt(0.5)
+    expected = {"tags_against": 0.96 * near, "tags_for": 0.5 * near, "tags_played": 2 / 3 * near}
+    return engine, expected, viewer
+
+
+def tag_residual():
+    engine = engine_with([Video("a", tags=("x",)), Video("b", tags=("y",)), Video("c", tags=("x",))])
+    return engine, {"tags_residual": (5 - 4.25) / sqrt(2 + 20)}
 
 
 def content():
@@ -206,12 +245,15 @@ def worked_out():
         covisitation,
         session_knn,
         learned_embeddings,
+        factors,
+        tag_opinions,
+        tag_residual,
         content,
         metadata,
         predicted_taste,
     ):
-        engine, expected = case()
-        actual = features(engine, VIEWER, ["c"], NOW)
+        engine, expected, *viewer = case()
+        actual = features(engine, *viewer or [VIEWER], ["c"], NOW)
         found |= {name: (np.ravel(actual[name])[0], value) for name, value in expected.items()}
     return found
 

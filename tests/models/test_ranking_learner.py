@@ -54,15 +54,17 @@ def training_processes():
 @pytest.fixture(scope="module")
 def trained():
     learner = new_learner()
-    (blob,) = rankers(learner.learn(WATCHES))
+    models = dict(learner.learn(WATCHES))
     learner.close()
-    return learner, blob
+    return learner, models.pop("ranker"), models
 
 
 def test_the_ranker_learns_that_people_watch_in_order(trained):
-    learner, _ = trained
+    learner, *_ = trained
     for at in range(5, LESSONS, 40):
-        assert listed(learner.engine, sequence_of(*IDS[at : at + 3], until=LATER), 1, LATER) == [IDS[at + 3]]
+        sequence = sequence_of(*IDS[at : at + 3], until=LATER)
+        for up_next in (True, False):
+            assert listed(learner.engine, sequence, 1, LATER, up_next=up_next) == [IDS[at + 3]]
     stats = learner.stats()
     assert stats["rankers_published"] >= 1
     assert stats["hit_rate"] > 0.8 > 0.2 > stats["trending_hit_rate"]
@@ -90,9 +92,11 @@ def test_a_play_is_logged_when_it_begins_and_labelled_when_it_is_mostly_watched(
 
 
 def test_a_replica_serves_the_published_ranker_and_can_go_back_to_the_blend(trained):
-    learner, blob = trained
+    learner, blob, others = trained
     replica, sequence, rows = engine_with(VIDEOS), sequence_of(*IDS[:3]), IDS[:20]
     replica.count(WATCHES)
+    for model in others.items():
+        replica.install(*model)
     blended = logits(replica, sequence, rows)
     replica.install("ranker", blob)
     np.testing.assert_allclose(logits(replica, sequence, rows), logits(learner.engine, sequence, rows))

@@ -12,6 +12,8 @@ from nextreel.models.ranking.engine import Engine
 from nextreel.models.ranking.options import RankingOptions
 from nextreel.models.ranking.pipeline import make_list
 from nextreel.models.ranking.reasons import explain
+from nextreel.models.schema.interactions import UserSequence, pack_facts
+from nextreel.models.schema.ratings import NEUTRAL, rate
 from nextreel.models.schema.videos import Analysis, Video
 from tests.support.viewing import (
     DAY,
@@ -45,7 +47,8 @@ def topics(video_ids):
 def test_one_viewer_of_a_new_installation_gets_more_of_what_they_chose(each, watched):
     engine = engine_with(by_topic(each))
     engine.count(viewing(1, ["jazz 0"], watched=watched))
-    assert topics(listed(engine, sequence_of(("jazz 0", watched)), 4)) == ["jazz"] * 4
+    still_playing = UserSequence(["jazz 0"], pack_facts(NOW, watched, max(rate(watched), NEUTRAL)), 1)
+    assert topics(listed(engine, still_playing, 4)) == ["jazz"] * 4
 
 
 def test_what_was_finished_outweighs_what_was_skipped_later():

@@ -21,8 +21,8 @@ scales = {"first": Standardiser(features.flatten(0, 1)), "context": Standardiser
 with torch.no_grad():
     for parameter in ranker.parameters():
         parameter.normal_(0, 0.3)
-    begun, completed = ranker(scales["first"](features), scales["context"](context)).unbind(-1)
-    logits = begun + torch.nn.functional.logsigmoid(completed)
+    begun, completed, enjoyed = ranker(scales["first"](features), scales["context"](context)).unbind(-1)
+    logits = torch.stack([begun, enjoyed], 1) + torch.nn.functional.logsigmoid(completed)[:, None]
     np.savez(sys.argv[1], features=features, contexts=context, logits=logits, **exported(ranker, scales))
 """
 
@@ -39,9 +39,9 @@ def from_torch(tmp_path_factory):
 def test_the_served_network_gives_torchs_logits(from_torch):
     features, contexts, expected, network = from_torch
     served = np.array([*map(network.logits, features, contexts)])
-    assert expected.std(1).min() > 0.1
-    # It leaves out the first head's bias, which is the same for every candidate.
-    np.testing.assert_allclose(served + network.weights["heads"][0, -1], expected, atol=1e-3)
+    assert expected.std(2).min() > 0.1
+    # It leaves out those heads' biases, which are the same for every candidate.
+    np.testing.assert_allclose(served + network.weights["heads"][[0, 2], -1:], expected, atol=1e-3)
 
 
 def test_a_ranker_finds_its_features_by_name(from_torch):
