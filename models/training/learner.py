@@ -31,7 +31,7 @@ _TOLERANCE = 1.005  # a fresher ranker is served unless its loss is higher by mo
 # For taste, an example counts half at this length of history, so that a heavy viewer does not outvote many
 # light ones. One with several enjoyed videos counts more, but not in proportion.
 _HALF_AT_LENGTH, _SHARING_POWER = 20, 0.7
-# The factors are fitted anew after this share more plays, within these bounds.
+# The factors and the content model are fitted anew after this share more plays, within these bounds.
 _FIT_GROWTH, _SOONEST_FIT, _LATEST_FIT = 0.05, 200, 500_000
 
 
@@ -120,11 +120,14 @@ class Learner:
         pool = self.engine.sources["neighbours"]
         if pool.plays >= self._fit_due:
             self._fit_due = pool.plays + min(max(int(pool.plays * _FIT_GROWTH), _SOONEST_FIT), _LATEST_FIT)
+            from .content_fitting import fit_content
             from .factor_fitting import fit_factors  # scikit-learn takes a second to load
 
             plays = pool.pooled()
             factors = fit_factors(plays, self.engine.store.keys)
             yield "factors", factors and factors.encode()
+            content = fit_content(self.engine.sources["predicted"], plays)
+            yield "predicted", content and content.encode()
         yield "cohorts", self._cohorts.fit_if_due()
         yield "ranker", self._train_if_due()
 
