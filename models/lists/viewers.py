@@ -44,26 +44,22 @@ class ViewerProfile(Struct):
     not_interested: list[Declined]
 
 
-class Older(Struct):
+class Older(Struct, omit_defaults=True):
     """What stays of a play before the latest ones. Its id is known while the video is in the catalogue."""
 
     video_id: str | None
     finished: bool
     disliked: bool
-    liked: bool
-    watched: float
+    liked: bool = False
+    watched: float | None = None  # left out for exactly the whole video
 
 
 class ViewerExport(ViewerProfile):
     merged_ids: list[str]
     older: list[Older]
     impressions: dict[str, list[float]]
-    plays: list[
-        dict[str, Any]
-    ]  # `history` with every stored field, then older resume points and places in shows
-    choices: dict[
-        str, list[tuple[str, float]]
-    ]  # the video and time of each click, `save`, `unsave` and `unrate`
+    plays: list[dict[str, Any]]  # `history` with every stored field, then the bookmarks
+    choices: dict[str, list[tuple[str, float]]]  # by the event's type: each one's video and time
 
 
 def weighted_tags(index: CatalogIndex, viewer: Viewer, mask: np.ndarray | None = None) -> dict[str, float]:
@@ -119,7 +115,8 @@ def viewer_export(index: CatalogIndex, viewer: Viewer, mask: np.ndarray | None =
     rows = index.store.rows_of_short_keys(viewer.older.keys()).tolist()
     for row, (_, state) in zip(rows, viewer.older.entries(), strict=True):
         video_id, opinion = video.video_id if row >= 0 and (video := videos[row]) else None, opinion_of(state)
-        older.append(Older(video_id, bool(state & WAS_FINISHED), opinion < 0, opinion > 0, share_of(state)))
+        watched = None if share_of(state) == 1 else share_of(state)
+        older.append(Older(video_id, bool(state & WAS_FINISHED), opinion < 0, opinion > 0, watched))
     said = {
         "click": [(video_id, time) for time, video_id in choices.clicks],
         "save": choices.saves.items(),

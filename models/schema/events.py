@@ -173,11 +173,11 @@ def with_sign_ins(events: list[Event], sent: SentSignIns | None = None) -> list[
                 if recent and account == event.user_id and video_id == event.video_id:
                     event.linked_id, plain = None, plain + 1
                     continue
-            if event.kind > SETTINGS:
+            if event.kind >= ERASE:
                 sent.pop(event.user_id, None)
             elif device:
                 sent[device] = event.user_id, event.video_id, event.time
-        if device and event.kind <= SETTINGS:
+        if device and event.kind < ERASE:
             sign_ins.append(
                 Event(device, "", MERGE, event.time, linked_id=event.user_id, received=event.received)
             )
@@ -205,7 +205,7 @@ def _checked(record: Playback, received: float) -> Event:
 
     name, watched = record.type, record.watched
     kind = EVENT_TYPES.get(name, SUMMARY)  # pyright: ignore[reportArgumentType, reportCallIssue]
-    if kind > SETTINGS:
+    if kind >= ERASE:
         return _sign_in_or_out(record, time, arrival)
     if kind == SETTINGS:
         return Event(str(user_id), "", kind, time, linked_id=linked_id, received=arrival)
