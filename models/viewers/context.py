@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ..catalog import NO_FACTS, Catalog, Erasure
 from ..schema.events import Event
 from ..schema.interactions import Interaction
-from ..schema.ratings import SCALES, Scale
+from ..schema.ratings import QUICK_SKIP, SCALES, Scale, rate
 from ..schema.videos import LIVE
 from .plays import Play
 from .viewer import Viewer
@@ -58,8 +58,18 @@ class ReducerContext:
 
     def restamp(self, play: Play) -> None:
         facts = self.facts.get(play.video_id, NO_FACTS)
-        play.stamp, play.video_id = facts.stamp ^ self.salt, facts.video_id or play.video_id
-        if facts.asset_type == LIVE and not play.live:
+        duration_s, _, stamp, video_id, asset_type, _, _, _ = facts
+        play.stamp, play.video_id = stamp ^ self.salt, video_id or play.video_id
+        if (
+            duration_s == play.duration_s
+            and not (asset_type or play.live)
+            and (duration_s or play.watched >= QUICK_SKIP)
+        ):
+            play.rating = rate(
+                play.watched, play.opinion, self.scale, duration_s
+            )  # most plays of each lookup
+            return
+        if asset_type == LIVE and not play.live:
             play.go_live(facts.duration_s)
         elif facts.duration_s and facts.duration_s != play.duration_s:
             play.opened().duration_s = facts.duration_s

@@ -3,15 +3,20 @@
 MessagePack spends one byte on a small integer, so each number is stored as its distance from the usual one.
 """
 
+from typing import TYPE_CHECKING
+
 import msgspec
 from msgspec import Struct
 
-from .coverage import Reports
+from .coverage import Reports, Stretch
 from .viewing import Summaries
 
 UNRATED = -1  # a stamp that no facts have
 
-_Stored = tuple[int, ...]  # a stretch. Format 1 gave them no time.
+if TYPE_CHECKING:
+    _Stored = Stretch
+else:  # format 1 gave a stretch no time, and must still be decoded
+    _Stored = tuple[int, ...]
 
 _KINDS = 16
 _UNNAMED, _CREDITED, _SUMMED_UP, _UNPLAYED, _RECALLED, _ONE_SUMMARY = 1, 2, 4, 8, 16, 32
@@ -134,7 +139,7 @@ def upgrade(play: PlayFields) -> None:
     if play.summary and not play.summaries:
         play.summaries = ((before, play.summary),)
     if play.settled and not play.settled_at:
-        play.settled = tuple((start, end, before) for start, end in play.settled)
+        play.settled = tuple((start, end, before) for start, end, *_ in play.settled)
         play.settled_at, play.settled_ms = before, sum(end - start for start, end, _ in play.settled)
 
 
