@@ -21,7 +21,8 @@ _MAX_UNINDEXED = 256  # changed videos that each lookup scans, before the postin
 # what is left for any one term.
 _TERMS_FOLLOWED, _POSTINGS_A_CANDIDATE = 8, 50
 
-_NO_TAGS = np.zeros(0, np.int32), np.zeros(0, np.float32)
+_NONE = np.zeros(0, np.float32)
+_NO_TAGS = np.zeros(0, np.int32), _NONE
 
 TermProfile = tuple[np.ndarray, np.ndarray, np.ndarray]  # terms, weights [term, cosine], and a hash table
 
@@ -93,9 +94,14 @@ class TfIdfIndex:
         terms = np.fromiter(map(tag_term, tags), np.int32, len(tags))
         return _profile(self.vectors(), history, terms, np.fromiter(tags.values(), np.float32, len(tags)))
 
-    def match(self, profile: TermProfile, rows: np.ndarray, out: np.ndarray) -> None:
-        """Each row's mean cosine with the profile's videos. out: [cosine, row]."""
-        _match(self._vectors(), self._chance, *profile, rows, out)
+    def match(
+        self, profile: TermProfile, rows: np.ndarray, out: np.ndarray, support: np.ndarray = _NONE
+    ) -> None:
+        """Each row's mean cosine with the profile's videos. out: [cosine, row].
+
+        Where a row's `support`, if given, is 0, its strongest word is taken as pure chance.
+        """
+        _match(self._vectors(), self._chance, support, *profile, rows, out)
 
     def search(self, profile: TermProfile, n: int, eligible: np.ndarray, sums: np.ndarray) -> np.ndarray:
         """About the `n` best matches of the recent and the liked plays."""
@@ -246,8 +252,8 @@ def _profile(vectors: tuple, history: np.ndarray, given: np.ndarray, amounts: np
 
 @kernel
 def _match(
-    vectors: tuple, chance: float, held: np.ndarray, weights: np.ndarray, table: np.ndarray,
-    rows: np.ndarray, out: np.ndarray,
+    vectors: tuple, chance: float, support: np.ndarray, held: np.ndarray, weights: np.ndarray,
+    table: np.ndarray, rows: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
     """out: [cosine, row], zero at first."""
     terms, sizes, scales, _, _, minor = vectors
@@ -266,14 +272,14 @@ def _match(
             hits[n, 0], hits[n, 1] = found - 1, at
             n += found > 0
         last = recent = long = liked = strongest = np.float32(0)
-        doubted = -1
+        doubted, doubt = -1, 1.0 if len(support) and not support[i] else chance
         for hit in range(n if chance else 0):
             if not held[hits[hit, 0]] & 1 and weights[hits[hit, 0], C.long] > strongest:
                 doubted, strongest = hit, weights[hits[hit, 0], C.long]
         for hit in range(n):
             found = hits[hit, 0]
             scale = np.float32(scales[row] * (1.0 if hits[hit, 1] < sizes[row, 1] else minor))
-            scale *= np.float32(1 - chance * (hit == doubted))
+            scale *= np.float32(1 - doubt * (hit == doubted))
             last, recent = last + scale * weights[found, C.last], recent + scale * weights[found, C.recent]
             long, liked = long + scale * weights[found, C.long], liked + scale * weights[found, C.liked]
         out[C.last, i], out[C.recent, i], out[C.long, i], out[C.liked, i] = last, recent, long, liked

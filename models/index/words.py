@@ -30,7 +30,7 @@ def words(text: str | None) -> list[int]:
         return []
     found = map(str.encode, split_words(text[:_CHARACTERS_READ]))
     # "Cats 1" has nothing to do with "Space 1", nor "Airplane! (1980)" with "The Shining (1980)".
-    found = [word for word in found if not word.isdigit() or not (len(word) < 3 or _is_year(word))]
+    found = [word for word in found if len(word) > 1 and not _is_chance_number(word)]
     # In every language the longer words are the rarer, and say more.
     kept = sorted(dict.fromkeys(found), key=len, reverse=True)[:_WORDS_KEPT]
     return [crc32(word) % BUCKETS & ~1 for word in kept]
@@ -44,8 +44,8 @@ def people(video: Video) -> list[int]:
     return [*dict.fromkeys(name_term(f"person {name.casefold()}") for name in islice(names, MAX_PEOPLE))]
 
 
-def _is_year(digits: bytes) -> bool:
-    return len(digits) == 4 and digits[:2] in (b"19", b"20")
+def _is_chance_number(word: bytes) -> bool:
+    return word.isdigit() and (len(word) < 3 or (len(word) == 4 and word[:2] in (b"19", b"20")))
 
 
 def _pieces(unspaced: str, word: str) -> list[str]:

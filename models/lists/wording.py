@@ -17,6 +17,7 @@ _OTHER = "More to explore"
 # With the other video's title, and without it where that video may not be named.
 _LINKED = {
     "watched": ("Because you watched {}", "Like something you watched"),
+    "alike": ("Similar to {}", "Similar"),
     "looks": ("Looks like {}", "Similar in look"),
     "together": ("Often watched with {}", "Often watched together"),
     "trailer": ("Because you watched {}", "Because you watched its trailer"),

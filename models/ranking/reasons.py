@@ -1,6 +1,6 @@
 """Why a video is on a list: the strongest evidence of the sources that proposed it, or else of any source."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import or_
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from ..numerics.kernels import kernel
 from ..schema.fields import tag_spelling
+from ..schema.ratings import liked
 from ..sources.base import ListRequest
 from .candidates import CandidateSet, Reason
 from .engine import Engine
@@ -16,6 +17,10 @@ _ANCHORS = 12  # the viewer's latest liked videos; an older one would puzzle the
 _TAGS_NAMED = 3
 _PROPOSER = 1e6  # added to the strength of a proposer's evidence, so that it outweighs all other
 _OTHER = Reason("other")
+_OF_A_VIEWER, _OF_A_VIDEO = (
+    {"together": "watched"},
+    {"watched": "alike"},
+)  # nobody need have watched an anchor
 
 
 def explain(
@@ -24,7 +29,8 @@ def explain(
     store, rows, anchors = engine.store, candidates.rows, request.seen
     if request.anchor is None:
         allowed = store.live if nameable is None else nameable
-        anchors = anchors[(request.history["liked"] > 0) & allowed[anchors]][:_ANCHORS]
+        history = request.history
+        anchors = anchors[liked(history["watched"], history["rating"]) & allowed[anchors]][:_ANCHORS]
     proposers, found, terms = reduce(or_, candidates.sources.tolist(), 0), [], []
     for source, bit in zip(engine.sources.values(), engine.bits.values(), strict=True):
         if source.everyday or bit & proposers:
@@ -33,15 +39,22 @@ def explain(
                     found.append(evidence)
                     terms += bit, evidence.least, evidence.weight, evidence.values.ndim - 1
     values = np.concatenate([evidence.values for evidence in found], None, dtype=np.float32)
-    reasons = []
-    for row, at, anchor in _strongest(values, np.array(terms), candidates.sources, anchors, rows).tolist():
+    # A similar video is there for its likeness, whoever proposed it.
+    reasons, proposed = (
+        [],
+        candidates.sources if request.anchor is None else np.zeros_like(candidates.sources),
+    )
+    for row, at, anchor in _strongest(values, np.array(terms), proposed, anchors, rows).tolist():
         kind, _, _, _, text, language = found[at]
-        tags = _shared(store.tags[row], store.tags[anchor]) if kind == "tags" and at >= 0 else ()
+        tags = ()
+        if kind == "tags" and at >= 0:
+            others = store.tags[anchor] if anchor >= 0 else request.sequence.interests
+            tags = _shared(store.tags[row], others, request.sequence.tags)
         if at < 0 or (kind == "tags" and not tags):  # hashed tags may collide
             reasons.append(_OTHER)
         else:
             video = store.videos[anchor] if anchor >= 0 else None
-            kind = "watched" if kind == "together" and request.anchor is None else kind
+            kind = (_OF_A_VIEWER if request.anchor is None else _OF_A_VIDEO).get(kind, kind)
             reasons.append(Reason(kind, video and video.video_id, tags, language, text))
     return reasons
 
@@ -66,9 +79,10 @@ def _strongest(
     return chosen
 
 
-def _shared(tags: Sequence[str], others: Sequence[str]) -> tuple[str, ...]:
+def _shared(tags: Sequence[str], others: Sequence[str], profile: Mapping[str, float]) -> tuple[str, ...]:
+    """Without those that the viewer has skipped more than liked."""
     shared = [tag for tag in tags if tag in others]
     if not shared:
         spellings = set(map(tag_spelling, others))
         shared = [tag for tag in tags if tag_spelling(tag) in spellings]
-    return tuple(shared[:_TAGS_NAMED])
+    return tuple([tag for tag in shared if profile.get(tag, 0) >= 0][:_TAGS_NAMED])

@@ -32,7 +32,7 @@ def compete(engine: Engine, request: ListRequest, candidates: CandidateSet) -> C
 
 
 def by_date_and_fit(engine: Engine, request: ListRequest, candidates: CandidateSet) -> np.ndarray:
-    dates = engine.sources["new"].dates(candidates.rows)
+    dates = np.minimum(engine.sources["new"].dates(candidates.rows), request.now)
     lags = (dates.max(initial=-np.inf) - dates) / _WEEK_S
     scores = np.exp(_fit(candidates.table)) / (1 + lags) ** _LAG_POWER
     return scores / scores.max(initial=1e-300)

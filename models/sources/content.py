@@ -1,12 +1,12 @@
 """Content-based filtering: TF-IDF cosines of tags and of words, and their mix with embeddings."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
 import numpy as np
 
-from ..index.tfidf import COSINES, TermProfile, TfIdfIndex
+from ..index.tfidf import COSINES, TermProfile, TfIdfIndex, tag_term
 from ..numerics.arrays import NO_ROWS
 from ..numerics.kernels import kernel, positions
 from .base import Evidence, FeatureTable, ListRequest, Source
@@ -16,7 +16,7 @@ F = positions(("joint", "content"))
 _SHARES = 2
 _WORD_WEIGHT = 0.2  # words are noisier than tags
 _INTERESTS, _INTEREST_DECAY = 3.0, 0.75  # beside the profile: equal after four plays, and 4% after fifteen
-_REASON_WEIGHT = 0.5
+_REASON_WEIGHT, _INTEREST_REASON_WEIGHT = 0.5, 0.05
 
 
 class TermSimilarity(Source):
@@ -49,10 +49,15 @@ class TagSimilarity(TermSimilarity):
     """In place of the recent plays, it reads the tag profile that the processors keep."""
 
     name, features = "tags", {f"tags_{horizon}": 5.0 for horizon in ("last", "profile", "long", "liked")}
-    depth, reason = 100, ("tags", 0.02)
+    depth, reason = 100, ("tags", 0.2)  # a lower cosine rests on one common tag among many
 
     def setup(self) -> None:
         self.index = self.store.tag_index
+
+    def explain(self, request: ListRequest, rows: np.ndarray) -> Iterable[Evidence]:
+        if interests := {*map(tag_term, request.sequence.interests)}:
+            named = [not interests.isdisjoint(map(tag_term, self.store.tags[row])) for row in rows.tolist()]
+            yield Evidence("tags", np.array(named), weight=_INTEREST_REASON_WEIGHT)
 
     def _tags(self, request: ListRequest) -> Mapping[str, float]:
         sequence = request.sequence
@@ -67,10 +72,17 @@ class TagSimilarity(TermSimilarity):
 
 class WordSimilarity(TermSimilarity):
     name, features = "words", {f"words_{horizon}": 30.0 for horizon in COSINES}
-    depth, reason = 12, ("watched", 0.2)  # one shared word is often chance
+    depth, reason = 12, ("watched", 0.2)
 
     def setup(self) -> None:
         self.index = self.store.word_index
+
+    def fill(self, request: ListRequest, table: FeatureTable, out: np.ndarray, context: np.ndarray) -> None:
+        """Where most videos have tags, one shared word counts only beside a shared tag."""
+        if self.index.videos and 2 * self.store.tag_index.videos > len(self.store.rows):
+            self.index.match(request.once(self._profile), table.rows, out, table["tags_long"])
+        else:
+            super().fill(request, table, out, context)
 
 
 class JointSimilarity(Source):

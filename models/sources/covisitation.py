@@ -12,6 +12,7 @@ from ..numerics.arrays import NO_ROWS, Arrays, best, grown
 from ..numerics.kernels import drained, inlined, kernel, positions, prefetch
 from ..schema.interactions import Interaction
 from .base import Evidence, FeatureTable, ListRequest, Source
+from .popularity import T
 
 # A neighbour came straight after a video, within _NEAR plays after or before it, or within _FAR either way.
 _RELATIONS, _NEAR, _FAR = ("next", "after", "before", "together"), 20, 60
@@ -28,6 +29,10 @@ _SEARCHED_WHOLE, _SEARCHED, _USUALLY = 12, 30, 0.1
 _BEFORE_WEIGHT = 0.6  # what came before a video is less likely to come next
 _SHARES = 9
 _REASON_LEAST, _REASON_WEIGHT = 0.03, 3.0  # the share of an anchor's viewers; shares are lower than cosines
+_LEAST_LIFT, _PRIOR_PAIRS = 2.0, 0.5  # the prior keeps one viewer from making a reason
+# Viewers who play mostly hits give any two hits a lift of 3 to 6. So below this one, the latent factors must
+# agree if they know both videos. Their cosine is about 0.25 by chance.
+_PLAIN_LIFT, _LEAST_AUDIENCE = 12.0, 0.4
 
 
 def _width(lines: int) -> int:
@@ -63,7 +68,13 @@ class CoVisitation(Source):
         _features(self._table, self._lines, request.history, table.rows, self.store.places, out)
 
     def link(self, anchors: np.ndarray, rows: np.ndarray) -> Evidence:
-        shares = _shares(self._table, self._lines[anchors], self.store.keys, rows)
+        """Hits are played close to everything, so a pair must also be commoner than popularity explains."""
+        popularity = self.sources["trends"]
+        fame = popularity.viewers(rows) / (popularity.overall[T.viewers] + 1)
+        shares, lifts = _shares(self._table, self._lines[anchors], self.store.keys, rows, fame)
+        if shares.any():
+            audience = self.sources["factors"].cosines(anchors, rows)
+            shares *= (audience == 0) | (audience >= _LEAST_AUDIENCE) | (lifts >= _PLAIN_LIFT)
         return Evidence("together", shares, _REASON_LEAST, _REASON_WEIGHT)
 
     def forget_rows(self, rows: np.ndarray) -> None:
@@ -214,18 +225,32 @@ def _features(
 
 
 @kernel
-def _shares(table: tuple, lines: np.ndarray, keys: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """[row, line]: about what share of the line's viewers played the row close to it. keys: [row]."""
+def _shares(
+    table: tuple, lines: np.ndarray, keys: np.ndarray, rows: np.ndarray, fame: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """About what share of the line's viewers played the row close to it, and how many times more than chance.
+
+    Both are [row, line], and 0 where either is too low for a reason. fame: each row's share of all plays.
+    """
     neighbours, weights, plays = table
-    shares = np.zeros((len(rows), len(lines)), np.float32)
-    for i, row in enumerate(rows):
-        start = keys[row] & (neighbours.shape[1] - _BUCKET)
-        for j, line in enumerate(lines):
+    shares, lifts = (
+        np.zeros((len(rows), len(lines)), np.float32),
+        np.zeros((len(rows), len(lines)), np.float32),
+    )
+    for j, line in enumerate(lines):
+        pairs = 0
+        for i, row in enumerate(rows):
+            start = keys[row] & (neighbours.shape[1] - _BUCKET)
             for cell in range(start, start + _BUCKET):
-                if neighbours[line, cell] == row + 1:
-                    near = weights[line, cell, R.after] + weights[line, cell, R.before]
-                    shares[i, j] = near / (_ONE * (plays[line] + _PRIOR_PLAYS))
-    return shares
+                near = weights[line, cell, R.after] + weights[line, cell, R.before]
+                share = near / (_ONE * (plays[line] + _PRIOR_PLAYS))
+                if neighbours[line, cell] == row + 1 and share >= _REASON_LEAST:
+                    for other in range(0 if pairs else neighbours.shape[1]):
+                        pairs += weights[line, other, R.together]
+                    lift = weights[line, cell, R.together] / (pairs * fame[i] + _TOGETHER * _PRIOR_PAIRS)
+                    if lift >= _LEAST_LIFT:
+                        shares[i, j], lifts[i, j] = share, lift
+    return shares, lifts
 
 
 @kernel

@@ -40,7 +40,8 @@ _PRIOR_VIEWERS, _PRIOR_LIKERS = 4, 10
 _BOARDS, _SHARES = (D.heat, D.begun_1000, D.begun_10000, D.begun_100, D.newcomers), (6, 3, 3, 1, 2)
 HOTTEST, RISING, POPULAR, LATEST, FOR_NEWCOMERS = range(len(_BOARDS))
 _LEADERS = 1024
-_CALLED_TRENDING, _REASON_WEIGHT = 100, 0.002  # the hottest hundred; any personal reason is stronger
+_ALWAYS_TRENDING, _CALLED_TRENDING = 3, 100  # the hottest tenth of the catalogue, within these bounds
+_REASON_WEIGHT = 0.002  # any personal reason is stronger
 
 FEATURES = dict.fromkeys(_HALF_LIVES, 1e4) | {
     **{"viewers": 1, "mostly_watched_share": 2, "mean_watched": 2, "liked_share": 50, "enjoyed_share": 2},
@@ -121,7 +122,8 @@ class Popularity(Source):
 
     def explain(self, request: ListRequest, rows: np.ndarray) -> Iterable[Evidence]:
         ranks = self._ranks[rows, HOTTEST]
-        yield Evidence("trending", (ranks > 0) & (ranks <= _CALLED_TRENDING), weight=_REASON_WEIGHT)
+        last = min(_CALLED_TRENDING, max(len(self.store.rows) // 10, _ALWAYS_TRENDING))
+        yield Evidence("trending", (ranks > 0) & (ranks <= last), weight=_REASON_WEIGHT)
 
     def grow(self, capacity: int) -> None:
         super().grow(capacity)

@@ -11,7 +11,7 @@ import numpy as np
 from ..index.descriptions import FACTS, MAX_TERMS, describe, describe_all, facts_of
 from ..index.tfidf import BUCKETS
 from ..numerics.arrays import NO_ROWS
-from ..numerics.fixed_point import STEP, cosines_with
+from ..numerics.fixed_point import STEP, cosines_with, to_floats
 from ..numerics.kernels import kernel, prefetch
 from ..schema.ratings import preference
 from ..schema.videos import Analysis, Video
@@ -60,6 +60,15 @@ class PredictedTaste(Source):
     def scores(self, request: ListRequest, rows: np.ndarray) -> np.ndarray:
         """About 1 for a video of usual appeal that lies right in the viewer's direction. It needs a model."""
         return cosines_with(self._predicted(rows), rows, request.once(self._viewer))
+
+    def cosines(self, anchors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """[row, anchor]: how alike their audiences are predicted to be. 0 without a model."""
+        if not self.model:
+            return np.zeros((len(rows), len(anchors)), np.float32)
+        both = np.append(anchors, rows)
+        factors = to_floats(self._predicted(both)[both])
+        factors /= np.sqrt(np.einsum("ij,ij->i", factors, factors) + np.float32(1e-12))[:, None]
+        return np.einsum("ij,kj->ik", factors[len(anchors) :], factors[: len(anchors)])
 
     def descriptions(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return describe_all(
