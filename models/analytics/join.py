@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from zlib import crc32
 
@@ -25,6 +25,7 @@ MAX_WATCH_MS = DAY_S * 1000
 
 # A credit's state: clicked and not played yet; taking the play's seconds; followed by another viewing.
 _CLICKED, _PLAYING, _OVER = range(3)
+_CREDITS_A_PLAY = 20  # each interaction reads them all
 _CLICK_LASTS_S = 3600  # a play that names no list is credited to a click this recent
 
 
@@ -84,7 +85,7 @@ class Join:
     def add_lists(self, lists: Iterable[Served], hasher: IdHasher) -> None:
         shown: Counter[int] = Counter()
         videos: Counter[int] = Counter()
-        latest: dict[int, float] = {}
+        times: defaultdict[int, list[float]] = defaultdict(list)  # by arm
         for served in lists:
             if counted := self._add_list(served, hasher):
                 rows, arm = counted
@@ -93,15 +94,16 @@ class Join:
                     videos[row.total] += len(row.videos) // 4
                 videos[rows[0].total] += len(served.video_ids)
                 if arm:
-                    latest[arm] = served.timestamp
+                    times[arm].append(served.timestamp)
         self.db.executemany(
             "UPDATE totals SET lists = lists + ?, videos = videos + ? WHERE id = ?",
             [(count, videos[total], total) for total, count in shown.items()],
         )
         self.db.executemany(
-            "UPDATE arms SET latest = max(latest, ?2), began = min(began, ?2) WHERE id = ?1", latest.items()
+            "UPDATE arms SET latest = max(latest, ?2), began = min(began, ?3) WHERE id = ?1",
+            [(arm, max(each), min(each)) for arm, each in times.items()],
         )
-        self.changed_arms.update(latest)
+        self.changed_arms.update(times)
         self._totals.clear()
         self._arms.clear()
         self.db.commit()
@@ -214,7 +216,11 @@ class Join:
         if list_id:
             key = _key(list_id)
             credit = next((each for each in earlier if each.list_key == key), None)
-            if credit is None and len(earlier) < MAX_CLICKS:
+            if credit is None:
+                if len(earlier) >= _CREDITS_A_PLAY:
+                    oldest = next(each for each in earlier if each.state != _PLAYING)
+                    self.db.execute("DELETE FROM credits WHERE id = ?", (oldest.id,))
+                    earlier.remove(oldest)
                 credit = Credit(None, viewer, video_id, key, touched=now)
                 self._find_list(credit)
         only_rated = interaction.opinion and interaction.watched_s == interaction.was_watched_s
@@ -243,7 +249,8 @@ class Join:
         if credit is not playing:
             # A viewing whose first events named no list belongs to this one from its start.
             credit.mark_ms = round(interaction.was_watched_s * 1000) if interaction.begun or earlier else 0
-        credit.state, credit.touched, credit.check_at = _PLAYING, now, now
+        credit.state, credit.touched = _PLAYING, now
+        credit.check_at = None if credit.list_total is None else now  # made-up ids must cost Redis nothing
         credit.latest = max(credit.latest, interaction.time)
         completed = interaction.watched >= FINISHED and (
             credit.completed or interaction.was_watched < FINISHED
@@ -274,6 +281,7 @@ class Join:
         if row is None or not self._use(credit.owner, credit.day, "clicks", 1, MAX_CLICKS):
             return
         credit.list_total, credit.row_total = whole.total, row.total
+        credit.check_at = credit.touched if credit.state == _PLAYING else None
         credit.watch_ms = self._count(credit, 1, credit.played, credit.completed, credit.watch_ms)
         for each in (whole, row):
             if not each.clicked:
@@ -331,9 +339,7 @@ class Join:
         ).rowcount:
             return
         db.execute("DELETE FROM lists WHERE viewer = ? AND time <= ?", (viewer, time))
-        db.execute(
-            "UPDATE credits SET viewer = NULL, check_at = NULL WHERE viewer = ? AND day IS NULL", (viewer,)
-        )
+        db.execute("UPDATE credits SET viewer = NULL WHERE viewer = ? AND day IS NULL", (viewer,))
         db.execute("DELETE FROM credits WHERE viewer = ?", (viewer,))
         db.execute("DELETE FROM credits WHERE owner = ? AND owner != viewer", (viewer,))
         db.execute("DELETE FROM usage WHERE viewer = ?", (viewer,))

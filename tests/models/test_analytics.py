@@ -91,6 +91,23 @@ def test_each_viewing_is_credited_to_its_own_list_to_the_last_heartbeat(joined):
     assert joined.by_row() == {"for_you": (1, 1, 1, 0, 170), "resume": (1, 1, 1, 1, 370)}
 
 
+def test_a_silent_play_whose_list_comes_late_is_read_only_then(joined):
+    joined.observe(*viewing("1", 0, 130, at=0))
+    assert joined.read_plays() == []
+    joined.serve(served("2", at=T0 + 5), served("1"), served("3", at=T0 + 9))
+    joined.check()
+    assert joined.total() == (3, 1, 1, 0, 130) and joined.report().since == T0
+
+
+def test_made_up_ids_for_one_video_take_little_room_and_leave_its_play_credited(joined):
+    joined.serve(served("1"))
+    joined.observe(*viewing("1", 0, 130, at=0))
+    joined.observe(*(report("click", 200 + n, video="v1", recommendation_id=f"x{n}") for n in range(100)))
+    joined.check()
+    assert joined.total() == (1, 1, 1, 0, 130)
+    assert joined.join.db.execute("SELECT count(*) FROM credits").fetchone() == (20,)
+
+
 def test_a_reading_that_is_ahead_of_the_interactions_or_behind_them_changes_nothing(joined):
     joined.serve(served("1"), served("2", resume=["v1"]))
     joined.observe(*viewing("1", 0, 30, at=0))
