@@ -224,7 +224,7 @@ class Catalog:
         self._describe(video_id)
         video = self.video(video_id)
         show = video if video and video.asset_type == SERIES else None
-        if show or video_id in self._shows:
+        if show != self._shows.get(video_id):
             self._shows.pop(video_id, None)
             if show:
                 self._shows[video_id] = show

@@ -122,7 +122,10 @@ class EpisodeFinder:
             if between < reached and self._behind(show, between):
                 missing = 0  # the viewer is past any gap before it
             else:
-                missing += show.absent_before(between) + (not self._can_watch(show, between))
+                absent = show.absent_before(between)
+                if absent and self._played.saw_deleted_after(row):
+                    absent = 0  # they probably watched it before it went
+                missing += absent + (not self._can_watch(show, between))
         return EpisodeStep(step.row, row, missing)
 
     def came_out(self, step: EpisodeStep) -> float:

@@ -68,6 +68,12 @@ class PlayedRows:
     def has_dislikes(self) -> bool:
         return bool(self._disliked_keys)
 
+    def saw_deleted_after(self, row: int) -> bool:
+        """Whether they have played a video since this one that the catalogue no longer has."""
+        play, rows = self.play(row), self._store.rows
+        later = (each for each in self._viewer.plays if play and each.latest >= play.latest)
+        return any(each.finished and each.video_id not in rows for each in later)
+
     def met(self, show: Show) -> list[int]:
         """The rows of the episodes that the viewer has played or judged."""
         if (rows := self._met.get(show)) is None:

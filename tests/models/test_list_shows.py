@@ -210,6 +210,14 @@ def test_a_numbering_scheme_or_a_double_episode_is_no_gap(pair):
     assert (item.video_id, item.missing_episodes) == (pair[1]["video_id"], 0)
 
 
+@pytest.mark.parametrize("how", [{"available_until": NOW - 10}, {"deleted": True}])
+def test_an_episode_that_goes_after_it_was_watched_is_not_missed(how):
+    recommender = stocked(QUAY, evenings("s1e1", "s1e2"))
+    recommender.add_videos([QUAY[1] | how])
+    (item,) = recommender.continue_watching("u1", now=NOW)
+    assert (item.video_id, item.missing_episodes) == ("s1e3", 0)
+
+
 def test_an_episode_that_expires_half_watched_does_not_lose_the_show():
     recommender = stocked(QUAY, [play("u1", "s1e2", 0.5)])
     patch(recommender, "s1e2", available_until=NOW - 1)

@@ -25,7 +25,7 @@ def video_details(api: Api, item: Item, language: str | None) -> VideoDetails:
         video.owner_id,
         video.starts_at,
         api.backend.catalog.visual_tags(video.video_id),
-        preview_urls(api, video),
+        preview_urls(api, video) or (preview_urls(api, video.show) if video.show else []),
     )
 
 
