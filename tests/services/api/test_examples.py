@@ -56,7 +56,7 @@ def cut_to(shown, answer):
     return answer
 
 
-@pytest.mark.parametrize("page", ["lists.md", "api.md", "recipes.md", "editors.md"])
+@pytest.mark.parametrize("page", ["lists.md", "api.md", "editors.md", "recipes.md"])
 def test_the_examples_answer_as_printed(keyless, page, tmp_path):
     compared, printed = 0, ""
     for language, text in blocks(page, "sh", "json"):
