@@ -1,11 +1,13 @@
 """A whole home page: which row gets which videos, so that no video and no show comes twice."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from ..ranking.pipeline import Recipe
+from ..ranking.scorers import by_likeness
 from ..ranking.shared_scores import SharedScores
 from ..reranking.scenario import PageRow
 from ..sources.base import ListRequest
@@ -28,7 +30,7 @@ class _RowLookup(Lookup):
     def __init__(self, page: Lookup, row: PageRow, scores: SharedScores, taken: set[int], pins: bool) -> None:
         vars(self).update(vars(page), rules=page.rules, request=page.request)
         self.pins, self.gone = pins, page.gone | taken
-        self._scores = scores if row.kind in ("for_you", "tag") else None
+        self._kind, self._scores = row.kind, scores
         if row.k and row.k < page.query.k:
             self.query, self.request = replace(page.query, k=row.k), page.request._replace(k=row.k)
         if row.clauses:
@@ -38,8 +40,10 @@ class _RowLookup(Lookup):
         self, recipe: Recipe, within: np.ndarray | None = None, request: ListRequest | None = None,
         *more: Any, **options: Any,
     ) -> list[Item]:  # fmt: skip
-        if self._scores and recipe.score and request is None:
-            recipe = self._scores.sharing(recipe)
+        if recipe.score and self._kind in ("for_you", "tag"):
+            recipe = self._scores.sharing(recipe, self.query.k)
+        elif self._kind == "because_you_watched" and self._scores.whole:
+            recipe = recipe._replace(score=partial(by_likeness, self.request, known=self._scores.of))
         return super().items(recipe, within, request, *more, **options)
 
 

@@ -1,6 +1,6 @@
 """From features to scores: by the network or, where there is none or it cannot help, by fixed weights."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import reduce
 
@@ -83,15 +83,21 @@ def by_ranker_or_content(
 
 
 def by_likeness(
-    viewer: ListRequest, engine: Engine, request: ListRequest, candidates: CandidateSet
-) -> np.ndarray:
-    """To the request's one video. Co-visitation counts as far as it exceeds what popularity explains."""
+    viewer: ListRequest, engine: Engine, request: ListRequest, candidates: CandidateSet,
+    known: Callable[[np.ndarray], np.ndarray] | None = None,
+) -> np.ndarray:  # fmt: skip
+    """To the request's one video. Co-visitation counts as far as it exceeds what popularity explains.
+
+    `known` gives rows' scores for the viewer, where another list has worked them out.
+    """
     table = candidates.table
     together = table["after_last"] + table["before_last"] + _TOGETHER * table["together_last"]
     alike = _weighed(
         _LIKENESS, content=table["content"], together=together / np.sqrt(table["viewers"] + _PRIOR_VIEWERS)
     )
-    if viewer.sequence.videos:
+    if known:
+        alike += _PERSONAL_TOUCH * np.sqrt(known(table.rows))
+    elif viewer.sequence.videos:
         alike += _PERSONAL_TOUCH * relative_scores(logits(engine, engine.features(viewer, table.rows)) / 2)
     return relative_scores(alike)
 

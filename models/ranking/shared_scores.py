@@ -12,22 +12,27 @@ from .pipeline import Recipe, scored
 
 
 class SharedScores:
-    """For requests that differ only in `k`, and in being narrower than `eligible`."""
+    """For one recipe, and requests that differ only in `k` and in being narrower than `eligible`."""
 
     def __init__(self, eligible: np.ndarray) -> None:
         self._eligible = eligible
-        self._passes: dict[tuple, CandidateSet] = {}
+        self.whole: CandidateSet | None = None  # once a list has asked
 
-    def sharing(self, recipe: Recipe) -> Recipe:
-        """The same recipe, whose re-rankers get the shared candidates."""
-        return recipe._replace(candidates=partial(self._candidates, recipe), score=None)
+    def sharing(self, recipe: Recipe, least: int) -> Recipe:
+        """The same recipe on the shared candidates, as long as it may have `least` of them."""
+        return recipe._replace(candidates=partial(self._candidates, recipe, least), score=None)
 
-    def _candidates(self, recipe: Recipe, engine: Engine, request: ListRequest) -> CandidateSet:
-        if (key := (recipe.candidates, recipe.score)) not in self._passes:
-            self._passes[key] = scored(engine, recipe, request._replace(eligible=self._eligible))
-        whole = self._passes[key]
+    def of(self, rows: np.ndarray) -> np.ndarray:
+        """0 for a video that no source proposed."""
+        scores = np.zeros(len(self._eligible), np.float32)
+        if self.whole:
+            scores[self.whole.rows] = self.whole.scores
+        return np.maximum(scores[rows], 0)
+
+    def _candidates(self, recipe: Recipe, least: int, engine: Engine, request: ListRequest) -> CandidateSet:
+        whole = self.whole = self.whole or scored(engine, recipe, request._replace(eligible=self._eligible))
         left = np.flatnonzero(request.eligible[whole.rows])
-        if len(left) < request.k and len(left) < np.count_nonzero(request.eligible):
+        if len(left) < least and len(left) < np.count_nonzero(request.eligible):
             return scored(engine, recipe, request)  # a narrow filter needs candidates of its own
         part = whole.take(left)
         part.features = whole.features and replace(

@@ -29,11 +29,14 @@ while ((await client.GET("/v1/status")).data!.lag !== 0);
 const viewer = await client.GET("/v1/users/{user_id}", { params: { path: { user_id } } });
 const videos = ids.map((video_id) => client.GET("/v1/videos/{video_id}", { params: { path: { video_id } } }));
 const query = { tag: ["ts", "other"], filter: { attributes: { age: { max: 1 } } } };
-const list = await client.GET("/v1/users/{user_id}/recommendations", { params: { path: { user_id }, query } });
+const list = await client.GET("/v1/users/{user_id}/recommendations", {
+  params: { path: { user_id }, query },
+});
 // @ts-expect-error: `k` is a number.
 const wrong = await client.GET("/v1/trending", { params: { query: { k: "many" } } });
 const params = { path: { name: "ts" }, header: { "If-Match": '"0"' } };
-const publish = () => client.PUT("/v1/scenarios/{name}", { params, body: { pins: [{ video_id: ids[2], from: 0 }] } });
+const publish = () =>
+  client.PUT("/v1/scenarios/{name}", { params, body: { pins: [{ video_id: ids[2], from: 0 }] } });
 
 console.log(
   JSON.stringify({

@@ -22,7 +22,9 @@ function form(shares, scenarios) {
   function stored() {
     for (const scenario of Object.keys(shares)) delete shares[scenario];
     for (const { scenario, share = 0, control } of variants) {
-      control.setCustomValidity(Object.hasOwn(shares, scenario) ? "This scenario is in the experiment already." : "");
+      control.setCustomValidity(
+        Object.hasOwn(shares, scenario) ? "This scenario is in the experiment already." : "",
+      );
       shares[scenario] = share;
     }
   }
@@ -35,7 +37,10 @@ function form(shares, scenarios) {
   }
   const list = listOf(variants, { noun: "variant", draw, stored, ordered: true });
   list.addEventListener("input", stored);
-  const next = () => ({ scenario: scenarios.find((name) => !Object.hasOwn(shares, name)) ?? "default", share: 50 });
+  const next = () => ({
+    scenario: scenarios.find((name) => !Object.hasOwn(shares, name)) ?? "default",
+    share: 50,
+  });
   return panel(
     "Variants",
     "The others are compared with the first. Changing the shares moves viewers, and starts the results afresh.",
@@ -47,17 +52,29 @@ function form(shares, scenarios) {
 function split(name, draft) {
   const bars = h("div", { class: "parts" });
   const bar = ([scenario, part]) =>
-    h("div", {}, h("a", { href: encoded`#/console/scenarios/${scenario}`, class: "named" }, scenario), ` ${percent(part)}`, meter(part));
+    h(
+      "div",
+      {},
+      h("a", { href: encoded`#/console/scenarios/${scenario}`, class: "named" }, scenario),
+      ` ${percent(part)}`,
+      meter(part),
+    );
   const results = h("a", { class: "button", href: encoded`#/console/results/${name}` }, "See the results");
   return {
-    element: panel("Split of viewers", "Each viewer always gets the same variant.", bars, h("div", { class: "actions" }, results)),
+    element: panel(
+      "Split of viewers",
+      "Each viewer always gets the same variant.",
+      bars,
+      h("div", { class: "actions" }, results),
+    ),
     refresh: () => fill(bars, parts(draft() ?? {}).map(bar)),
   };
 }
 
 export function page(signal, name) {
   if (!name) {
-    const note = "An experiment splits viewers between scenarios. One named “default” takes all apps that name none.";
+    const note =
+      "An experiment splits viewers between scenarios. One named “default” takes all apps that name none.";
     return h("div", { class: "rules" }, panel("Experiments", note, listing(signal, "experiments", describe)));
   }
   const element = h("div", {}, nothing("Loading…"));

@@ -27,7 +27,9 @@ function bound(control, object, key, shown, read) {
 }
 
 export const text = (object, key, attributes) =>
-  bound(h("input", { autocomplete: "off", ...attributes }), object, key, object[key], (typed) => typed.trim());
+  bound(h("input", { autocomplete: "off", ...attributes }), object, key, object[key], (typed) =>
+    typed.trim(),
+  );
 
 export const number = (object, key, attributes) =>
   bound(h("input", { type: "number", ...attributes }), object, key, object[key], Number);
@@ -60,10 +62,8 @@ export function time(object, key) {
   return bound(input, object, key, local, (typed) => new Date(typed).toJSON()?.replace(".000", ""));
 }
 
-export const dates = (rule) => [
-  field("From", time(rule, "from"), "date"),
-  field("Until", time(rule, "until"), "date"),
-];
+export const dates = (rule) =>
+  fields(field("From", time(rule, "from"), "date"), field("Until", time(rule, "until"), "date"));
 
 /**
  * Edits an array: `draw(member)` gives each one's controls, and `noun` names one on the buttons.
@@ -81,7 +81,12 @@ export function listOf(members, { noun, draw, stored, ordered, kind = "" }) {
       ordered && tool("↓", `Move ${noun} down`, (at) => move(at, at + 1)),
       tool("✕", `Remove ${noun}`, (at) => [members, drawn].forEach((list) => list.splice(at, 1))),
     );
-    const entry = h("li", { role: "group", "aria-label": noun }, h("div", { class: "parts" }, draw(member)), tools);
+    const entry = h(
+      "li",
+      { role: "group", "aria-label": noun },
+      h("div", { class: "parts" }, draw(member)),
+      tools,
+    );
     function tool(sign, label, act) {
       function click({ currentTarget }) {
         act(drawn.indexOf(entry));

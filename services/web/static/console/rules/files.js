@@ -27,14 +27,23 @@ export function fileTransfer() {
       );
     fill(
       outcome,
-      h("p", {}, changed.length ? `This would change ${changed.join(", ")}.` : "These rules are in force already."),
+      h(
+        "p",
+        {},
+        changed.length ? `This would change ${changed.join(", ")}.` : "These rules are in force already.",
+      ),
       warnings.map((warning) => h("p", { class: "note" }, warning)),
-      changed.length && h("div", { class: "actions" }, button("Publish the file", publish, { class: "primary" })),
+      changed.length &&
+        h("div", { class: "actions" }, button("Publish the file", publish, { class: "primary" })),
     );
   }
 
   const input = h("input", { type: "file", accept: ".json" });
-  input.addEventListener("change", () => offer(input.files[0]).catch(failed).finally(() => (input.value = "")));
+  input.addEventListener("change", () =>
+    offer(input.files[0])
+      .catch(failed)
+      .finally(() => (input.value = "")),
+  );
   const saving = button("Download all rules", () => download().catch(failed));
   return [h("div", { class: "actions" }, saving, field("Load a rules file", input)), outcome];
 }

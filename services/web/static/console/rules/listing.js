@@ -23,13 +23,22 @@ export function listing(signal, section, describe, always = null) {
     return rows.length ? table(section, heads, rows) : nothing(`There are no ${section} yet.`);
   }
 
-  const input = h("input", { required: true, pattern: "[A-Za-z0-9_\\-]{1,64}", title: "Letters, digits, _ and -" });
+  const input = h("input", {
+    required: true,
+    pattern: "[A-Za-z0-9_\\-]{1,64}",
+    title: "Letters, digits, _ and -",
+  });
   function open(event) {
     event.preventDefault();
     location.hash = address(input.value);
   }
   return [
     live(signal, 2, `/v1/${section}`, draw),
-    h("form", { class: "actions", onsubmit: open }, field("Name of a new one", input), h("button", {}, "Create")),
+    h(
+      "form",
+      { class: "actions", onsubmit: open },
+      field("Name of a new one", input),
+      h("button", {}, "Create"),
+    ),
   ];
 }

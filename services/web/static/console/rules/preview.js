@@ -3,7 +3,6 @@
 import { call } from "../../api.js";
 import { cardList } from "../../cards.js";
 import { fill, h, nothing, panel } from "../../dom.js";
-import { encoded } from "../../words.js";
 import { choice, field, fields, text, time } from "./fields.js";
 
 const TYPING_MS = 300;
@@ -19,11 +18,11 @@ const LISTS = [
 const asked = {}; // outlasts the page, so that the next scenario is seen as the same viewer
 
 function shelf({ title, items }) {
-  const cards = cardList("wall", (item) => encoded`#/console/videos/${item.video_id}`);
+  const cards = cardList("wall");
   cards.update(items.map((item) => ({ ...item, video: { ...item.video, video_id: item.video_id } })));
   // A click must not lead away from the draft, and an editor's key opens no video's page.
   for (const link of cards.element.querySelectorAll("a")) link.removeAttribute("href");
-  return h("section", { "aria-label": title }, h("h3", {}, title), cards.element);
+  return h("section", { "aria-label": title }, title && h("h3", {}, title), cards.element);
 }
 
 /** `draft()` gives the rules, or null while the form is not complete. Call `refresh` after a change. */
@@ -61,7 +60,13 @@ export function preview(scenario, draft) {
     field("List", choice(asked, "list", LISTS)),
   );
   controls.addEventListener("input", refresh);
-  const element = panel("Preview", "The draft, which only you see until you publish it.", controls, notes, rows);
+  const element = panel(
+    "Preview",
+    "The draft, which only you see until you publish it.",
+    controls,
+    notes,
+    rows,
+  );
   element.classList.add("preview");
   return { element, refresh };
 }

@@ -18,7 +18,11 @@ const inForce = (versions) => (versions[0]?.rules ? versions[0] : versions.find(
  */
 export function editor(signal, section, name, { form, beside }) {
   const [path, stored] = [encoded`/v1/${section}/${name}`, `draft/${section}/${name}`];
-  const controls = h("form", { class: "parts", oninput: edited, onsubmit: (event) => event.preventDefault() });
+  const controls = h("form", {
+    class: "parts",
+    oninput: edited,
+    onsubmit: (event) => event.preventDefault(),
+  });
   const [state, outcome, history] = [h("span", { class: "badge" }), h("div", { role: "alert" }), h("div")];
   const [discard, remove] = [button("Discard draft", () => start()), button("Delete", removeIt)];
   const [remark, showHistory] = [{}, whenChanged(history, historyTable)];
@@ -49,7 +53,11 @@ export function editor(signal, section, name, { form, beside }) {
   }
 
   function tell(kind, message, ...buttons) {
-    fill(outcome, h("p", { class: kind }, message), buttons.length && h("div", { class: "actions" }, buttons));
+    fill(
+      outcome,
+      h("p", { class: kind }, message),
+      buttons.length && h("div", { class: "actions" }, buttons),
+    );
   }
 
   function conflict() {
@@ -96,18 +104,21 @@ export function editor(signal, section, name, { form, beside }) {
   }
 
   function publish(base) {
-    for (const control of controls.querySelectorAll("details :invalid")) control.closest("details").open = true;
+    for (const control of controls.querySelectorAll("details :invalid"))
+      control.closest("details").open = true;
     if (controls.reportValidity()) send("PUT", { body: draft.rules, base });
   }
 
   function removeIt() {
-    if (confirm(`Delete “${name}”? Lists that name it will fail, unless the settings have it too.`)) send("DELETE", {});
+    if (confirm(`Delete “${name}”? Lists that name it will fail, unless the settings have it too.`))
+      send("DELETE", {});
   }
 
   function historyTable(versions) {
     if (!versions.length) return nothing("Nothing has been published yet.");
     const mayLose = () => !isEdited() || confirm("Discard your draft?");
-    const rollBack = (to) => mayLose() && send("POST", { to: "/rollback", query: { to }, base: versionInForce() });
+    const rollBack = (to) =>
+      mayLose() && send("POST", { to: "/rollback", query: { to }, base: versionInForce() });
     const tools = ({ version, rules }) =>
       h(
         "div",
@@ -134,7 +145,12 @@ export function editor(signal, section, name, { form, beside }) {
     publishing.append(button("Publish", () => publish(), { class: "primary" }));
     fill(
       element,
-      h("div", { class: "panel publishing" }, h("div", { class: "headline" }, h("h2", {}, name, " ", state), publishing), outcome),
+      h(
+        "div",
+        { class: "panel publishing" },
+        h("div", { class: "headline" }, h("h2", {}, name, " ", state), publishing),
+        outcome,
+      ),
       h("div", { class: "pair" }, controls, side.element),
       panel("Versions", "The last 50 are kept. Rolling back publishes an earlier one again.", history),
     );

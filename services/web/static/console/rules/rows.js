@@ -18,10 +18,20 @@ const KINDS = {
   new: ["New"],
   discover: ["Something different"],
 };
-const STANDARD = ["continue", "for_you", "saved", "because_you_watched", "trending", "new", "discover", "tag"];
+const STANDARD = [
+  "continue",
+  "for_you",
+  "saved",
+  "because_you_watched",
+  "trending",
+  "new",
+  "discover",
+  "tag",
+];
 const PERIODS = [
-  [undefined, "A week"],
+  [undefined, "Default: a week"],
   ["day", "A day"],
+  ["week", "A week"],
   ["month", "A month"],
 ];
 
@@ -56,7 +66,6 @@ function rowFields(row) {
     heading.textContent = parts.filter(Boolean).join(" · ");
   };
   summarise();
-  if (row.period === "week") delete row.period;
   return h(
     "details",
     { oninput: summarise },
@@ -65,7 +74,11 @@ function rowFields(row) {
       "div",
       { class: "parts" },
       fields(
-        field("Title", text(row, "title", { required: own, maxlength: 200, placeholder: !own && label }), "wide"),
+        field(
+          "Title",
+          text(row, "title", { required: own, maxlength: 200, placeholder: !own && label }),
+          "wide",
+        ),
         field("At most", number(row, "k", { min: 1, max: 100, placeholder: "videos" })),
         ["tag", "because_you_watched"].includes(row.kind) &&
           field("Rows", number(row, "count", { min: 1, max: 5, placeholder: 2 })),
@@ -78,7 +91,8 @@ function rowFields(row) {
       titles.list,
       own && collection(row),
       filter.list,
-      fields(dates(row), field("Name in reports", text(row, "name", { maxlength: 200 }))),
+      dates(row),
+      field("Name in reports", text(row, "name", { maxlength: 200, placeholder: "Its title" })),
       h("div", { class: "actions" }, titles.add, filter.add),
     ),
   );
@@ -93,12 +107,20 @@ export function rowsEditor(scenario) {
     row.querySelector("details").open = true;
     row.querySelector("input").focus();
   }
-  const standard = button("Start from the standard rows", () => STANDARD.forEach((kind) => list.add({ kind })));
+  const standard = button("Start from the standard rows", () =>
+    STANDARD.forEach((kind) => list.add({ kind })),
+  );
   const offerStandard = () => (standard.hidden = Boolean(scenario.rows));
   list.addEventListener("input", offerStandard);
   offerStandard();
   return [
     list,
-    h("div", { class: "actions" }, field("Kind of row", choice(next, "kind", kinds)), button("Add a row", add), standard),
+    h(
+      "div",
+      { class: "actions" },
+      field("Kind of row", choice(next, "kind", kinds)),
+      button("Add a row", add),
+      standard,
+    ),
   ];
 }

@@ -26,12 +26,14 @@ function pinnedVideo(pin) {
 
 const pinFields = (pin) => [
   pin.filter ? filterOf(pin, true) : pinnedVideo(pin),
-  fields(field("Position", number(pin, "position", { min: 1, placeholder: 1 })), dates(pin)),
+  fields(field("Position", number(pin, "position", { min: 1, placeholder: 1 }))),
+  dates(pin),
 ];
 
 const boostFields = (boost) => [
   filterOf(boost, true),
-  fields(field("Factor", number(boost, "factor", { required: true, min: 0, step: "any" })), dates(boost)),
+  fields(field("Factor", number(boost, "factor", { required: true, min: 0, step: "any" }))),
+  dates(boost),
 ];
 
 function capFields(cap) {
@@ -41,13 +43,17 @@ function capFields(cap) {
     ["owner", "Owner"],
   ];
   const most = field("At most", number(cap, "max", { required: true, min: 1 }));
-  return cap.per ? fields(most, field("For each", choice(cap, "per", groups))) : [filterOf(cap, true), fields(most)];
+  return cap.per
+    ? fields(most, field("For each", choice(cap, "per", groups)))
+    : [filterOf(cap, true), fields(most)];
 }
 
 /** `starts` has the label of each button, and the rule that it adds. */
 function rules(scenario, noun, draw, starts) {
   const list = listAt(scenario, `${noun}s`, { noun, draw });
-  const adders = Object.entries(starts).map(([label, rule]) => adder(label, list, () => structuredClone(rule)));
+  const adders = Object.entries(starts).map(([label, rule]) =>
+    adder(label, list, () => structuredClone(rule)),
+  );
   return [list, actions(adders)];
 }
 
@@ -55,7 +61,10 @@ function ranking(scenario) {
   const unset = [undefined, "Default"];
   const recommenders = ["learned", "content", "collaborative", "cohort"].map((name) => [name, name]);
   return fields(
-    field("Watched videos", choice(scenario, "rewatch", [unset, [false, "Stay out"], [true, "May come back"]])),
+    field(
+      "Watched videos",
+      choice(scenario, "rewatch", [unset, [false, "Stay out"], [true, "May come back"]]),
+    ),
     field("Recommender", choice(scenario, "recommender", [unset, ...recommenders])),
     field("Diversity", number(scenario, "diversity", SHARE)),
     field("Serendipity", number(scenario, "serendipity", SHARE)),
@@ -72,7 +81,7 @@ export function scenarioForm(scenario) {
     panel("Home page", `With no rows, viewers get the standard page. ${zone}`, rowsEditor(scenario)),
     panel(
       "Pins",
-      "A pin puts a video at a position in every list. On the home page it goes in For you.",
+      "A pin puts a video at a position in each ranked list. On the home page it goes in For you.",
       rules(scenario, "pin", pinFields, { "Pin a video": {}, "Pin the best match": { filter: {} } }),
     ),
     panel(
@@ -83,7 +92,10 @@ export function scenarioForm(scenario) {
     panel(
       "Caps",
       "A cap limits how many videos of one sort are in a row, or on a page of a list.",
-      rules(scenario, "cap", capFields, { "Cap each group": { max: 2, per: "owner" }, "Cap matches": { max: 2 } }),
+      rules(scenario, "cap", capFields, {
+        "Cap each tag, show or owner": { max: 2, per: "owner" },
+        "Cap videos that match": { max: 2 },
+      }),
     ),
     panel("Filter", "Only videos that meet every condition are ever shown.", filterOf(scenario)),
     panel("Ranking", "Shares and factors go from 0 to 1.", ranking(scenario)),

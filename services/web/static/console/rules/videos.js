@@ -23,7 +23,10 @@ async function describeAsked() {
   const answer = await call("/v1/cards", { video_ids: labels.map(([id]) => id) }).catch(() => null);
   for (const [video_id, element] of answer ? labels : []) {
     const video = answer.items.find((each) => each.video_id === video_id);
-    fill(element, video ? pictured(video) : pictured({ video_id, previews: [] }, "a show, or not uploaded yet"));
+    fill(
+      element,
+      video ? pictured(video) : pictured({ video_id, previews: [] }, "a show, or not uploaded yet"),
+    );
   }
 }
 
@@ -35,7 +38,12 @@ export function videoLabel(videoId) {
 
 /** A search box. `choose` gets the id of the video that is picked, which need not be uploaded yet. */
 export function videoSearch(label, choose) {
-  const input = h("input", { type: "search", placeholder: "Title or id", maxlength: 512, autocomplete: "off" });
+  const input = h("input", {
+    type: "search",
+    placeholder: "Title or id",
+    maxlength: 512,
+    autocomplete: "off",
+  });
   const found = h("div", { class: "found" });
   const option = (content, videoId) =>
     button(content, () => {
@@ -48,9 +56,13 @@ export function videoSearch(label, choose) {
   async function search() {
     const typed = input.value.trim();
     if (!typed) return fill(found);
-    const { items = [], message } = await call(encoded`/v1/videos?k=6&search=${typed}`).catch((error) => error);
+    const { items = [], message } = await call(encoded`/v1/videos?k=6&search=${typed}`).catch(
+      (error) => error,
+    );
     if (typed !== input.value.trim()) return;
-    const shows = new Map(items.filter((each) => each.series_id).map((each) => [each.series_id, each.series_title]));
+    const shows = new Map(
+      items.filter((each) => each.series_id).map((each) => [each.series_id, each.series_title]),
+    );
     fill(
       found,
       message && h("p", { class: "fault" }, message),
