@@ -13,7 +13,9 @@ from ..numerics.kernels import inlined, kernel
 from ..ranking.candidates import CandidateSet
 from ..ranking.engine import Engine
 from ..sources.base import ListRequest
+from ..sources.topics import PLAIN_SHARE
 
+_SHORT_PAGE = 5
 _PLACES = 30  # that are calibrated; each page of a feed begins anew
 _ROUNDING = 0.4  # just too little for a single play to claim the first place
 # A video that pays what is owed to further topics may rank lower, the more so the rarer they are.
@@ -29,10 +31,14 @@ def calibrate(engine: Engine, request: ListRequest, candidates: CandidateSet) ->
     if not (len(mix.terms) or len(mix.skipped)):
         return candidates
     candidates = candidates.take(descending(candidates.scores)[: np.count_nonzero(candidates.scores)])
-    places = min(request.k, _PLACES, len(candidates.rows))
+    places = min(request.k + -request.k % _SHORT_PAGE, _PLACES, len(candidates.rows))
     if len(mix.terms):
         held = topics_held(index.terms, index.sizes, mix.terms, candidates.rows)
-        return candidates.reordered(_by_shares(held, mix.shares, mix.rarities, places))
+        order = _by_shares(held, mix.shares, mix.rarities, places)
+        if mix.shares.max() < PLAIN_SHARE and not request.sequence.interests:
+            # On slight evidence the topics choose each five videos, and the ranker puts them in order.
+            order[: places - places % _SHORT_PAGE].reshape(-1, _SHORT_PAGE).sort()
+        return candidates.reordered(order)
     tags = index.terms, index.sizes, index.frequency, index.videos
     return candidates.reordered(_untried_first(*tags, mix.skipped, candidates.rows, places))
 

@@ -12,8 +12,8 @@ from ..ranking.engine import Engine
 from ..sources.base import ListRequest
 from .calibration import topics_held
 
-SHARE_OF_LISTS = 0.25
-_FIRST_PLACE, _PLACES = 4, 6  # from the fifth place to the tenth, each as often
+SHARE_OF_LISTS = 0.1  # each tenth costs about 0.3% of NDCG@10 in a replay, where nothing can be gained
+_FIRST_PLACE, _PLACES = 7, 3  # from the eighth place to the tenth, each as often
 _PAGE = _FIRST_PLACE + _PLACES
 _LEAST_CANDIDATES = 40  # among fewer, every video gets its turn anyway
 _LEAST_SCORE = 0.2  # beside that of the video that gives way
@@ -28,8 +28,8 @@ def explore(engine: Engine, request: ListRequest, candidates: CandidateSet) -> C
     """Takes all scored candidates. The same viewer gets the same draw, until they or the ranking move on."""
     if not request.explore or len(candidates.rows) < _LEAST_CANDIDATES:
         return candidates
-    leader = int(engine.store.keys[candidates.rows[candidates.scores.argmax()]])
-    bits = xxh3_64_intdigest(request.sequence.facts[-32:], leader)
+    leader, sequence = int(engine.store.keys[candidates.rows[candidates.scores.argmax()]]), request.sequence
+    bits = xxh3_64_intdigest(sequence.facts[-32:] + "".join(sequence.videos[-2:]).encode(), leader)
     place, lot = _FIRST_PLACE + int((bits >> 32) / 2**32 / SHARE_OF_LISTS * _PLACES), bits % 2**32 / 2**32
     if place >= _PAGE:
         return candidates

@@ -15,7 +15,11 @@ from .base import ListRequest, Source
 from .popularity import D
 
 _MAX_TOPICS = 12
-_LEAST_SHARE = 0.06  # a smaller one earns no place in ten
+_LEAST_SHARE, _LEAST_OF_AN_INTEREST = 0.2, 0.06  # smaller ones cost accuracy, and are hardly noticed
+# The ranker does not overlook a topic that has this much of the platform's viewing. Such a topic is owed
+# places only where the viewer's taste is plain, or is half plain after a short page of skips.
+_MAINSTREAM = 0.15
+PLAIN_SHARE, _SHARE_AFTER_SKIPS = 0.6, 0.35
 _DECAY = 0.96  # of a play's weight, with each later play
 # The odds that the mix is the viewer's real taste. One film makes them about even, which earns five places
 # in ten. A shorter video says less, by the root of its length. Clips say most in numbers: the likes, times
@@ -45,7 +49,7 @@ class ViewerTopics(Source):
     def setup(self) -> None:
         self._popularity = self.sources["trends"]
         self._lengths = np.zeros(0, np.float32)  # 1 for a film, or where unknown
-        self._best: dict[int, np.ndarray] = {}
+        self._best: dict[int, tuple[np.ndarray, float]] = {}
         self._common: list[int] = []
         self._kept_for = -1, 0.0
 
@@ -59,13 +63,11 @@ class ViewerTopics(Source):
         if request.anchor is not None or not self.store.tag_index.videos:
             return NO_ROWS
         mix, wanted = self.mix(request), []
-        for topic, share, rarity in zip(*(column.tolist() for column in mix[:3]), strict=True):
-            # Other sources bring a topic's share of the catalogue, which is enough of a common one.
-            if (n := int(_PROPOSED * share * (1 - math.exp(-rarity)) ** 2)) > 2:
-                wanted.append((topic, n))
+        for topic, share in zip(mix.terms.tolist(), mix.shares.tolist(), strict=True):
+            wanted.append((topic, math.ceil(_PROPOSED * share)))
         if len(mix.skipped):
             wanted += [(topic, _PROPOSED_UNTRIED) for topic in self._untried(mix.skipped.tolist())]
-        found = [(rows := self._best_of(topic))[request.eligible[rows]][:n] for topic, n in wanted]
+        found = [(rows := self._best_of(topic)[0])[request.eligible[rows]][:n] for topic, n in wanted]
         return np.concatenate(found) if found else NO_ROWS
 
     def _mix(self, request: ListRequest) -> TopicMix:
@@ -79,6 +81,13 @@ class ViewerTopics(Source):
             index.terms, index.sizes, index.frequency, index.videos, self._lengths, history, likes, DISLIKED,
             interests, _INTEREST_ODDS * _INTEREST_DECAY**sequence.length,
         )  # fmt: skip
+        if len(terms):
+            least = _SHARE_AFTER_SKIPS if len(likes) - likes.sum() >= _SKIPS_BEFORE_SEARCH else PLAIN_SHARE
+            owed = [
+                share >= least or topic in interests or self._best_of(topic)[1] < _MAINSTREAM
+                for topic, share in zip(terms.tolist(), shares.tolist(), strict=True)
+            ]
+            terms, shares, rarities = terms[owed], shares[owed], rarities[owed]
         skipped = _NO_TERMS
         if not len(terms) and _SKIPS_BEFORE_SEARCH <= len(history) >= sequence.length and not likes.any():
             rows = np.repeat(request.seen, np.where(history["rating"] == DISLIKED, _SKIPS_A_DISLIKE, 1))
@@ -94,17 +103,20 @@ class ViewerTopics(Source):
             self._common = common[descending(index.frequency[common])].tolist()
         return sorted(self._common, key=skipped.count)[:_MAX_TOPICS]
 
-    def _best_of(self, topic: int) -> np.ndarray:
-        """Its most watched videos, lately and in the long run. Among unplayed ones the newest come first."""
+    def _best_of(self, topic: int) -> tuple[np.ndarray, float]:
+        """Its most watched videos, lately and in the long run, and its share of all viewing.
+
+        Among unplayed videos the newest come first.
+        """
         self._refresh()
-        if (rows := self._best.get(topic)) is None:
+        if topic not in self._best:
             rows, counts = self.store.tag_index.holders(topic), self._popularity
             scores = 1e-28 * np.maximum(self.store.published[rows], 0)
             for column in (D.heat, D.watched_100000):
                 scores += counts.decayed[rows, column] / (counts.sums[column] or 1)
             order = np.sort(best(np.arange(len(rows)), scores, _BEST_KEPT))
-            rows = self._best[topic] = rows[order[descending(scores[order])]]
-        return rows
+            self._best[topic] = rows[order[descending(scores[order])]], float(scores.sum()) / 2
+        return self._best[topic]
 
     def _refresh(self) -> None:
         """Reading a topic takes time in proportion to the catalogue, so a large one is read less often."""
@@ -169,7 +181,7 @@ def _shares(
         if i < len(interests):
             share += interest_odds / len(interests) * (1 + liking[i]) / (1 + liking[i] + skipping[i])
         share /= 1 + odds + interest_odds * (len(interests) > 0)
-        if share >= _LEAST_SHARE and (frequency[held[i]] > 1 or i < len(interests)):
+        if share >= (_LEAST_OF_AN_INTEREST if i < len(interests) else _LEAST_SHARE):
             rarity, at = idf(videos, frequency[held[i]]), kept
             while at and shares[at - 1] * rarities[at - 1] < share * rarity:
                 if at < _MAX_TOPICS:
