@@ -13,6 +13,8 @@ from .base import Evidence, FeatureTable, ListRequest, Source
 
 CONTENT_SOURCES = ("tags", "words", "looks", "predicted", "joint")
 F = positions(("joint", "content"))
+_JOINED = ("tags_liked", "tags_profile", "words_liked", "looks_liked", "predicted_taste")
+_PROFILE_PLAYS = 2  # the tag profile remembers few plays, so past so many the mean of all counts for more
 _SHARES = 2
 _WORD_WEIGHT = 0.2  # words are noisier than tags
 _INTERESTS, _INTEREST_DECAY = 3.0, 0.75  # beside the profile: equal after four plays, and 4% after fifteen
@@ -93,25 +95,21 @@ class JointSimilarity(Source):
     name, features = "joint", dict.fromkeys(F._fields, 5.0)
 
     def fill(self, request: ListRequest, table: FeatureTable, out: np.ndarray, context: np.ndarray) -> None:
-        tags = table["tags_liked"], table["tags_profile"]
-        _join(
-            *tags,
-            table["words_liked"],
-            table["looks_liked"],
-            table["predicted_taste"],
-            float(request.tag_weight),
-            out,
-        )
+        share = _PROFILE_PLAYS / (_PROFILE_PLAYS + len(request.seen))
+        parts = (table[name] for name in _JOINED)
+        _join(*parts, share, float(request.tag_weight), out)
 
 
 @kernel
 def _join(
     tags: np.ndarray, profile: np.ndarray, words: np.ndarray, looks: np.ndarray, predicted: np.ndarray,
-    tag_weight: float, out: np.ndarray,
+    share: float, tag_weight: float, out: np.ndarray,
 ) -> None:  # fmt: skip
     """out: [feature, candidate]. The other arrays: [candidate]."""
     for i in range(len(tags)):
-        out[F.joint, i] = joint = tag_weight * (tags[i] + profile[i]) / 2 + (1 - tag_weight) * looks[i]
+        out[F.joint, i] = joint = (
+            tag_weight * (tags[i] + share * (profile[i] - tags[i])) + (1 - tag_weight) * looks[i]
+        )
         out[F.content, i] = joint + _WORD_WEIGHT * words[i] + predicted[i]
 
 
