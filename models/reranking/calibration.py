@@ -19,7 +19,7 @@ _SHORT_PAGE = 5
 _PLACES = 30  # that are calibrated; each page of a feed begins anew
 _ROUNDING = 0.4  # just too little for a single play to claim the first place
 # A video that pays what is owed to further topics may rank lower, the more so the rarer they are.
-_RANK_OFFSET, _WORTH_OF_RARITY = 5, 0.5
+_RANK_OFFSET, _WORTH_OF_RARITY = 5, 0.8
 _PLACES_A_SKIP = 4  # a skip has tried a topic as well as this many places further up the list
 _AS_TRIED = 0.2  # a smaller difference in how far two videos' topics were tried leaves them in order
 _CELLS = 4096  # topics that share one count as the same
@@ -83,7 +83,7 @@ def _by_shares(held: np.ndarray, shares: np.ndarray, rarities: np.ndarray, place
                 if bits >> wanted & 1:
                     worth = -np.log(np.float32(_RANK_OFFSET + order[at]))
                     for topic in range(len(shares)):
-                        worth += _WORTH_OF_RARITY * owed[topic] * rarities[topic] * (bits >> topic & 1)
+                        worth += _WORTH_OF_RARITY * owed[topic] ** 2 * rarities[topic] * (bits >> topic & 1)
                     if worth > highest:
                         chosen, highest = at, worth
             if chosen < 0:
