@@ -117,7 +117,10 @@ class _Thread(driver.AIOKafkaConsumerThread):
             enable_auto_commit=False,
             isolation_level="read_committed",
             auto_offset_reset="none",  # aiokafka's own reset would hide that records were lost
-            max_poll_records=20_000,
+            max_poll_records=30_000,
+            # In a backlog a poll then holds many heartbeats of few viewers, each of whom is written once.
+            max_partition_fetch_bytes=4 * 2**20,
+            fetch_max_bytes=16 * 2**20,
             fetch_max_wait_ms=50,  # a partition with records can wait this long behind idle ones
             session_timeout_ms=10_000,
             heartbeat_interval_ms=1000,
