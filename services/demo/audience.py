@@ -97,7 +97,7 @@ def crowd(subjects: Subjects) -> list[SimulatedViewer]:
 
 
 def past(people: list[SimulatedViewer], subjects: Subjects, now: float) -> list[Record]:
-    """The last hours' plays, in time order. Featured viewers come first, with a little of two subjects."""
+    """The last hours' plays, in time order. Featured viewers come first: two subjects, and a show begun."""
     rng, plays = random.Random(0), []
     videos = sum(map(len, subjects.values()))
     for person in people:
@@ -105,8 +105,12 @@ def past(people: list[SimulatedViewer], subjects: Subjects, now: float) -> list[
         count = min(rng.randint(6, 14), max(videos // 3, 1))
         plays += [person.summary(person.choose(), start + 120 * step) for step in range(count)]
     shelves = list(subjects.values())
+    pilots = [video for shelf in shelves for video in shelf if video.get("episode") == 1]
     for number, user_id in enumerate(FEATURED):
         person = SimulatedViewer(user_id, number, subjects, _LANGUAGES[number % len(_LANGUAGES)])
+        if pilots:
+            pilot = SimulatedPlay(pilots[(number + 1) % len(pilots)], 1.0, False)
+            plays.append(person.summary(pilot, now - _PAST_S - 3600))
         for step in range(count := min(5, max(videos // 3, 1))):
             shelf = shelves[(number + step % 2) % len(shelves)]
             choice = SimulatedPlay(shelf[(2 + step) % len(shelf)], 0.4 if step == 2 else 1.0, step == 3)

@@ -33,7 +33,13 @@ class SampleClip(Struct, forbid_unknown_fields=True):
     episode: int | None = None
 
 
+class SampleShow(Struct, forbid_unknown_fields=True):
+    tags: list[str]
+    description: str
+
+
 class SampleCatalogue(Struct):
+    shows: dict[str, SampleShow]
     pictures: dict[str, SourcePicture]
     subjects: dict[str, list[SampleClip]]
 
@@ -56,7 +62,7 @@ def sample_videos(folder: Path) -> Iterator[tuple[str, Record]]:
     for subject, members in catalogue.subjects.items():
         for place, sample in enumerate(members):
             cutaway = members[(place + 1) % len(members)]
-            video_id = re.sub(r"\W+", "-", sample.title.lower())
+            video_id = _id_of(sample.title)
             clip, poster = folder / f"{video_id}.mp4", folder / f"{video_id}.jpg"
             opening_s, cutaway_s, closing_s = 5 + place % 3, 2, 3 + place % 2
             if not clip.exists():
@@ -76,6 +82,7 @@ def sample_videos(folder: Path) -> Iterator[tuple[str, Record]]:
                 "description": f"A sample clip, cropped and animated from: {'; '.join(credits)}.",
                 "tags": sample.tags,
                 "language": sample.language,
+                "owner_id": f"{subject}-channel",
                 "duration_s": opening_s + cutaway_s + closing_s,
                 "uri": str(clip),
                 "attributes": {"poster": str(poster)},
@@ -83,8 +90,24 @@ def sample_videos(folder: Path) -> Iterator[tuple[str, Record]]:
                 "updated_at": made,  # so that a later start changes nothing
             }
             if sample.episode:
-                record |= {"series_id": sample.title.partition(":")[0], "episode": sample.episode}
+                show, _, title = sample.title.partition(": ")
+                record |= {"title": title, "series_id": _id_of(show), "season": 1, "episode": sample.episode}
             yield subject, record
+
+
+def sample_shows(subjects: Subjects) -> list[Record]:
+    """The records of the shows that have episodes here. Each has its first episode's poster."""
+    firsts = {video.get("series_id"): video for videos in subjects.values() for video in reversed(videos)}
+    return [
+        {"video_id": _id_of(title), "asset_type": "series", "title": title, **msgspec.structs.asdict(show)}
+        | {name: first[name] for name in ("owner_id", "attributes", "updated_at")}
+        for title, show in samples().shows.items()
+        if (first := firsts.get(_id_of(title)))
+    ]
+
+
+def _id_of(title: str) -> str:
+    return re.sub(r"\W+", "-", title.lower())
 
 
 def own_videos(source: Path, posters: Path) -> Iterator[tuple[str, Record]]:

@@ -21,7 +21,7 @@ from ..client import ApiClient
 from ..importing.folders import holds_videos
 from ..local.system import preparing_data_folder, running_system
 from . import audience
-from .catalogue import Record, Subjects, by_subject, own_videos, sample_videos
+from .catalogue import Record, Subjects, by_subject, own_videos, sample_shows, sample_videos
 
 _BATCH = 500
 _WATCHING_AT_ONCE = 6
@@ -90,7 +90,7 @@ def _preparing(data_dir: Path, videos: Path | None) -> Iterator[Future[Subjects]
 def _fill(client: ApiClient, subjects: Subjects, people: list[audience.SimulatedViewer]) -> None:
     # One of each subject in turn, so that no subject is the last to be analysed.
     mixed = itertools.chain.from_iterable(itertools.zip_longest(*subjects.values()))
-    _send(client, "/v1/videos", [video for video in mixed if video])
+    _send(client, "/v1/videos", [*sample_shows(subjects), *filter(None, mixed)])
     plays = audience.past(people, subjects, time.time())
     if client.viewer(plays[-1]["user_id"]) is None:  # or an earlier run has sent them
         _send(client, "/v1/events", plays)
