@@ -12,6 +12,7 @@ from ....streams.roles.backend import Backend
 from .tag_places import VideoSample
 
 _SAMPLED_VIDEOS, _TAGS_OF_EACH = 3000, 20
+_VIDEOS_A_TURN = 1000  # of the event loop, so that lookups do not wait
 _REST_S = 20  # between drawings, each of which takes seconds of CPU
 
 
@@ -25,19 +26,27 @@ class TagMapCache:
 
     async def places(self) -> list[TagPlace]:
         async with self._turn:
-            if time.monotonic() >= self._rest_until and (sample := self._sample()) != self._drawn_from:
-                self._places, self._drawn_from = await _draw(sample), sample
+            if time.monotonic() >= self._rest_until:
+                if (sample := await self._sample()) != self._drawn_from:
+                    self._places, self._drawn_from = await _draw(sample), sample
                 self._rest_until = time.monotonic() + (_REST_S if self._places else 0)
         return self._places
 
-    def _sample(self) -> VideoSample:
-        """People's tags, and the automatic ones of a video that has none."""
+    async def _sample(self) -> VideoSample:
+        """Of the analysed videos: people's tags, and the automatic ones of a video that has none."""
         videos, catalog = self._backend.engine.videos, self._backend.catalog
-        return [
-            (analysis.features, video.tags[:_TAGS_OF_EACH] or catalog.visual_tags(video.video_id))
-            for video in videos[:: len(videos) // _SAMPLED_VIDEOS + 1]
-            if video and (analysis := catalog.analysis(video.video_id)) and analysis.features
-        ]
+        analysed: VideoSample = []
+        for start in range(0, len(videos), _VIDEOS_A_TURN):
+            await asyncio.sleep(0)
+            analysed += [
+                (analysis.features, video.tags[:_TAGS_OF_EACH] or catalog.visual_tags(video.video_id))
+                for video in videos[start : start + _VIDEOS_A_TURN]
+                if video
+                and video.uri
+                and (analysis := catalog.analysis(video.video_id))
+                and analysis.features
+            ]
+        return analysed[:: len(analysed) // _SAMPLED_VIDEOS + 1]
 
 
 async def _draw(sample: VideoSample) -> list[TagPlace]:
