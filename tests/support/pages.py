@@ -2,12 +2,19 @@
 
 import contextlib
 
-from tests.support.api import path
+import pytest
+
+from tests.support.api import ADMIN_KEY, path
 from tests.support.system import eventually
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 ODD_ID = "films/ça va? #1 100%"
 NOTHING_SCROLLS_SIDEWAYS = "document.documentElement.scrollWidth <= innerWidth"
+
+in_firefox_too = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
+in_firefox_when_long = pytest.mark.parametrize(
+    "browser", ["chromium", pytest.param("firefox", marks=pytest.mark.long)], indirect=True
+)
 
 
 @contextlib.contextmanager
@@ -20,6 +27,13 @@ def adding(site, videos):
     finally:
         site.post("/v1/videos", [{"video_id": video["video_id"], "deleted": True} for video in videos])
         site.wait_until_caught_up()
+
+
+def sign_in(page, viewer="guest"):
+    """The key goes to every tab, and the viewer only to this one."""
+    in_the_app = "if (location.protocol === 'http:')"  # Firefox gives a blank page no storage
+    page.context.add_init_script(f"{in_the_app} sessionStorage.setItem('key', {ADMIN_KEY!r})")
+    page.add_init_script(f"{in_the_app} sessionStorage.viewer ??= {viewer!r}")
 
 
 def region(page, name):

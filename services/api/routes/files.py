@@ -72,6 +72,12 @@ async def get_file(api: Api, request: RequestContext[SignedQuery], video_id: str
     return await _serve(api, request, video_id, "file")
 
 
+@Route("GET", "/v1/videos/{video_id}/file.m3u8", query=SignedQuery, media_type=_PLAYLIST_TYPE)
+async def get_playlist(api: Api, request: RequestContext[SignedQuery], video_id: str) -> web.Response:
+    """The same, under a name by which players know an HLS stream."""
+    return await _serve(api, request, video_id, "file")
+
+
 @Route("GET", "/v1/videos/{video_id}/hls", query=StreamPartQuery, media_type="application/octet-stream")
 async def get_stream_part(api: Api, request: RequestContext[StreamPartQuery], video_id: str) -> web.Response:
     """A playlist, segment or key of an HLS stream. Only the URLs that its playlists give will do."""
@@ -96,9 +102,10 @@ async def get_poster(api: Api, request: RequestContext[SignedQuery], video_id: s
 
 def link(api: Api, video: Video, part: Part) -> str | None:
     """A URL that <video> and <img> can use, since they cannot send a key."""
-    if _source(video, part) is None:
+    if (source := _source(video, part)) is None:
         return None
-    return f"{video_path(video)}/{part}{api.access.signed_query(_signed_text(video.video_id))}"
+    suffix = ".m3u8" if source[1] == _PLAYLIST_TYPE else ""
+    return f"{video_path(video)}/{part}{suffix}{api.access.signed_query(_signed_text(video.video_id))}"
 
 
 def _signed_text(video_id: str, stream_part: str | None = None) -> str:
@@ -126,7 +133,7 @@ def _open(api: Api, uri: str) -> Opened:
 
 def _served(api: Api, video_id: str, part: Part) -> tuple[Video, str, str]:
     """The video, and the part's uri and media type."""
-    video = api.backend.catalog.video(video_id)
+    video = api.backend.catalog.listed(video_id) or api.backend.catalog.video(video_id)
     if not (video and (source := _source(video, part))):
         raise Refused(404, f"There is no such {part}, of a kind that browsers show.")
     return video, *source

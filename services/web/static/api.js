@@ -2,6 +2,8 @@
 
 import { h, nothing, whenChanged } from "./dom.js";
 
+const MOST_CARDS = 500; // in one call
+
 export class Refusal extends Error {
   constructor(status, detail) {
     super(detail);
@@ -29,12 +31,16 @@ export const unlessMissing = (answer) =>
     return null;
   });
 
-/** The items, each with its card as `video`, less those whose video is gone. */
+/** The items, each with its card as `video`, less those whose video is gone. A list's details come first. */
 export async function withCards(items) {
-  if (!items.length) return [];
-  const { items: cards } = await call("/v1/cards", { video_ids: items.map((item) => item.video_id) });
-  const byId = new Map(cards.map((card) => [card.video_id, card]));
-  return items.map((item) => ({ ...item, video: byId.get(item.video_id) })).filter((item) => item.video);
+  const cards = new Map();
+  for (let at = 0; at < items.length; at += MOST_CARDS) {
+    const video_ids = items.slice(at, at + MOST_CARDS).map((item) => item.video_id);
+    for (const card of (await call("/v1/cards", { video_ids })).items) cards.set(card.video_id, card);
+  }
+  return items
+    .filter((item) => cards.has(item.video_id))
+    .map((item) => ({ ...item, video: { ...cards.get(item.video_id), ...item.video } }));
 }
 
 const troubles = new Map();
@@ -71,6 +77,9 @@ export function poll(signal, seconds, work) {
   })();
   return () => wake();
 }
+
+/** Runs `work` until it succeeds. */
+export const once = (signal, work) => poll(signal, 1, async () => (await work(), "done"));
 
 /** An element that shows `draw(answer)` for a GET of `path`, and follows it. */
 export function live(signal, seconds, path, draw) {

@@ -1,12 +1,25 @@
 // Shows the page that the address names.
 
-import { call, key, poll, setKey } from "./api.js";
+import { key, once, setKey } from "./api.js";
 import { consolePage } from "./console.js";
-import { fill, h } from "./dom.js";
+import { fill, h, nothing } from "./dom.js";
+import { openViewer, viewer } from "./viewer.js";
+import { historyPage } from "./watch/history.js";
 import { homePage } from "./watch/home.js";
+import { interestsPage } from "./watch/interests.js";
 import { playerPage } from "./watch/player.js";
+import { savedPage } from "./watch/saved.js";
+import { acceptSearches, searchPage } from "./watch/search.js";
 import { acceptFiles } from "./watch/upload.js";
-import { openOn, viewer } from "./viewer.js";
+
+// By the address #/NAME/ID?QUERY. Each takes a signal, the id and the query.
+const PAGES = new Map([
+  ["watch", playerPage],
+  ["saved", savedPage],
+  ["history", historyPage],
+  ["interests", interestsPage],
+  ["search", searchPage],
+]);
 
 const main = document.querySelector("main");
 let leaving = new AbortController();
@@ -20,16 +33,18 @@ function show(page) {
 }
 
 function route() {
-  const [path, query] = location.hash.split("?");
+  const [, path, search] = location.hash.match(/([^?]*)(.*)/);
   const [section, ...rest] = path.split("/").slice(1).map(decoded);
-  const inConsole = section === "console";
-  document.getElementById("to-watch").ariaCurrent = inConsole ? null : "page";
-  document.getElementById("to-console").ariaCurrent = inConsole ? "page" : null;
-  if (inConsole) show((signal) => consolePage(signal, rest, new URLSearchParams(query)));
-  else if (!viewer()) show(opening);
-  else if (section === "watch" && rest[0])
-    show((signal) => playerPage(signal, rest[0], new URLSearchParams(query).get("list")));
-  else show(homePage);
+  const query = new URLSearchParams(search);
+  const links = [...document.querySelectorAll(".bar nav a")];
+  const current = links.find((link) => link.hash === `#/${section}`) ?? links[0];
+  for (const link of links) link.ariaCurrent = link === current ? "page" : null;
+  if (section === "console") {
+    show((signal) => consolePage(signal, rest, query));
+    // The console needs no viewer, and its key may have no right to ask for one.
+    if (!viewer()) openViewer().catch(() => {});
+  } else if (!viewer()) show(opening);
+  else show((signal) => (PAGES.get(section) ?? homePage)(signal, rest[0] ?? "", query));
 }
 
 function decoded(text) {
@@ -41,17 +56,8 @@ function decoded(text) {
 }
 
 function opening(signal) {
-  const note = h("p", { class: "nothing" }, "Loading…");
-  poll(signal, 1, async () => {
-    // With k=0 it needs no Redis, so the app opens while that is down.
-    const { featured } = await call("/v1/users?k=0").catch((error) => {
-      fill(note, error.message);
-      throw error;
-    });
-    openOn(featured[0] ?? "guest"); // never a real viewer by chance, whose history a visitor would change
-    return "done";
-  });
-  return note;
+  once(signal, () => openViewer().then(() => signal.aborted || route()));
+  return nothing("Loading…");
 }
 
 function keyPage(refusal) {
@@ -75,21 +81,28 @@ function keyPage(refusal) {
     h(
       "p",
       { class: "note" },
-      "The app shows viewers’ histories, so it needs NEXTREEL_API_KEY. The key stays in this tab.",
+      "The app shows viewers’ histories, so it needs an admin key, such as NEXTREEL_API_KEY. It stays in this tab.",
     ),
-    h("label", { for: "key" }, "Admin key"),
+    h("label", { for: "key" }, "Key"),
     input,
     key() && h("p", { class: "fault", role: "alert" }, refusal.message),
     h("button", { class: "primary" }, "Open"),
+    refusal.status === 403 &&
+      h("a", { class: "note link", href: "#/console/scenarios" }, "With an editor’s key, open Scenarios"),
   );
 }
 
 addEventListener("keyneeded", (event) => show(() => keyPage(event.detail)));
-addEventListener("viewerchange", route);
+addEventListener("viewerchange", () => {
+  // What one viewer was playing must not start in the next one's history.
+  if (location.hash.startsWith("#/watch/")) location.replace("#/");
+  else route();
+});
 addEventListener("hashchange", () => {
   route();
   scrollTo(0, 0);
   main.focus({ preventScroll: true });
 });
+acceptSearches(route);
 acceptFiles();
 route();

@@ -1,7 +1,7 @@
 // A video's picture, whose preview frames play on hover and on focus, and the cards made with it.
 
 import { h, liveList, meter } from "./dom.js";
-import { clock, encoded, hueOf, titleOf } from "./words.js";
+import { clock, day, encoded, episodeOf, hueOf, showTitleOf, stateOf } from "./words.js";
 
 const FRAME_MS = 450;
 
@@ -30,11 +30,20 @@ export function picture() {
   return { image, show };
 }
 
+/** A small picture beside the title, for a row of a table. */
+export function pictured(video) {
+  const { image, show } = picture();
+  show(video);
+  const under = [stateOf(video), episodeOf(video)].filter(Boolean).join(" · ");
+  const words = h("span", {}, showTitleOf(video), under && h("span", { class: "note" }, under));
+  return h("span", { class: `pictured ${video.unavailable ? "unavailable" : ""}` }, image, words);
+}
+
 /** `link` is the element whose hover and focus play the frames. */
 function thumbnail(link) {
   const { image, show } = picture();
-  const [length, progress] = [h("span", { class: "length" }), meter(0)];
-  const element = h("span", { class: "thumbnail" }, image, length, progress);
+  const [length, state, progress] = [h("span", { class: "length" }), h("span", { class: "state" }), meter(0)];
+  const element = h("span", { class: "thumbnail" }, image, length, state, progress);
   let previews = [];
   let frames = [];
   let timer;
@@ -57,39 +66,50 @@ function thumbnail(link) {
   function update({ video, position_s }) {
     previews = video.previews;
     show(video);
-    length.textContent = video.duration_s ? clock(video.duration_s) : "";
+    const startsAt = video.live === "upcoming" && video.starts_at;
+    length.textContent = startsAt ? day(startsAt) : video.duration_s ? clock(video.duration_s) : "";
+    state.textContent = stateOf(video);
+    state.classList.toggle("on-air", video.live === "live");
+    element.classList.toggle("unavailable", Boolean(video.unavailable));
     progress.hidden = !(position_s && video.duration_s);
     progress.style.setProperty("--share", position_s / video.duration_s || 0);
   }
   return { element, update };
 }
 
-function card(linkOf) {
+function card(linkOf, makeButton) {
   const link = h("a", { class: "card" });
-  const [pictured, title, reason] = [
-    thumbnail(link),
-    h("span", { class: "title" }),
-    h("span", { class: "reason" }),
-  ];
-  link.append(pictured.element, h("span", { class: "words" }, title, reason));
+  const [image, button] = [thumbnail(link), makeButton?.(link)];
+  const [title, episode, reason] = ["title", "episode", "reason"].map((name) => h("span", { class: name }));
+  link.append(image.element, h("span", { class: "words" }, title, episode, reason));
   function update(item) {
     link.href = linkOf(item);
-    pictured.update(item);
-    title.textContent = titleOf(item.video);
+    image.update(item);
+    button?.update(item);
+    title.textContent = showTitleOf(item.video);
+    episode.textContent = episodeOf(item.video);
     reason.textContent = item.reason;
   }
-  return { element: h("li", {}, link), update };
+  return { element: h("li", { onfocusin: reveal }, link, button?.element), update };
 }
 
-/** A list of cards, and the way to fill it with items. `layout` is "shelf", "stack" or "wall". */
-export function cardList(layout, linkOf = watchLink) {
+/** Browsers leave a focused card where it is if any sliver of it shows. */
+function reveal({ target, currentTarget }) {
+  if (target.matches(":focus-visible")) currentTarget.scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
+/**
+ * A list of cards, and the way to fill it with items. `layout` is "shelf", "stack" or "wall".
+ * `makeButton` gets a card's link, and gives the `{element, update}` of a button to stand beside it.
+ */
+export function cardList(layout, linkOf = watchLink, makeButton = null) {
   const element = h("ul", { class: `cards ${layout}` });
   return {
     element,
     update: liveList(
       element,
       (item) => item.video_id,
-      () => card(linkOf),
+      () => card(linkOf, makeButton),
     ),
   };
 }

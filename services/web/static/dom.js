@@ -62,6 +62,20 @@ export const panel = (title, note, ...content) =>
     content,
   );
 
+/** Opens a dialog, which leaves the page when it is closed. */
+export function modal(title, ...content) {
+  const dialog = h(
+    "dialog",
+    { "aria-label": title, closedby: "any", onclose: () => dialog.remove() },
+    h("button", { class: "close", "aria-label": "Close", onclick: () => dialog.close() }, icon("close")),
+    h("h2", {}, title),
+    content,
+  );
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
 export const nothing = (text) => h("p", { class: "nothing" }, text);
 
 export const chips = (tags, kind = "") =>
@@ -107,6 +121,8 @@ const ICONS = {
   play: "M7 4.5v15l12.5-7.5z",
   like: "M7 11v9H4v-9zM7 11l4-7c1.7 0 2.5 1.2 2.2 2.7L12.7 10H19a1.6 1.6 0 0 1 1.5 2l-1.7 6.5A2 2 0 0 1 16.9 20H7",
   close: "M6 6l12 12M18 6 6 18",
+  add: "M12 5v14M5 12h14",
+  more: "M12 5v.01M12 12v.01M12 19v.01",
 };
 
 export const icon = (name) =>

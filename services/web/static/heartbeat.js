@@ -12,6 +12,7 @@
  *   });
  *   tracker.like();
  *   tracker.dislike();
+ *   tracker.unrate();                       // takes back either
  *   tracker.stop();                         // before the element shows another video
  */
 export function trackPlayback(video, { url = "", token, userId, videoId, fields, everyS = 10, onSent }) {
@@ -105,6 +106,7 @@ export function trackPlayback(video, { url = "", token, userId, videoId, fields,
   return {
     like: () => report("like"),
     dislike: () => report("dislike"),
+    unrate: () => report("unrate"),
     stop() {
       leave();
       listening.abort();

@@ -1,28 +1,45 @@
 // Who is watching, and the dialog that picks or creates a viewer.
 
-import { call } from "./api.js";
-import { fill, h, icon, nothing } from "./dom.js";
-import { counted, hueOf, isSimulated, viewerName } from "./words.js";
+import { call, unlessMissing } from "./api.js";
+import { fill, h, modal, nothing } from "./dom.js";
+import { counted, encoded, hueOf, isSimulated, viewerName } from "./words.js";
+
+const HANDOVER_MS = 10 * 60_000; // a later visitor must not play into the last one's history
+const REMEMBERED = 8;
 
 const button = document.getElementById("viewer");
+const stored = (name) => JSON.parse(localStorage.getItem(name));
 let watching = null;
 
 export const viewer = () => watching;
 
-/** Opens on the viewer that this tab chose, if it chose one. */
-export const openOn = (userId) => become(sessionStorage.getItem("viewer") ?? userId);
+/** Opens on this tab's viewer, or on that of the tab that it was opened from, or else on the default. */
+export async function openViewer() {
+  const last = stored("lastViewer");
+  const known =
+    sessionStorage.getItem("viewer") ?? (Date.now() - last?.at < HANDOVER_MS ? last.userId : null);
+  // With k=0 it needs no Redis. The default is never a real viewer, whose history a visitor would change.
+  become(known ?? (await call("/v1/users?k=0")).featured[0] ?? "guest");
+}
 
 export function choose(userId) {
-  sessionStorage.setItem("viewer", userId);
+  const others = (stored("recentViewers") ?? []).filter((each) => each !== userId);
+  localStorage.setItem("recentViewers", JSON.stringify([userId, ...others].slice(0, REMEMBERED)));
   become(userId);
+  dispatchEvent(new Event("viewerchange"));
 }
 
 function become(userId) {
   watching = userId;
+  sessionStorage.setItem("viewer", userId);
   fill(button, nameplate(userId));
   button.hidden = false;
   button.title = "Change viewer";
-  dispatchEvent(new Event("viewerchange"));
+}
+
+// A new tab gets no sessionStorage, so the press that may open one leaves word of who is watching.
+function handOver() {
+  if (watching) localStorage.setItem("lastViewer", JSON.stringify({ userId: watching, at: Date.now() }));
 }
 
 export const nameplate = (userId) => [
@@ -40,13 +57,31 @@ export const viewerTile = (summary) => [
   h("span", { class: "note" }, [counted(summary.videos, "video"), ...summary.tags].join(" · ")),
 ];
 
+/** The id that typed text means. An id that exists stands as it is; otherwise spaces and case are slips. */
+export async function idMeant(text, offered = []) {
+  const name = text.trim();
+  for (const userId of new Set([text, name])) {
+    if (userId && (await unlessMissing(call(encoded`/v1/users/${userId}`)).catch(() => null))) return userId;
+  }
+  const alike = (userId) => viewerName(userId).localeCompare(name, "en", { sensitivity: "accent" }) === 0;
+  return offered.find(alike) ?? name;
+}
+
+async function summaryOf(userId) {
+  const profile = await unlessMissing(call(encoded`/v1/users/${userId}`));
+  const played = profile && (await call(encoded`/v1/users/${userId}/history?k=1`));
+  return { user_id: userId, videos: played?.total ?? 0, tags: Object.keys(profile?.tags ?? {}).slice(0, 3) };
+}
+
 async function pick() {
+  const recent = stored("recentViewers") ?? [];
+  const offered = [...recent];
   const people = h("div", { class: "people" }, nothing("Loading…"));
   const input = h("input", {
     id: "viewer-id",
     required: true,
     maxlength: 512,
-    pattern: "(?!\\.\\.?$).*",
+    pattern: ".*\\S.*",
     autocomplete: "off",
     autofocus: true,
   });
@@ -54,14 +89,15 @@ async function pick() {
     dialog.close();
     choose(userId);
   }
-  const dialog = h(
-    "dialog",
-    { "aria-label": "Who is watching?", onclose: () => dialog.remove() },
-    h("button", { class: "close", "aria-label": "Close", onclick: () => dialog.close() }, icon("close")),
-    h("h2", {}, "Who is watching?"),
+  async function submit(event) {
+    event.preventDefault();
+    picked(await idMeant(input.value, offered));
+  }
+  const dialog = modal(
+    "Who is watching?",
     h(
       "form",
-      { class: "inline", onsubmit: (event) => (event.preventDefault(), picked(input.value)) },
+      { class: "inline", onsubmit: submit },
       h("label", { for: "viewer-id" }, "A new name, or a viewer’s id"),
       input,
       h("button", { class: "primary" }, "Watch"),
@@ -69,13 +105,16 @@ async function pick() {
     h("p", { class: "note" }, "What you play here goes into that viewer’s history."),
     people,
   );
-  document.body.append(dialog);
-  dialog.showModal();
   try {
     const { items } = await call("/v1/users?k=6");
+    const own = await Promise.all(recent.map(summaryOf));
+    const summaries = new Map([...own, ...items].map((each) => [each.user_id, each]));
+    offered.push(...summaries.keys());
     fill(
       people,
-      items.map((each) => h("button", { onclick: () => picked(each.user_id) }, viewerTile(each))),
+      [...summaries.values()].map((each) =>
+        h("button", { onclick: () => picked(each.user_id) }, viewerTile(each)),
+      ),
     );
   } catch (error) {
     fill(people, nothing(error.message));
@@ -83,3 +122,4 @@ async function pick() {
 }
 
 button.addEventListener("click", pick);
+for (const name of ["pointerdown", "keydown"]) addEventListener(name, handOver, { capture: true });

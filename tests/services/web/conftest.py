@@ -1,3 +1,5 @@
+import functools
+import secrets
 import shutil
 
 import pytest
@@ -5,9 +7,9 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.api import ADMIN_KEY, EDITOR_KEY, READ_KEY, WRITE_KEY
-from tests.support.browser import launch_chromium
+from tests.support.browser import launch
 from tests.support.media import film, write_video
-from tests.support.pages import MARKUP, ODD_ID
+from tests.support.pages import MARKUP, ODD_ID, adding, sign_in
 from tests.support.system import PATIENCE_S, System
 
 expect.set_options(timeout=PATIENCE_S * 1000)
@@ -15,9 +17,16 @@ expect.set_options(timeout=PATIENCE_S * 1000)
 
 # Not for longer than a module: Playwright holds this thread's event loop, and other tests run their own.
 @pytest.fixture(scope="module")
-def browser():
+def browsers():
+    """Gives a browser by its name, and starts it when it is first asked for."""
     with sync_playwright() as playwright:
-        yield launch_chromium(playwright)
+        yield functools.cache(functools.partial(launch, playwright))
+
+
+@pytest.fixture
+def browser(browsers, request):
+    """Chromium, unless the test is marked `in_firefox_too`."""
+    return browsers(getattr(request, "param", "chromium"))
 
 
 @pytest.fixture
@@ -29,7 +38,7 @@ def page(browser):
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        own = ("http://127.0.0.1:", "data:")
+        own = ("http://127.0.0.1:", "blob:http://127.0.0.1:", "data:")
         page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
         yield page
     assert faults == []
@@ -69,12 +78,25 @@ def site(new_settings, media):
 
 
 @pytest.fixture
+def archive(site):
+    """The ids of more videos than a viewer's latest plays hold."""
+    video_ids = [f"old-{n}" for n in range(119)]
+    with adding(site, [{"video_id": video_id} for video_id in video_ids]):
+        yield video_ids
+
+
+@pytest.fixture
+def name():
+    """A viewer's id that no other test has."""
+    return f"viewer-{secrets.token_hex(4)}"
+
+
+@pytest.fixture
 def visit(site, page):
     """Opens an address of the app, signed in and as a viewer."""
 
     def go(address="", viewer="guest"):
-        page.add_init_script(f"sessionStorage.setItem('key', {ADMIN_KEY!r})")
-        page.add_init_script(f"sessionStorage.viewer ??= {viewer!r}")
+        sign_in(page, viewer)
         page.goto(f"{site.url}/#/{address}")
 
     return go

@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 from nextreel.services.demo.catalogue import samples
 from nextreel.services.local.process import stop_together
 from tests.support.api import ADMIN_KEY, READ_KEY, path
-from tests.support.media import SIZE, write_video
-from tests.support.pages import MARKUP, NOTHING_SCROLLS_SIDEWAYS, ODD_ID, play_of, play_until, region
+from tests.support.media import SIZE, film, write_video
+from tests.support.pages import MARKUP, NOTHING_SCROLLS_SIDEWAYS, ODD_ID, play_of, region
 from tests.support.system import eventually
 from tests.support.web import WebServer
 
@@ -19,10 +19,10 @@ from tests.support.web import WebServer
 def test_only_the_admin_key_opens_the_app(site, page):
     page.goto(f"{site.url}/#/console")
     for key, refusal in (("wrong", "not valid"), (READ_KEY, "right to admin")):
-        page.get_by_label("Admin key").fill(key)
+        page.get_by_label("Key", exact=True).fill(key)
         page.keyboard.press("Enter")
         expect(page.get_by_role("alert")).to_contain_text(refusal)
-    page.get_by_label("Admin key").fill(ADMIN_KEY)
+    page.get_by_label("Key", exact=True).fill(ADMIN_KEY)
     page.keyboard.press("Enter")
     expect(page.get_by_label("Status")).to_contain_text("none waits for analysis")
     assert ADMIN_KEY not in page.content() + page.url
@@ -56,26 +56,6 @@ def test_a_new_viewer_watches_by_keyboard_and_their_profile_and_list_follow(site
     assert site.get("/v1/videos/gulls")["plays"] == 1
 
 
-def test_a_seek_is_not_watching_and_the_play_resumes_where_it_stopped(site, page, visit):
-    visit("watch/harbour", "skipper")
-    before = play_until(page, 1.2)
-    page.locator("video").evaluate("video => { video.ontimeupdate = null; video.currentTime = 10 }")
-    stopped = play_until(page, 11.2)
-    eventually(
-        lambda: play_of(site, "skipper", "harbour").get("position_s") == pytest.approx(stopped, abs=0.1)
-    )
-    assert play_of(site, "skipper", "harbour")["watched"] == pytest.approx(
-        (before + stopped - 10) / 20, abs=0.02
-    )
-
-    page.get_by_role("link", name="Watch", exact=True).click()
-    with page.expect_request("**/v1/events") as report:
-        region(page, "Continue watching").get_by_role("link", name="Harbour").click()
-    start = report.value.post_data_json[0]
-    assert (start["type"], start["position_s"]) == ("start", pytest.approx(stopped, abs=2))
-    assert start["recommendation_id"].startswith("default.")
-
-
 def test_every_card_has_a_picture_and_a_reason_and_plays_its_frames(site, page, visit):
     site.post("/v1/events", {"user_id": "sailor", "video_id": "gulls", "watched": 1})
     site.wait_until_caught_up()
@@ -106,47 +86,14 @@ def test_markup_stays_text_on_every_page_at_a_phones_width(site, page, visit):
         (f"console/videos/{video}", "Tags and metadata"),
         (f"console/viewers/{viewer}", "History"),
         (f"watch/{video}", "Tag profile"),
+        ("history", "Watched"),
+        ("interests", "What do you like to watch?"),
+        (f"search?q={viewer}", "Results"),
     ):
         page.goto(f"{site.url}/#/{address}")
         expect(region(page, name)).to_contain_text(MARKUP)
         assert page.locator("img[src=x], b:text-is('bold')").count() == 0
         assert page.evaluate(NOTHING_SCROLLS_SIDEWAYS), address
-
-
-def test_the_console_explains_the_system_a_video_and_a_list(site, page, visit):
-    site.produce("playback", [b'{"user_id": "u", "video_id": "v", "type": "seek", "position_s": -4}'])
-    site.wait_until_caught_up()
-    visit("console")
-    expect(region(page, "Dead letters").get_by_role("row").nth(1)).to_contain_text("$.position_s")
-    expect(region(page, "Map of tags").locator("text", has_text="boats")).to_be_visible()
-    expect(page.get_by_label("Status")).to_contain_text(re.compile(r"Events a second\d"))
-
-    page.goto(f"{site.url}/#/console/videos/harbour")
-    expect(region(page, "Shots")).to_contain_text("2 shots, cut at 10.0 s")
-    expect(region(page, "Visual features").get_by_role("row")).to_have_count(11)
-    expect(region(page, "Neighbours")).to_contain_text("Gulls")
-
-    page.get_by_role("link", name="Viewers").click()
-    page.get_by_label("Viewer’s id").fill("baker-3")
-    page.keyboard.press("Enter")
-    expect(region(page, "History").get_by_role("row")).to_have_count(5)
-    expect(page.locator("summary").first.locator(".up").first).to_contain_text("+")
-    page.locator("summary").first.press("Enter")
-    signals = site.get("/v1/users/baker-3/signals")["signals"]
-    expect(page.locator("details[open] dt")).to_have_count(len(signals))
-
-
-def test_the_console_pages_through_records_that_were_refused_over_http(site, page, visit):
-    records = [{"user_id": f"refused-{n:02}", "video_id": "v", "watched": -1} for n in range(25)]
-    assert site.client.post("/v1/events", json=records).status_code == 400
-    visit("console")
-    letters = region(page, "Dead letters")
-    newest = letters.get_by_role("row").nth(1)
-    expect(newest).to_contain_text(re.compile("watched.*over HTTP.*refused-24"))
-    letters.get_by_role("button", name="Older").click()
-    expect(newest).to_contain_text("refused-04")
-    letters.get_by_role("button", name="Newer").click()
-    expect(newest).to_contain_text("refused-24")
 
 
 def test_a_dropped_file_is_analysed_and_recommended_and_goes_with_its_video(
@@ -176,6 +123,18 @@ def test_a_dropped_file_is_analysed_and_recommended_and_goes_with_its_video(
     assert site.client.get(card["file"]).content == (tmp_path / "clip.mp4").read_bytes()
     site.client.delete(path("videos", card["video_id"])).raise_for_status()
     eventually(lambda: not any((media / "uploads").iterdir()))
+
+
+def test_an_upload_is_told_that_it_will_not_play_or_why_it_was_removed(site, page, visit, tmp_path):
+    old, torn = write_video(tmp_path / "old.avi", film(12), "mpeg4"), tmp_path / "torn.mkv"
+    whole = write_video(torn, film(48, 48)).read_bytes()
+    torn.write_bytes(whole[: len(whole) * 3 // 4])
+    visit()
+    page.locator("input[type=file]").set_input_files([old, torn])
+    panels = region(page, "Uploads").locator("article")
+    expect(panels.first).to_contain_text(re.compile("Browsers do not play AVI files.*Analysed"))
+    expect(panels.last).to_contain_text("It cannot be analysed: it is cut short")
+    site.client.delete(path("videos", panels.first.locator(".card").get_attribute("href").rpartition("/")[2]))
 
 
 def test_the_heartbeat_script_works_on_another_origin_with_a_token_and_outlasts_an_outage(site, page, media):

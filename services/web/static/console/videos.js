@@ -3,7 +3,18 @@
 import { call, poll, unlessMissing, withCards } from "../api.js";
 import { cardList } from "../cards.js";
 import { chips, h, nothing, panel, table, whenChanged } from "../dom.js";
-import { capital, clock, counted, encoded, figure, languageName, titleOf, whole } from "../words.js";
+import {
+  capital,
+  clock,
+  counted,
+  encoded,
+  episodeOf,
+  figure,
+  languageName,
+  moment,
+  titleOf,
+  whole,
+} from "../words.js";
 
 const SUMMARIES = { median: "Median", q1: "First quartile", q3: "Third quartile", std: "Deviation" };
 const STATES = {
@@ -12,34 +23,36 @@ const STATES = {
   failed: "Analysis failed",
   done: "Analysed",
 };
+const UNAVAILABLE = { hidden: "It is hidden", expired: "It has expired", not_yet: "It is not available yet" };
 const MOST_SHOTS_DRAWN = 400;
 
-const inspectLink = (item) => encoded`#/console/videos/${item.video_id}`;
+export const inspectLink = (item) => encoded`#/console/videos/${item.video_id}`;
 
-function videosPage(signal) {
+function videosPage(signal, query) {
   const [wall, none] = [cardList("wall", inspectLink), nothing("Loading…")];
-  let cursors = [0];
+  // The address holds the search and the way to this page of it, so Back and Reload return here.
+  let cursors = query.getAll("cursor");
   let following = null;
-  const turn = (to) => () => ((cursors = to()), refresh());
+  function turnTo(next) {
+    cursors = next;
+    const state = new URLSearchParams([["q", input.value], ...cursors.map((cursor) => ["cursor", cursor])]);
+    history.replaceState(null, "", `#/console/videos?${state}`);
+    refresh();
+  }
   const input = h("input", {
     id: "find-video",
     type: "search",
-    maxlength: 512,
+    value: query.get("q"),
+    maxlength: 200,
     autocomplete: "off",
-    oninput: turn(() => [0]),
+    oninput: () => turnTo([]),
   });
-  const back = h(
-    "button",
-    { hidden: true, onclick: turn(() => cursors.slice(0, Math.max(cursors.length - 1, 1))) },
-    "Previous",
-  );
-  const forward = h(
-    "button",
-    { hidden: true, onclick: turn(() => [...new Set([...cursors, following])]) },
-    "Next",
-  );
+  const back = h("button", { hidden: true, onclick: () => turnTo(cursors.slice(0, -1)) }, "Previous");
+  const onward = () => turnTo([...new Set([...cursors, String(following)])]);
+  const forward = h("button", { hidden: true, onclick: onward }, "Next");
   const refresh = poll(signal, 10, async () => {
-    const { items, cursor } = await call(encoded`/v1/videos?search=${input.value}&cursor=${cursors.at(-1)}`);
+    const from = cursors.length ? encoded`&cursor=${cursors.at(-1)}` : "";
+    const { items, cursor } = await call(encoded`/v1/videos?search=${input.value}` + from);
     const tagsOf = (video) => (video.tags.length ? video.tags : video.visual_tags).slice(0, 5).join(", ");
     wall.update(
       items.map((video) => ({
@@ -52,8 +65,8 @@ function videosPage(signal) {
     [following, none.hidden, back.hidden, forward.hidden] = [
       cursor,
       items.length > 0,
-      cursors.length < 2,
-      cursor === null,
+      !cursors.length,
+      cursor == null,
     ];
   });
   const search = h("div", { class: "inline" }, h("label", { for: "find-video" }, "Id, title or tag"), input);
@@ -64,14 +77,12 @@ function shots({ analysis, previews }) {
   if (analysis.state !== "done")
     return nothing(`${STATES[analysis.state]}${analysis.error ? `: ${analysis.error}` : ""}.`);
   const bounds = [0, ...analysis.cuts_s.slice(0, MOST_SHOTS_DRAWN), analysis.duration_s ?? 1];
-  const strip = bounds
-    .slice(1)
-    .map((end, at) =>
-      h("span", {
-        title: `${clock(bounds[at])} to ${clock(end)}`,
-        vars: { "--length": (end - bounds[at]) / bounds.at(-1) },
-      }),
-    );
+  const strip = bounds.slice(1).map((end, at) =>
+    h("span", {
+      title: `${clock(bounds[at])} to ${clock(end)}`,
+      vars: { "--length": (end - bounds[at]) / bounds.at(-1) },
+    }),
+  );
   const count = `${analysis.shots_estimated ? "About " : ""}${counted(analysis.shots, "shot")}`;
   const cuts =
     analysis.cuts_s.length &&
@@ -103,14 +114,23 @@ function features(values) {
   ];
 }
 
+const videoLink = (id) => h("a", { class: "link", href: inspectLink({ video_id: id }) }, id);
+
+const warning = (unavailable) =>
+  unavailable && h("p", { class: "problems" }, `${UNAVAILABLE[unavailable]}, so no list offers it.`);
+
 function facts(video) {
   const known = {
     Id: video.video_id,
     Plays: whole(video.plays),
     Language: languageName(video.language),
-    Series:
-      video.series_id && `${video.series_id}${video.episode == null ? "" : `, episode ${video.episode}`}`,
-    Hidden: video.hidden && "Yes",
+    Show: video.series_id && [videoLink(video.series_id), " ", episodeOf(video)],
+    Kind: video.asset_type,
+    "Trailer of": video.trailer_of && videoLink(video.trailer_of),
+    Channel: video.owner_id,
+    "Available from": video.available_from && moment(video.available_from),
+    "Available until": video.available_until && moment(video.available_until),
+    Territories: video.territories && Object.keys(video.territories).join(", "),
     "Given tags": video.tags.length ? chips(video.tags) : "None",
     "Automatic tags": video.visual_tags.length ? chips(video.visual_tags, "automatic") : "None",
     Encoder: video.analysis.encoder,
@@ -132,6 +152,8 @@ function videoPage(signal, videoId) {
     whenChanged(featuresPart, features),
     whenChanged(factsPart, facts),
   ];
+  const notice = h("div", { class: "notices" });
+  const showWarning = whenChanged(notice, warning);
   const parts = h(
     "div",
     { class: "parts", hidden: true },
@@ -147,6 +169,7 @@ function videoPage(signal, videoId) {
   poll(signal, 3, async () => {
     const video = await unlessMissing(call(encoded`/v1/videos/${videoId}`));
     parts.hidden = !video;
+    showWarning(video?.unavailable ?? null);
     if (!video) return shows[0](null);
     const { title, analysis, previews } = video;
     [{ title, video_id: videoId }, { analysis, previews }, analysis.features ?? null, video].forEach(
@@ -162,6 +185,7 @@ function videoPage(signal, videoId) {
       title,
       h("a", { class: "button", href: encoded`#/watch/${videoId}` }, "Play"),
     ),
+    notice,
     parts,
   ];
 }

@@ -1,21 +1,16 @@
 // Any viewer's history, and why each video of their list ranks where it does.
 
-import { call, poll, unlessMissing, withCards } from "../api.js";
-import { picture } from "../cards.js";
-import { h, meter, nothing, panel, table, whenChanged } from "../dom.js";
+import { call, once, poll, unlessMissing, withCards } from "../api.js";
+import { pictured } from "../cards.js";
+import { fill, h, liveList, meter, nothing, panel, table, whenChanged } from "../dom.js";
+import { pagedPlays, watchedMeter } from "../plays.js";
 import { tastePanel } from "../taste.js";
-import { choose, nameplate, viewerTile } from "../viewer.js";
-import { encoded, figure, moment, percent, titleOf } from "../words.js";
+import { choose, idMeant, nameplate, viewerTile } from "../viewer.js";
+import { encoded, figure, moment } from "../words.js";
+import { explanation, sourceName } from "./signals.js";
+import { inspectLink } from "./videos.js";
 
 const STRONGEST = 4;
-const KINDS = {
-  cowatch: "co-visitation",
-  neighbours: "similar viewers",
-  tastes: "taste",
-  words: "title words",
-  facts: "metadata",
-  joint: "tags and looks",
-};
 
 function viewersPage(signal) {
   const people = h("div", { class: "people" }, nothing("Loading…"));
@@ -27,10 +22,10 @@ function viewersPage(signal) {
         )
       : nothing("Nobody has watched anything yet."),
   );
-  poll(signal, 1, async () => (show((await call("/v1/users?k=24")).items), "done"));
-  function find(event) {
+  once(signal, async () => show((await call("/v1/users?k=24")).items));
+  async function find(event) {
     event.preventDefault();
-    location.hash = encoded`#/console/viewers/${input.value}`;
+    location.hash = encoded`#/console/viewers/${await idMeant(input.value)}`;
   }
   const form = h(
     "form",
@@ -42,21 +37,15 @@ function viewersPage(signal) {
   return panel("Viewers", "Look anyone up, or open one of this sample.", form, people);
 }
 
-function pictured(video) {
-  const { image, show } = picture();
-  show(video);
-  return h("span", { class: "pictured" }, image, titleOf(video));
-}
+const videoLink = (item) => h("a", { href: inspectLink(item) }, pictured(item.video));
 
 function historyTable(plays) {
-  if (!plays.length) return nothing("Nothing is known of this viewer, who gets what is trending.");
+  if (!plays.length) return nothing("This viewer has played nothing.");
   const rows = plays.map((play) => [
-    play.video
-      ? h("a", { href: encoded`#/console/videos/${play.video_id}` }, pictured(play.video))
-      : play.video_id,
-    h("span", { class: "measured" }, meter(play.watched), percent(play.watched)),
-    `${play.rating.toFixed(1)}${play.liked ? " · liked" : play.disliked ? " · disliked" : ""}`,
-    moment(play.timestamp),
+    play.video ? videoLink(play) : `${play.video_id ?? "A video"} (not in the catalogue)`,
+    watchedMeter(play),
+    [play.rating?.toFixed(1), play.liked && "liked", play.disliked && "disliked"].filter(Boolean).join(" · "),
+    play.timestamp ? moment(play.timestamp) : "–",
   ]);
   return table("Plays", ["Video", "Watched", "Rating", "When"], rows);
 }
@@ -68,7 +57,7 @@ function pushes(influences = {}) {
     h(
       "span",
       { class: push > 0 ? "up" : "down" },
-      `${KINDS[kind] ?? kind} ${push > 0 ? "+" : "−"}${Math.abs(push).toFixed(1)}`,
+      `${sourceName(kind)} ${push > 0 ? "+" : "−"}${Math.abs(push).toFixed(1)}`,
     );
   return h("span", { class: "pushes" }, strongest.slice(0, STRONGEST).map(chip));
 }
@@ -82,45 +71,72 @@ function signalList(signals, at) {
       meter((values[at] - low) / (high - low || 1)),
       figure(values[at]),
     );
-    return h("div", {}, h("dt", {}, name.replaceAll("_", " ")), value);
+    return h(
+      "div",
+      {},
+      h("dt", {}, h("code", {}, name), h("span", { class: "note" }, explanation(name))),
+      value,
+    );
   };
   return h("dl", { class: "figures" }, Object.entries(signals).map(entry));
 }
 
-function ranking({ items, signals, influences }) {
-  if (!items.length) return nothing("There is nothing to recommend to this viewer.");
-  const entry = (item) => {
-    const why = h("span", {}, item.reason, pushes(influences[item.video_id]));
-    const score = h("span", { class: "measured" }, meter(item.score / items[0].score), figure(item.score));
-    return h(
-      "li",
-      {},
-      h("details", {}, h("summary", {}, pictured(item.video), why, score), signalList(signals, item.at)),
-    );
-  };
-  return h("ol", { class: "ranking" }, items.map(entry));
+/** It stays open, and keeps the focus, while its figures change and it moves in the list. */
+function rankedVideo() {
+  const [video, why, score, figures] = [h("span"), h("span"), h("span", { class: "measured" }), h("div")];
+  const details = h(
+    "details",
+    { ontoggle: () => showSignals() },
+    h("summary", {}, video, why, score),
+    figures,
+  );
+  const showVideo = whenChanged(video, videoLink);
+  const drawSignals = whenChanged(figures, ({ signals, at }) => signalList(signals, at));
+  let latest;
+  const showSignals = () => details.open && drawSignals({ signals: latest.signals, at: latest.at });
+  function update(item) {
+    latest = item;
+    showVideo({ video_id: item.video_id, video: item.video });
+    fill(why, item.reason, pushes(item.influences));
+    fill(score, meter(item.share), figure(item.score));
+    showSignals();
+  }
+  return { element: h("li", {}, details), update };
 }
 
-function viewerPage(signal, userId) {
-  const [taste, history, list] = [
-    tastePanel(10),
-    h("div", {}, nothing("Loading…")),
-    h("div", {}, nothing("Loading…")),
+function identity({ userId, account }) {
+  if (account === null)
+    return h(
+      "p",
+      { class: "problems" },
+      `There is no viewer “${userId}”. Check the id’s spelling and case. Below is what any stranger gets.`,
+    );
+  const link = h("a", { class: "link", href: encoded`#/console/viewers/${account}` }, account);
+  const words = h("span", {}, "This id was merged into the account ", link, ", which is shown below.");
+  return account !== userId && h("p", { class: "problems" }, words);
+}
+
+function viewerPage(signal, userId, query) {
+  const [taste, list, none] = [tastePanel(10), h("ol", { class: "ranking" }), nothing("Loading…")];
+  const who = h("div", { class: "notices" });
+  const [showIdentity, showList] = [
+    whenChanged(who, identity),
+    liveList(list, (item) => item.video_id, rankedVideo),
   ];
-  const [showHistory, showList] = [whenChanged(history, historyTable), whenChanged(list, ranking)];
+  const history = pagedPlays(signal, userId, query, historyTable);
+  const past = h("div", { class: "pair wide-first" }, panel("History", null, history.element), taste.element);
   poll(signal, 3, async () => {
     const profile = await unlessMissing(call(encoded`/v1/users/${userId}`));
-    const plays = profile?.history ?? [];
-    const videos = new Map((await withCards(plays)).map((play) => [play.video_id, play.video]));
+    showIdentity({ userId, account: profile && profile.user_id });
+    past.hidden = !profile;
     taste.update(profile);
-    showHistory(plays.map((play) => ({ ...play, video: videos.get(play.video_id) })));
     const { items, signals } = await call(encoded`/v1/users/${userId}/signals?k=10`);
     const [ranked, { videos: influences }] = await Promise.all([
-      withCards(items.map((item, at) => ({ ...item, at }))),
+      withCards(items.map((item, at) => ({ ...item, at, signals, share: item.score / items[0].score }))),
       call(encoded`/v1/users/${userId}/influences`, { video_ids: items.map((item) => item.video_id) }),
     ]);
-    const beingRead = list.querySelector("details[open], summary:focus");
-    if (!beingRead) showList({ items: ranked, signals, influences });
+    showList(ranked.map((item) => ({ ...item, influences: influences[item.video_id] })));
+    [none.textContent, none.hidden] = ["There is nothing to recommend to this viewer.", ranked.length > 0];
   });
   const watchAs = () => {
     location.hash = "#/";
@@ -133,13 +149,15 @@ function viewerPage(signal, userId) {
       h("h2", { class: "who" }, nameplate(userId)),
       h("button", { onclick: watchAs }, "Watch as this viewer"),
     ),
+    who,
     panel(
       "Why each video ranks where it does",
       "The kinds of signal that lift or lower it most, beside the rest of this list. Open one for every signal.",
       list,
+      none,
     ),
-    h("div", { class: "pair wide-first" }, panel("History", null, history), taste.element),
+    past,
   ];
 }
 
-export const page = (signal, id, query) => (id ? viewerPage(signal, id) : viewersPage(signal, query));
+export const page = (signal, id, query) => (id ? viewerPage(signal, id, query) : viewersPage(signal));

@@ -1,15 +1,20 @@
 // A viewer's home page: their best video, their tag profile, and rows.
 
 import { call, poll, refuseDegraded, withCards } from "../api.js";
-import { cardList, picture, watchLink } from "../cards.js";
+import { picture, watchLink } from "../cards.js";
 import { chips, fill, h, icon, liveList, whenChanged } from "../dom.js";
 import { tastePanel } from "../taste.js";
 import { viewer } from "../viewer.js";
-import { clock, encoded, languageName, titleOf, viewerName } from "../words.js";
+import { clock, encoded, episodeOf, languageName, showTitleOf, stateOf, viewerName } from "../words.js";
+import { afterActions, profileOf } from "./actions.js";
+import { interestsForm, isNewcomer } from "./interests.js";
+import { menuButton, offerList, reportingClicks } from "./offers.js";
 
 const ROW_LENGTH = 5;
 const STRANGERS_ROW_LENGTH = 12; // they get only two rows
 const RESHUFFLE_MS = 20_000;
+const SETTLING_MS = 5000; // for an action that the profile does not show, such as a dismissal, to reach the rows
+const OWN_ROWS = ["continue", "saved"]; // what the viewer chose is no recommendation
 
 function hero(userId) {
   const [backdrop, words] = [picture(), h("div", { class: "words" })];
@@ -19,38 +24,37 @@ function hero(userId) {
     backdrop.image,
     words,
   );
-  const play = h("a", { class: "button primary" }, icon("play"), "Play");
-  const describe = whenChanged(words, ({ video, reason, personal }) => [
+  const menu = menuButton();
+  const play = reportingClicks(h("a", { class: "button primary" }, icon("play"), "Play"), menu.current);
+  const describe = whenChanged(words, ({ title, lines, facts, personal }) => [
     h("p", { class: "eyebrow" }, personal ? `Top pick for ${viewerName(userId)}` : "Start here"),
-    h("h1", {}, titleOf(video)),
-    h("p", { class: "why" }, reason),
-    chips(
-      [
-        video.duration_s && clock(video.duration_s),
-        languageName(video.language),
-        ...video.tags.slice(0, 3),
-      ].filter(Boolean),
-    ),
+    h("h1", {}, title),
+    lines.map((line) => line && h("p", { class: "why" }, line)),
+    chips(facts.filter(Boolean)),
     h(
       "p",
       { class: "actions" },
       play,
       h("a", { class: "button", href: encoded`#/console/viewers/${userId}` }, "Why this?"),
+      menu.element,
     ),
   ]);
   function update(item, personal) {
     element.hidden = !item;
     if (!item) return;
-    backdrop.show(item.video);
+    const { video } = item;
+    backdrop.show(video);
+    menu.update(item);
     play.href = watchLink(item);
-    const { video_id, title, duration_s, language, tags } = item.video;
-    describe({ video: { video_id, title, duration_s, language, tags }, reason: item.reason, personal });
+    const length = video.duration_s && clock(video.duration_s);
+    const facts = [stateOf(video), length, languageName(video.language), ...video.tags.slice(0, 3)];
+    describe({ title: showTitleOf(video), lines: [episodeOf(video), item.reason], facts, personal });
   }
   return { element, update };
 }
 
 function shelf({ title }) {
-  const cards = cardList("shelf");
+  const cards = offerList("shelf");
   const element = h("section", { class: "row", "aria-label": title }, h("h2", {}, title), cards.element);
   function update({ items }) {
     element.style.setProperty("--cards", items.length);
@@ -64,31 +68,46 @@ export function homePage(signal) {
   const [top, taste, rows] = [hero(userId), tastePanel(7), h("div", { class: "rows" })];
   const showRows = liveList(rows, (row) => `${row.kind} ${row.because_of} ${row.title}`, shelf);
   const empty = h("section", { class: "panel welcome", hidden: true });
+  const firstVisit = h("div", { class: "first-visit" });
+  taste.element.append(h("a", { class: "note link", href: "#/interests" }, "Choose interests"));
   const page = h(
     "div",
     { class: "home" },
+    firstVisit,
     h("div", { class: "opening" }, top.element, empty, taste.element),
     rows,
   );
   let home;
   let madeFor;
   let madeAt = 0;
+  let actedAt = 0;
 
-  poll(signal, 2, async () => {
+  const refresh = poll(signal, 2, async () => {
     // The list below says so if Redis is down, and is still worth showing then.
-    const profile = await call(encoded`/v1/users/${userId}`).catch(() => null);
+    const profile = await profileOf(userId).catch(() => undefined);
     taste.update(profile);
+    if (profile === undefined || !isNewcomer(userId, profile)) fill(firstVisit);
+    else if (!firstVisit.firstChild)
+      fill(firstVisit, await interestsForm(userId, [], () => fill(firstVisit)));
     // Cards keep their places while someone is choosing among them, unless the viewer has changed.
-    const history = JSON.stringify(profile?.history);
-    const stale = Date.now() - madeAt > RESHUFFLE_MS && !page.querySelector("a:hover, a:focus");
-    if (!home?.rows.length || home.degraded || history !== madeFor || stale) {
-      home = await call(encoded`/v1/users/${userId}/home?k=${profile ? ROW_LENGTH : STRANGERS_ROW_LENGTH}`);
-      [madeFor, madeAt] = [history, Date.now()];
+    const state = JSON.stringify({ ...profile, tags: null });
+    const stale =
+      Date.now() - madeAt > RESHUFFLE_MS && !page.querySelector(":is(a, button):is(:hover, :focus)");
+    if (
+      !home?.rows.length ||
+      home.degraded ||
+      state !== madeFor ||
+      stale ||
+      Date.now() - actedAt < SETTLING_MS
+    ) {
+      const k = profile ? ROW_LENGTH : STRANGERS_ROW_LENGTH;
+      home = await call(encoded`/v1/users/${userId}/home?k=${k}&details=true`);
+      [madeFor, madeAt] = [state, Date.now()];
     }
     const items = await withCards(
       home.rows.flatMap((row) => row.items.map((item) => ({ ...item, row, list: home.id }))),
     );
-    const best = items.find((item) => item.row.kind !== "continue");
+    const best = items.find((item) => !OWN_ROWS.includes(item.row.kind) && item.video.live !== "upcoming");
     top.update(best, home.personal);
     // The top pick is not repeated below, unless it is all that there is.
     const rest = items.filter((item) => item !== best || items.length === 1);
@@ -98,6 +117,7 @@ export function homePage(signal) {
     empty.hidden = Boolean(best);
     refuseDegraded(home);
   });
+  afterActions(signal, () => ((actedAt = Date.now()), refresh()));
   return page;
 }
 

@@ -3,7 +3,7 @@
 import { authorization, call, poll, unlessMissing, withCards } from "../api.js";
 import { cardList } from "../cards.js";
 import { chips, fill, h, icon, meter, whenChanged } from "../dom.js";
-import { viewer } from "../viewer.js";
+import { openViewer, viewer } from "../viewer.js";
 import { counted, encoded, titleOf, viewerName } from "../words.js";
 
 const MAX_BYTES = 2 * 2 ** 30; // the server's limit; it would close the connection, and no reason would arrive
@@ -45,7 +45,7 @@ function send(file, signal, onProgress) {
     request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     request.onerror = () => reject(new Error("The server does not answer."));
     request.onload = () => {
-      if (request.status === 202) resolve(request.response.video_id);
+      if (request.status === 202) resolve(request.response);
       else reject(new Error(request.response?.detail ?? `The server answered ${request.status}.`));
     };
     signal.addEventListener("abort", () => request.abort());
@@ -65,11 +65,16 @@ async function upload(file) {
   const toast = h("article", { class: "panel" }, close, h("h2", {}, file.name), state);
   const fail = (why) => fill(state, h("p", { class: "fault" }, why));
   document.getElementById("uploads").append(toast);
-  let videoId;
+  let receipt;
   try {
-    videoId = await send(file, closing.signal, (share) => progress.style.setProperty("--share", share));
+    receipt = await send(file, closing.signal, (share) => progress.style.setProperty("--share", share));
   } catch (error) {
     return fail(error.message);
+  }
+  const { video_id: videoId, warning } = receipt;
+  if (warning) {
+    const words = `${warning} It is recommended all the same; MP4 with H.264 plays everywhere.`;
+    state.before(h("p", { class: "fault" }, words));
   }
   const showWaiting = whenChanged(state, (faults) => [
     h("p", { class: "note" }, "Finding its shots and tags… The first analysis waits for the picture model."),
@@ -82,12 +87,16 @@ async function upload(file) {
   poll(closing.signal, 1, async () => {
     const video = await unlessMissing(call(encoded`/v1/videos/${videoId}`));
     if (!video || video.analysis.state === "pending") {
-      if (++polls % POLLS_BETWEEN_PROBLEMS === 0) showWaiting(await call("/v1/problems"));
+      if (++polls % POLLS_BETWEEN_PROBLEMS) return;
+      // The server removes a damaged file with its video. Only the dead letter then says why.
+      const letter =
+        !video && (await call("/v1/dead-letters?k=100")).items.find(({ key }) => key === videoId);
+      if (letter) return (fail(letter.reason.replace("The file at `uri`", "It")), "done");
+      showWaiting(await call("/v1/problems"));
     } else if (video.analysis.will_retry) {
       showWaiting([`It cannot be analysed yet: ${video.analysis.error}.`]);
     } else if (video.analysis.error) {
       fail(`It cannot be analysed: ${video.analysis.error}.`);
-      await call(encoded`/v1/videos/${videoId}`, undefined, "DELETE");
       return "done";
     } else {
       fill(state, await findings(video));
@@ -97,6 +106,7 @@ async function upload(file) {
 }
 
 async function findings(video) {
+  if (!viewer()) await openViewer();
   const [alike, list] = await Promise.all([
     call(encoded`/v1/videos/${video.video_id}/similar?k=2`),
     call(encoded`/v1/users/${viewer()}/recommendations?k=${RANKS_SEARCHED}`),
