@@ -13,7 +13,7 @@ from nextreel.services.evaluation.sampling import ViewerSample
 from nextreel.services.importing import ReadOptions, Tally
 from nextreel.services.importing.list_rows import read_lists
 from nextreel.streams.errors import OperatorError
-from tests.support.browser import launch_chromium
+from tests.support.browser import launch
 from tests.support.tastes import START, catalogue, genre_of, viewing_log
 
 REPORT = "nextreel-report.html"
@@ -58,7 +58,7 @@ def test_the_command_prints_one_object_and_writes_a_report_that_stands_alone(tmp
     assert result["pictures"]["videos"] == 80
 
     with sync_playwright() as playwright:
-        page = launch_chromium(playwright).new_page()
+        page = launch(playwright, "chromium").new_page()
         requests, complaints = [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: complaints.append(message.text))
