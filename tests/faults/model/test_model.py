@@ -69,7 +69,7 @@ def test_the_system_ends_as_the_rules_do_and_names_each_fault(site, rounds):
                 compare(system, traffic)
     finally:
         print(*traffic.journal, traffic.drawn, sep="\n")
-    assert len(+traffic.drawn) == 13, "Some kind of step was never drawn."
+    assert len(+traffic.drawn) == 14, "Some kind of step was never drawn."
     status = system.command("status")
     assert (status.returncode, status.stdout.splitlines()[-1]) == (0, "All is well.")
     with System(system.settings.model_copy(update={"port": free_port()}), roles=()) as other:
