@@ -68,3 +68,7 @@ class KafkaConnection:
             await asyncio.wait_for(self._open.aclose(), 5)
         except TimeoutError:
             return  # whatever mattered was awaited when it was sent
+        except asyncio.CancelledError:
+            # A consumer that stops while it waits to retry a fetch lets its own task's cancellation out.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
