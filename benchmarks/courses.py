@@ -74,7 +74,7 @@ def main() -> None:
             popularity[lesson] += 1
             fed += 1
         seen = history[asker]
-        page = recommender.recommend(asker, now=now, exclude=[ids[lesson] for lesson in seen])
+        page = recommender.up_next(asker, now=now, exclude=[ids[lesson] for lesson in seen])
         gains["ours"].append(gain([item.video_id for item in page], ids[wanted]))
         for reach, counts in rules.items():
             for window in WINDOWS:

@@ -1,4 +1,5 @@
-"""What each family of features earns: the ranker is trained without it, and scored on the dev split.
+"""What each family of features earns: the ranker is trained without it, and scored on the dev split's
+next plays.
 
     python benchmarks/quality/ablation.py LOG
 
@@ -19,11 +20,11 @@ from nextreel.models import Recommender
 from nextreel.models.child_process import ChildProcess
 from nextreel.models.numerics.arrays import Arrays
 from nextreel.models.ranking.features import InputNames, by_name
-from nextreel.models.ranking.network import RankerNetwork
+from nextreel.models.ranking.network import NEXT_PLAY, RankerNetwork
 from nextreel.models.training.learner import training_job
 
 replay.QUERIES = 8000  # more than usual, since the differences are small
-LISTS = 120_000  # twice a round's, since this training starts from nothing
+LISTS = 120_000  # four rounds' worth, since this training starts from nothing
 # Parts of sources. Each whole source is a family too.
 PARTS = {
     "popularity: time of day": ("part_of_day_lift", "weekend*", "hour_*", "weekday_*"),
@@ -65,7 +66,7 @@ def scored(network: RankerNetwork, queries: list[DevQuery]) -> tuple[float, floa
     """NDCG@10 over all queries, and log loss over those whose video was a candidate."""
     gains, losses = [], []
     for features, context, played in filter(None, queries):
-        logits = network.logits(features, context)
+        logits = network.logits(features, context)[NEXT_PLAY]
         rank = np.count_nonzero(logits > logits[played])
         gains.append(replay.DISCOUNT[rank] if rank < replay.K else 0)
         losses.append(np.logaddexp.reduce(logits) - logits[played])

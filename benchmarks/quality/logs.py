@@ -1,6 +1,7 @@
 """Build a benchmark's log from a public download.
 
     python benchmarks/quality/logs.py movielens-small ml-latest-small/ logs/
+    python benchmarks/quality/logs.py movielens-1m-half ml-1m/ logs/
     python benchmarks/quality/logs.py kuairand KuaiRand-Pure/data/ logs/
 
 Writes events.csv.gz and videos.csv.gz to a folder that is named after the log, such as logs/kuairand.
@@ -15,11 +16,27 @@ Tables = tuple[pd.DataFrame, pd.DataFrame]  # events, videos
 
 
 def movielens(folder: Path) -> Tables:
-    """A rating stands for a play, of which a fifth was watched for each star."""
     ids = {"userId": "user_id", "movieId": "video_id"}
     ratings, movies = (
         pd.read_csv(folder / f"{name}.csv").rename(columns=ids) for name in ("ratings", "movies")
     )
+    return rated_films(ratings, movies)
+
+
+def movielens_1m_half(folder: Path) -> Tables:
+    """The first 2,999 viewers of MovieLens-1M."""
+
+    def read(name: str, columns: list[str]) -> pd.DataFrame:
+        return pd.read_csv(folder / name, names=columns, sep="::", engine="python", encoding="latin-1")
+
+    ratings = read("ratings.dat", ["user_id", "video_id", "rating", "timestamp"])
+    return rated_films(
+        ratings[ratings["user_id"] < 3000], read("movies.dat", ["video_id", "title", "genres"])
+    )
+
+
+def rated_films(ratings: pd.DataFrame, movies: pd.DataFrame) -> Tables:
+    """A rating stands for a play, of which a fifth was watched for each star."""
     events = ratings[["user_id", "video_id", "timestamp"]].assign(watched=ratings["rating"] / 5)
     year = pd.to_datetime(movies["title"].str.extract(r"\((\d{4})\)\s*$", expand=False), utc=True)
     tags = movies["genres"].replace("(no genres listed)", None)
@@ -50,7 +67,7 @@ def unix_seconds(times: pd.Series) -> pd.Series:
     return ((times - pd.Timestamp(0, tz="UTC")) // pd.Timedelta(seconds=1)).astype("Int64")
 
 
-BUILDERS = {"movielens-small": movielens, "kuairand": kuairand}
+BUILDERS = {"movielens-small": movielens, "movielens-1m-half": movielens_1m_half, "kuairand": kuairand}
 
 
 def main() -> None:
@@ -60,8 +77,13 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     args = parser.parse_args()
     events, videos = BUILDERS[args.name](args.download)
-    events = events.drop_duplicates().sort_values(["timestamp", "user_id", "video_id"])
-    videos = videos[videos["video_id"].isin(events["video_id"])].sort_values("video_id")
+    if (
+        args.name == "movielens-1m-half"
+    ):  # its peers were tuned on the download's own order, and all its films
+        events = events.sort_values("timestamp", kind="stable")
+    else:
+        events = events.drop_duplicates().sort_values(["timestamp", "user_id", "video_id"])
+        videos = videos[videos["video_id"].isin(events["video_id"])].sort_values("video_id")
     folder = args.output / args.name
     folder.mkdir(parents=True, exist_ok=True)
     events.to_csv(folder / "events.csv.gz", index=False)

@@ -8,7 +8,7 @@ LOG is a folder that `logs.py` has built.
 A query is a viewer's first play of a video that they watched at least half of. The recommender has
 seen every strictly earlier event and no other, and ranks the whole catalogue, which it gets at the start.
 Most MovieLens queries follow another rating within a minute, so session starts are also scored apart.
-This scores nextreel's `up_next`, or its `recommend` if it has none. `taste.py` scores `recommend`.
+This scores nextreel's `up_next`. `taste.py` scores `recommend`.
 """
 
 import argparse
@@ -146,8 +146,9 @@ def main() -> None:
 
     log = load(args.data, args.split)
     began, product = time.perf_counter(), Recommender()
-    ask = getattr(product, "up_next", product.recommend)
-    next_play = SimpleNamespace(add_videos=product.add_videos, observe=product.observe, recommend=ask)
+    next_play = SimpleNamespace(
+        add_videos=product.add_videos, observe=product.observe, recommend=product.up_next
+    )
     report = summary(log, replay(log, next_play, steps=args.steps))
     report["seconds"] = round(time.perf_counter() - began)
     print(json.dumps(beside_best_peer(report, tuned_path(args.data, "replay"), args.split)))
