@@ -20,6 +20,9 @@ _LIKENESS = {"content": (4, 0.05), "together": (3, 0.05)}
 _TOGETHER = 5  # brings that relation's small weights to the scale of `after` and `before`
 _PRIOR_VIEWERS = 10  # so that a video with one viewer is not everything's neighbour
 _PERSONAL_TOUCH = 0.3  # the most that a viewer adds to a similar video's logit
+# The less a video is played, the noisier its taste score, and the top of a list collects the lucky errors.
+# So the odds are multiplied by this power of its share of the enjoyed plays.
+_CAUTION, _LEAST_ENJOYED = 0.2, 2e-4
 _REAL_CHOICE = 20  # candidates; of a few, one is often likelier than the rest
 _MOSTLY_UNPLAYED = 0.9  # a ranker learns from plays, and knows little of a choice among videos with none
 
@@ -39,18 +42,18 @@ def logits(engine: Engine, table: FeatureTable) -> np.ndarray:
 
 
 @kernel
-def _answer(logits: np.ndarray, question: int) -> np.ndarray:
-    """logits: [question, candidate]. A video that is likelier to come next than all the others together,
-    such as the next lesson of a course, leads by taste too.
-    """
-    answer, likeliest, odds = logits[question].copy(), 0, np.float32(0)
+def _by_taste(logits: np.ndarray, lately: np.ndarray, steadily: np.ndarray) -> np.ndarray:
+    """logits: [question, candidate]. The others are each candidate's share of the enjoyed plays."""
+    answer, likeliest, odds = logits[TASTE].copy(), 0, np.float32(0)
     for i in range(len(answer)):
+        answer[i] += _CAUTION * np.log(np.float32(_LEAST_ENJOYED) + lately[i] + steadily[i])
         likeliest = i if logits[NEXT_PLAY, i] > logits[NEXT_PLAY, likeliest] else likeliest
     for i in range(len(answer)):
         odds += np.exp(logits[NEXT_PLAY, i] - logits[NEXT_PLAY, likeliest])
-    if question == TASTE and 0 < odds < 2 and len(answer) >= _REAL_CHOICE:
+    # A video that is likelier to come next than all the others together, such as the next lesson, leads.
+    if 0 < odds < 2 and len(answer) >= _REAL_CHOICE:
         for i in range(len(answer)):
-            answer[likeliest] = max(answer[likeliest], logits[TASTE, i] + np.float32(0.01))
+            answer[likeliest] = max(answer[likeliest], answer[i] + np.float32(0.01) * (i != likeliest))
     return answer
 
 
@@ -76,7 +79,9 @@ def by_ranker_or_content(
 ) -> np.ndarray:
     table = candidates.table
     if engine.network and not mostly_unplayed(table["viewers"]):
-        found = _answer(engine.network.logits(*engine.layout.inputs(table)), question)
+        both = engine.network.logits(*engine.layout.inputs(table))
+        enjoyed = table["enjoyed_3000"], table["enjoyed_20000"]
+        found = _by_taste(both, *enjoyed) if question == TASTE else both[question]
     else:
         found = blend(table)
     return relative_scores(found - penalties(engine, request, table))

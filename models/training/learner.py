@@ -30,7 +30,7 @@ _EXAMPLES_SAVED = 8000
 _TOLERANCE = 1.005  # a fresher ranker is served unless its loss is higher by more than chance explains
 # For taste, an example counts half at this length of history, so that a heavy viewer does not outvote many
 # light ones. One with several enjoyed videos counts more, but not in proportion.
-_HALF_AT_LENGTH, _SHARING_POWER = 20, 0.7
+_HALF_AT_LENGTH, _SHARING_POWER = 8, 0.4
 # The factors and the content model are fitted anew after this share more plays, within these bounds.
 _FIT_GROWTH, _SOONEST_FIT, _LATEST_FIT = 0.05, 200, 500_000
 
