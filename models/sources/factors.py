@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from ..index.long_history import read_long_history
+from ..index.long_history import LongHistory, read_long_history
 from ..numerics.arrays import NO_ROWS, best
 from ..numerics.kernels import inlined, kernel, positions
 from ..schema.interactions import UserSequence
@@ -38,7 +38,7 @@ _RECENT_DECAY, _RECENT_DEPTH = 0.8, 20
 _PRIOR_LIFT, _PRIOR_RESIDUALS = 3, 20  # plays, so that a short history gives short vectors
 _SWEEPS = 8  # of Gauss-Seidel, which is plenty for so few axes and so strong a penalty
 # Candidates are the best of the most enjoyed videos, by a rough form of what the ranker learns.
-_SEARCHED, _SHARES, _APPEAL_WEIGHT, _LIKED_WEIGHT = 1536, 8, 0.7, 1.5
+_SEARCHED_SHARES, _SHARES, _APPEAL_WEIGHT, _LIKED_WEIGHT = 150, 8, 0.7, 1.5
 
 
 class Factors(Source):
@@ -70,7 +70,7 @@ class Factors(Source):
     def candidates(self, request: ListRequest) -> np.ndarray:
         if not self.fitted:
             return NO_ROWS
-        viewer, searched = request.once(self._viewer), self._rows[:_SEARCHED]
+        viewer, searched = request.once(self._viewer), self._rows[: _SEARCHED_SHARES * request.share]
         return best(*_search(self._table, *viewer, searched, request.eligible), _SHARES * request.share)
 
     def fill(self, request: ListRequest, table: FeatureTable, out: np.ndarray, context: np.ndarray) -> None:
@@ -79,7 +79,8 @@ class Factors(Source):
 
     def fit(self, sequence: UserSequence, row: int) -> float:
         """From -1 to 1: how far the video's fans are the fans of this viewer's videos. 0 if unknown."""
-        return float(self._table[1][self._entries[row]] @ self._folded_in(sequence)[0][F.liked])
+        sums, _ = self._folded_in(read_long_history(sequence, self.store))
+        return float(self._table[1][self._entries[row]] @ sums[F.liked])
 
     def cosines(self, anchors: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """[row, anchor]: how far the same viewers enjoy both, beyond what popularity explains."""
@@ -90,10 +91,10 @@ class Factors(Source):
         self.install(FactorModel.blank(self.store.keys[request.seen]).encode())
 
     def _viewer(self, request: ListRequest) -> tuple[np.ndarray, np.ndarray]:
-        return self._folded_in(request.sequence)
+        return self._folded_in(self.long_history(request))
 
-    def _folded_in(self, sequence: UserSequence) -> tuple[np.ndarray, np.ndarray]:
-        rows, _, ratings, watched = read_long_history(sequence, self.store)
+    def _folded_in(self, history: LongHistory) -> tuple[np.ndarray, np.ndarray]:
+        rows, _, ratings, watched = history
         plays = self._entries[rows], ratings, watched, self.store.length_weights[rows]
         return _fold_in(self._table, self._scale, *plays, ENJOYED, DISLIKED)
 

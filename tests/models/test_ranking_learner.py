@@ -117,6 +117,7 @@ def test_new_videos_reach_the_viewers_whom_they_fit_and_no_others(trained):
     engine, new = engine_with(VIDEOS, RankingOptions(explore=False)), {"new a", "new b"}
     engine.count(WATCHES)
     engine.install("ranker", trained[1])
+    engine.install("factors", trained[2]["factors"])
     for video_id in new:
         engine.put_video(Video(video_id, tags=("course 0",)))
     shown = [
