@@ -10,9 +10,10 @@ from ..schema.ratings import DISLIKED, NEUTRAL
 from ..sources.base import FeatureTable, ListRequest
 from .engine import Engine
 
-# In logits. The full weight outweighs all that speaks for a video. Where most plays are left early, the
-# ranker has learned what a skip means, and the weight falls towards the least.
+# In logits. Where most plays are left early, the ranker has learned what a skip means, and the weight falls
+# towards the least.
 _FULL_WEIGHT, _LEAST_WEIGHT = 10.0, 0.5
+_PLAIN = 3.0  # a penalty that one skip of the very same tags exceeds, at the full weight
 _FEW_VIEWERS = 5  # the ranker knows little of a video with fewer, so it gets the full weight
 _SKIPS_A_PLAY = 4  # so many skips of a topic are outweighed by one whole play of it
 _WORDS, _PICTURES = 1.0, 0.5  # what their cosines weigh, beside those of tags
@@ -21,12 +22,11 @@ _DISLIKES = 8  # the latest, which are compared with each candidate
 _SAME_WORDS, _SAME_TAGS, _SAME_FANS, _FANS_BY_CHANCE = 1.5, 0.3, 0.8, 0.5
 
 
-def penalties(engine: Engine, request: ListRequest, table: FeatureTable) -> np.ndarray | float:
-    """[candidate], or 0 for a viewer who has skipped and disliked nothing."""
+def lowered(engine: Engine, request: ListRequest, table: FeatureTable, logits: np.ndarray) -> np.ndarray:
     ratings, declined = request.history["rating"], request.sequence.declined
     lowest = ratings.min(initial=NEUTRAL)
     if lowest >= NEUTRAL and not declined:
-        return 0.0
+        return logits
     doubt = engine.popularity.completed_share**3 if engine.network else 1.0
     evidence = (table[name] for name in ("tags_against", "tags_for", "words_liked", "looks_liked", "viewers"))
     found = _of_skips(request.history, NEUTRAL, *evidence, doubt)
@@ -34,7 +34,10 @@ def penalties(engine: Engine, request: ListRequest, table: FeatureTable) -> np.n
         rows = [row for row in map(engine.rows.get, declined[-_DISLIKES:]) if row is not None]
         disliked = np.array(rows + request.seen[ratings == DISLIKED][:_DISLIKES].tolist(), np.int64)
         found += _of_dislikes(engine, disliked, table)
-    return found
+    # However sure the ranker is, plain evidence against a video first takes away its lead over the others.
+    if (plain := found > _PLAIN).any() and not plain.all():
+        logits = np.minimum(logits, logits[~plain].max())
+    return logits - found
 
 
 def _of_dislikes(engine: Engine, disliked: np.ndarray, table: FeatureTable) -> np.ndarray:

@@ -10,7 +10,7 @@ from ..numerics.kernels import kernel
 from ..sources.base import FeatureTable, ListRequest
 from .candidates import CandidateSet
 from .engine import Engine
-from .negative_feedback import penalties
+from .negative_feedback import lowered
 from .network import NEXT_PLAY, TASTE
 
 # Each term of a fixed blend has a weight, and a floor. It counts as a share of the best candidate's value,
@@ -71,7 +71,7 @@ def mostly_unplayed(viewers: np.ndarray) -> bool:
 
 def by_ranker(engine: Engine, request: ListRequest, candidates: CandidateSet) -> np.ndarray:
     table = candidates.table
-    return relative_scores(logits(engine, table) - penalties(engine, request, table))
+    return relative_scores(lowered(engine, request, table, logits(engine, table)))
 
 
 def by_ranker_or_content(
@@ -84,7 +84,7 @@ def by_ranker_or_content(
         found = _by_taste(both, *enjoyed) if question == TASTE else both[question]
     else:
         found = blend(table)
-    return relative_scores(found - penalties(engine, request, table))
+    return relative_scores(lowered(engine, request, table, found))
 
 
 def by_likeness(

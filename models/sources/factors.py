@@ -11,7 +11,7 @@ import numpy as np
 
 from ..index.long_history import LongHistory, read_long_history
 from ..numerics.arrays import NO_ROWS, best
-from ..numerics.kernels import inlined, kernel, positions
+from ..numerics.kernels import inlined, kernel, positions, prefetch
 from ..schema.interactions import UserSequence
 from ..schema.ratings import DISLIKED, ENJOYED
 from ..schema.videos import Analysis, Video
@@ -188,6 +188,10 @@ def _features(
 ) -> None:  # fmt: skip
     """entries: [row]. rows: [candidate]. out: [feature, candidate]."""
     viewers, fans, factors, lengths, _, appeal = table
+    for row in rows:
+        prefetch(viewers, entries[row])
+        prefetch(fans, entries[row])
+        prefetch(factors, entries[row])
     for i, row in enumerate(rows):
         entry = entries[row]
         if entry:

@@ -66,7 +66,7 @@ def viewer(service, request):
     def plays(video_ids, **fields):
         for video_id in video_ids:
             told.append({"user_id": name, "video_id": video_id, "timestamp": LATER + len(told)} | fields)
-            service.audience.observe([convert_event({"watched": 1.0} | told[-1], LATER)])
+            service.audience.observe([convert_event({"watched": 1.0} | told[-1], LATER + 600)])
         return name
 
     name, told = request.node.name, []
