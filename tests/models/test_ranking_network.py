@@ -55,3 +55,11 @@ def test_a_ranker_finds_its_features_by_name(from_torch):
         network.logits(features, context),
         atol=1e-3,
     )
+
+
+def test_a_ranker_from_before_the_head_for_taste_answers_both_questions_as_it_did(from_torch):
+    (features, *_), (context, *_), _, network = from_torch
+    older = RankerNetwork(network.weights | {"heads": network.weights["heads"][:2]}, NAMES).realigned(NAMES)
+    next_play, taste = network.logits(features, context)
+    assert not np.allclose(next_play, taste, atol=0.1)
+    np.testing.assert_allclose(older.logits(features, context), [next_play, next_play], atol=1e-3)
