@@ -101,7 +101,7 @@ class Recommender:
         exclude: Iterable[Id] = (),
         **options: Any,
     ) -> Page:
-        """The viewer's list. An unknown viewer gets what is trending."""
+        """What suits the viewer. An unknown viewer gets what newcomers go on to enjoy."""
         return self.page("recommendations", user_id, k=k, now=now, exclude=exclude, **options)
 
     def up_next(self, user_id: Id, **options: Any) -> Page:
