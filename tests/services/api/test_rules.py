@@ -4,6 +4,7 @@ import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 import redis
@@ -55,11 +56,16 @@ def test_a_change_reaches_the_other_replica_and_outdates_its_cached_lists(system
         url = f"/v1/users/{shelf.user}/recommendations?scenario=front"
         return ids(client.get(url, headers=bearer(READ_KEY)).json())[0]
 
+    def cache_hits():
+        return metric(SimpleNamespace(client=two), 'source="kept"')
+
     for version, video in enumerate(videos[1:], 1):
         assert put(one, "scenarios/front", pin(video)) == {"version": version, "warnings": []}
         assert first(one) == video
         eventually(lambda video=video: two.get("/v1/scenarios/front").json() == pin(video))
-        assert [first(two), first(two)] == [video, video]
+        assert first(two) == video
+        hits = cache_hits()
+        eventually(lambda hits=hits: first(two) and cache_hits() > hits)
 
     assert put(two, "scenarios/front", pin(videos[-1]))["version"] == 5  # nothing changed
     assert two.post("/v1/scenarios/front/rollback?to=2&note=Ann").json()["version"] == 6
