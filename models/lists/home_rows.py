@@ -45,7 +45,7 @@ def make_rows(lookup: Lookup, row: PageRow) -> list[HomeRow]:
 
 def _title(lookup: Lookup, row: PageRow, usual: str, **parts: str | None) -> str:
     """The editor's, with each part in place of its `{name}`. One that needs a missing part gives way."""
-    title = (row.titles and row.title_by_language.get(lookup.language)) or row.title or usual
+    title = (row.title_by_language.get(lookup.language) if row.titles else None) or row.title or usual
     for name, part in parts.items():
         if f"{{{name}}}" in title and title is not usual:
             title = usual if part is None else title.replace(f"{{{name}}}", part)

@@ -23,7 +23,7 @@ def check(file: RulesFile) -> None:
 
     base, tables = read_rules(file)
     with wrong_in(file):
-        Rulebook(base, *tables.values())
+        Rulebook(base, tables["scenarios"], tables["experiments"])
     for section, named in tables.items():
         print(f"{section.capitalize()}: {', '.join(named) or 'none'}")
     print("The rules are valid.")

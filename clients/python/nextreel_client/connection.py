@@ -29,7 +29,8 @@ class Connection:
 
     def __init__(self, url: str, key: str | Callable[[], str] | None = None, **options: Any) -> None:
         self._key = key
-        self._http = httpx.Client(base_url=url, **{"timeout": 30} | options)
+        options.setdefault("timeout", 30)
+        self._http = httpx.Client(base_url=url, **options)
 
     def __enter__(self) -> Self:
         return self

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from aiohttp import web
 from msgspec import Meta, Struct
 
-from ....models.lists.rulebook import SECTIONS, Edits, RuleVersion
+from ....models.lists.rulebook import SECTIONS, Edits, RuleTables, RuleVersion
 from ....models.lists.scenarios import Section, Shares, Table
 from ....models.reranking.scenario import Scenario
 from ...rules_files import MAX_FILE_BYTES
@@ -146,6 +146,7 @@ def _section_routes(section: Section, body: Any) -> Iterator[Route]:
         return await change(api, request, name, earlier)
 
     editing: dict[str, Any] = {"query": EditQuery, "response": Published, "conditional": True}
+    rolling_back: dict[str, Any] = editing | {"query": RollbackQuery}
     for name, function, route in (
         (f"list_{section}", list_all, Route("GET", f"/v1/{section}", EDITORS)),
         (f"get_{noun}", get, Route("GET", path, EDITORS, response=body)),
@@ -155,7 +156,7 @@ def _section_routes(section: Section, body: Any) -> Iterator[Route]:
         (
             f"roll_back_{noun}",
             roll_back,
-            Route("POST", f"{path}/rollback", EDITORS, **editing | {"query": RollbackQuery}),
+            Route("POST", f"{path}/rollback", EDITORS, **rolling_back),
         ),
     ):
         function.__name__ = name  # OpenAPI's `operationId`
@@ -174,7 +175,7 @@ async def export_rules(api: Api, request: RequestContext) -> dict[Section, dict[
 @Route("POST", "/v1/rules", EDITORS, query=ImportQuery, body=RuleSet, max_body_bytes=(MAX_FILE_BYTES, 0))
 async def import_rules(api: Api, request: RequestContext[ImportQuery]) -> ImportOutcome:
     """Publish those of a rules file's scenarios and experiments that differ. If any is wrong, none is."""
-    tables, query = request.json(dict[Section, dict[str, dict[str, Any]]]), request.query
+    tables, query = request.json(RuleTables), request.query
 
     def plan() -> Edits:
         return api.lists.rulebook.edits_towards(tables, prune=query.prune)
