@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from nextreel.models.schema.events import convert_event
 from nextreel.services.demo import audience
-from nextreel.services.demo.catalogue import by_subject, own_videos
+from nextreel.services.demo.catalogue import by_subject, own_videos, samples
 from nextreel.services.demo.show import demo_settings, run_demo
 from nextreel.services.local.roles import environment_for, nextreel_command
 from nextreel.streams.config.settings import Settings
@@ -46,6 +46,9 @@ def test_the_demo_shows_everything_keeps_to_itself_and_stops_cleanly(demo, page,
     expect(page.locator("#viewer")).to_contain_text("Adasimulated")
     for row in ("Continue watching", "For you", "Trending now"):
         expect(page.get_by_role("region", name=row)).to_be_visible()
+    expect(page.get_by_role("region", name="Continue watching")).to_contain_text(
+        "Deep FieldS1 E2 · Island Universes"
+    )
     # In one look, because the page deals its cards again every so often.
     widths = "cards => cards.map(card => card.querySelector(`img[src$='/poster']`)?.naturalWidth)"
     eventually(lambda: len(seen := page.locator(".card").evaluate_all(widths)) >= 20 and set(seen) == {960})
@@ -59,7 +62,7 @@ def test_the_demo_shows_everything_keeps_to_itself_and_stops_cleanly(demo, page,
     page.goto("about:blank")
     with api_client(url) as client:
         status = client.get("/v1/status").json()
-        assert status["analyses_pending"] == status["videos"] >= 30
+        assert status["analyses_pending"] == status["videos"] - len(samples().shows) >= 30
         sent = client.get("/v1/traffic").json()["playback_records"]
         eventually(lambda: client.get("/v1/traffic").json()["playback_records"] > sent + 1)
 

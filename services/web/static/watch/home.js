@@ -14,6 +14,7 @@ const ROW_LENGTH = 5;
 const STRANGERS_ROW_LENGTH = 12; // they get only two rows
 const RESHUFFLE_MS = 20_000;
 const SETTLING_MS = 5000; // for an action that the profile does not show, such as a dismissal, to reach the rows
+const WHOLE_ROWS = ["collection", "top"];
 const OWN_ROWS = ["continue", "saved"]; // what the viewer chose is no recommendation
 
 function hero(userId) {
@@ -109,8 +110,10 @@ export function homePage(signal) {
     );
     const best = items.find((item) => !OWN_ROWS.includes(item.row.kind) && item.video.live !== "upcoming");
     top.update(best, home.personal);
-    // The top pick is not repeated below, unless it is all that there is.
-    const rest = items.filter((item) => item !== best || items.length === 1);
+    // The top pick is not repeated below, unless it is all that there is or its row must be whole.
+    const rest = items.filter(
+      (item) => item !== best || items.length === 1 || WHOLE_ROWS.includes(item.row.kind),
+    );
     const shown = home.rows.map((row) => ({ ...row, items: rest.filter((item) => item.row === row) }));
     showRows(shown.filter((row) => row.items.length));
     if (!best && empty.hidden) fill(empty, welcome(profile));
