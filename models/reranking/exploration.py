@@ -25,11 +25,11 @@ def chances(request: ListRequest) -> dict[int, float]:
 
 
 def explore(engine: Engine, request: ListRequest, candidates: CandidateSet) -> CandidateSet:
-    """Takes all scored candidates. The same viewer gets the same draw, until they or the ranking move on."""
-    if not request.explore or len(candidates.rows) < _LEAST_CANDIDATES:
+    """Takes all scored candidates. A viewer's latest plays are the lot, so a reload gives the same list."""
+    sequence = request.sequence
+    if not (request.explore and sequence.videos) or len(candidates.rows) < _LEAST_CANDIDATES:
         return candidates
-    leader, sequence = int(engine.store.keys[candidates.rows[candidates.scores.argmax()]]), request.sequence
-    bits = xxh3_64_intdigest(sequence.facts[-32:] + "".join(sequence.videos[-2:]).encode(), leader)
+    bits = xxh3_64_intdigest(sequence.facts[-32:] + "".join(sequence.videos[-2:]).encode())
     place, lot = _FIRST_PLACE + int((bits >> 32) / 2**32 / SHARE_OF_LISTS * _PLACES), bits % 2**32 / 2**32
     if place >= _PAGE:
         return candidates

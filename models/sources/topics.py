@@ -15,6 +15,7 @@ from .base import ListRequest, Source
 from .popularity import D
 
 _MAX_TOPICS = 12
+_LEAST_VIDEOS = 5  # a rarer tag is no topic, and a film with many such would crowd its genre out
 _LEAST_SHARE, _LEAST_OF_AN_INTEREST = 0.2, 0.06  # smaller ones cost accuracy, and are hardly noticed
 # The ranker does not overlook a topic that has this much of the platform's viewing. Such a topic is owed
 # places only where the viewer's taste is plain, or is half plain after a short page of skips.
@@ -62,9 +63,10 @@ class ViewerTopics(Source):
     def candidates(self, request: ListRequest) -> np.ndarray:
         if request.anchor is not None or not self.store.tag_index.videos:
             return NO_ROWS
-        mix, wanted = self.mix(request), []
-        for topic, share in zip(mix.terms.tolist(), mix.shares.tolist(), strict=True):
-            wanted.append((topic, math.ceil(_PROPOSED * share)))
+        mix = self.mix(request)
+        shares = mix.shares.tolist()
+        scale = _PROPOSED / max(sum(shares) / 2, 1)  # twice as many at most, however many topics there are
+        wanted = [(topic, math.ceil(scale * n)) for topic, n in zip(mix.terms.tolist(), shares, strict=True)]
         if len(mix.skipped):
             wanted += [(topic, _PROPOSED_UNTRIED) for topic in self._untried(mix.skipped.tolist())]
         found = [(rows := self._best_of(topic)[0])[request.eligible[rows]][:n] for topic, n in wanted]
@@ -82,12 +84,17 @@ class ViewerTopics(Source):
             interests, _INTEREST_ODDS * _INTEREST_DECAY**sequence.length,
         )  # fmt: skip
         if len(terms):
-            least = _SHARE_AFTER_SKIPS if len(likes) - likes.sum() >= _SKIPS_BEFORE_SEARCH else PLAIN_SHARE
+            least = (
+                _SHARE_AFTER_SKIPS
+                if len(likes) - np.count_nonzero(likes) >= _SKIPS_BEFORE_SEARCH
+                else PLAIN_SHARE
+            )
             owed = [
                 share >= least or topic in interests or self._best_of(topic)[1] < _MAINSTREAM
                 for topic, share in zip(terms.tolist(), shares.tolist(), strict=True)
             ]
-            terms, shares, rarities = terms[owed], shares[owed], rarities[owed]
+            if not all(owed):
+                terms, shares, rarities = terms[owed], shares[owed], rarities[owed]
         skipped = _NO_TERMS
         if not len(terms) and _SKIPS_BEFORE_SEARCH <= len(history) >= sequence.length and not likes.any():
             rows = np.repeat(request.seen, np.where(history["rating"] == DISLIKED, _SKIPS_A_DISLIKE, 1))
@@ -181,6 +188,7 @@ def _shares(
         if i < len(interests):
             share += interest_odds / len(interests) * (1 + liking[i]) / (1 + liking[i] + skipping[i])
         share /= 1 + odds + interest_odds * (len(interests) > 0)
+        share *= i < len(interests) or frequency[held[i]] >= _LEAST_VIDEOS
         if share >= (_LEAST_OF_AN_INTEREST if i < len(interests) else _LEAST_SHARE):
             rarity, at = idf(videos, frequency[held[i]]), kept
             while at and shares[at - 1] * rarities[at - 1] < share * rarity:

@@ -71,6 +71,12 @@ def test_one_film_earns_its_small_genre_half_of_the_page(films, niche):
     assert min(kinds(after(films, [f"{niche}-{n}"]))[niche] for n in range(8)) >= 5
 
 
+def test_a_films_many_rare_tags_do_not_crowd_out_its_genre(films):
+    tags = [f"keyword {n}" for n in range(20)]
+    films.add_videos([{"video_id": "noir-x", "tags": [*tags, "noir"]}, {"video_id": "drama-x", "tags": tags}])
+    assert kinds(after(films, ["noir-x"]))["noir"] >= 5
+
+
 def test_two_small_genres_both_keep_their_places(films):
     shown = kinds(after(films, [f"{niche}-{n}" for n in range(4) for niche in ("noir", "western")]))
     assert shown["noir"] >= 2 and shown["western"] >= 2
@@ -130,7 +136,9 @@ def test_exploration_changes_one_place_of_some_lists_as_often_as_its_logged_chan
     usual = ranked(engine, recipes.personal(), request._replace(explore=False, k=300))
     drawn, logged, trials = Counter(), {}, 6000
     for turn in range(trials):  # the same list, for viewers whose last plays differ in time
-        trial = request._replace(sequence=UserSequence(facts=pack_facts(turn, 1, 4)), memo=dict(request.memo))
+        trial = request._replace(
+            sequence=UserSequence(["a"], pack_facts(turn, 1, 4)), memo=dict(request.memo)
+        )
         rows = explore(engine, trial, usual).rows
         assert sorted(rows) == sorted(usual.rows)
         places = np.flatnonzero(rows[:10] != usual.rows[:10]).tolist()
