@@ -7,8 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from ..ranking.pipeline import Recipe
-from ..ranking.scorers import by_likeness
 from ..ranking.shared_scores import SharedScores
+from ..ranking.similar import by_similarity
 from ..reranking.scenario import PageRow
 from ..sources.base import ListRequest
 from .home_rows import make_rows
@@ -43,7 +43,7 @@ class _RowLookup(Lookup):
         if recipe.score and self._kind in ("for_you", "tag"):
             recipe = self._scores.sharing(recipe, self.query.k)
         elif self._kind == "because_you_watched" and self._scores.whole:
-            recipe = recipe._replace(score=partial(by_likeness, self.request, known=self._scores.of))
+            recipe = recipe._replace(score=partial(by_similarity, self.request, known=self._scores.of))
         return super().items(recipe, within, request, *more, **options)
 
 

@@ -9,7 +9,8 @@ from ..ranking.candidates import CandidateSet, Reason
 from ..ranking.engine import CANDIDATES, Engine
 from ..ranking.network import NEXT_PLAY
 from ..ranking.pipeline import Recipe
-from ..ranking.scorers import by_likeness, by_ranker_or_content, mostly_unplayed
+from ..ranking.scorers import by_ranker_or_content, mostly_unplayed
+from ..ranking.similar import SIMILAR_SOURCES, by_similarity
 from ..reranking.calibration import calibrate
 from ..reranking.diversity import POOL, diversify
 from ..reranking.exploration import explore
@@ -86,4 +87,4 @@ def personal(
 
 
 def similar(viewer: ListRequest) -> Recipe:
-    return Recipe(Engine.candidates, partial(by_likeness, viewer), [best_first])
+    return Recipe(Engine.candidates, partial(by_similarity, viewer), [best_first], SIMILAR_SOURCES)
