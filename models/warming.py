@@ -58,5 +58,7 @@ def warm_up(sources: Iterable[type[Source]] = ()) -> None:
     skipper = UserSequence([*"01234"], 5 * pack_facts(START, 0, 1.5), 5)
     for calibrated in (request, engine.request(skipper, START, 20)):
         make_list(engine, recipes.personal(), calibrated)
+    make_list(engine, recipes.NEWEST_FOR_YOU, request)
+    make_list(engine, recipes.similar(request), request._replace(anchor=0, memo={}))
     tfidf.idf(1, 1)
     engine.restore(engine.dump())
