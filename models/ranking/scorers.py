@@ -1,6 +1,6 @@
 """From features to scores: by the network or, where there is none or it cannot help, by fixed weights."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import reduce
 
@@ -16,10 +16,8 @@ from .network import NEXT_PLAY, TASTE
 # Each term of a fixed blend has a weight, and a floor. It counts as a share of the best candidate's value,
 # unless even that is below the floor, and so too faint to go by. Content leads, as it needs no plays.
 _BLEND = {"content": (4, 0.02), "following": (2.5, 0.3), "around": (1.5, 0.2), "heat": (1.2, 1e-5)}
-_LIKENESS = {"content": (4, 0.05), "together": (3, 0.05)}
+_UNPLAYED = {"predicted": (4, 0.2)}  # the content model has learned which fields matter; cosines have not
 _TOGETHER = 5  # brings that relation's small weights to the scale of `after` and `before`
-_PRIOR_VIEWERS = 10  # so that a video with one viewer is not everything's neighbour
-_PERSONAL_TOUCH = 0.3  # the most that a viewer adds to a similar video's logit
 # The less a video is played, the noisier its taste score, and the top of a list collects the lucky errors.
 # So the odds are multiplied by this power of its share of the enjoyed plays.
 _CAUTION, _LEAST_ENJOYED = 0.2, 2e-4
@@ -78,33 +76,16 @@ def by_ranker_or_content(
     engine: Engine, request: ListRequest, candidates: CandidateSet, question: int = TASTE
 ) -> np.ndarray:
     table = candidates.table
-    if engine.network and not mostly_unplayed(table["viewers"]):
+    unplayed = mostly_unplayed(table["viewers"])
+    if engine.network and not unplayed:
         both = engine.network.logits(*engine.layout.inputs(table))
         enjoyed = table["enjoyed_3000"], table["enjoyed_20000"]
         found = _by_taste(both, *enjoyed) if question == TASTE else both[question]
+    elif unplayed and table["predicted_taste"].any():
+        found = blend(table) / 2 + _weighed(_UNPLAYED, predicted=table["predicted_taste"])
     else:
         found = blend(table)
     return relative_scores(lowered(engine, request, table, found))
-
-
-def by_likeness(
-    viewer: ListRequest, engine: Engine, request: ListRequest, candidates: CandidateSet,
-    known: Callable[[np.ndarray], np.ndarray] | None = None,
-) -> np.ndarray:  # fmt: skip
-    """To the request's one video. Co-visitation counts as far as it exceeds what popularity explains.
-
-    `known` gives rows' scores for the viewer, where another list has worked them out.
-    """
-    table = candidates.table
-    together = table["after_last"] + table["before_last"] + _TOGETHER * table["together_last"]
-    alike = _weighed(
-        _LIKENESS, content=table["content"], together=together / np.sqrt(table["viewers"] + _PRIOR_VIEWERS)
-    )
-    if known:
-        alike += _PERSONAL_TOUCH * np.sqrt(known(table.rows))
-    elif viewer.sequence.videos:
-        alike += _PERSONAL_TOUCH * relative_scores(logits(engine, engine.features(viewer, table.rows)) / 2)
-    return relative_scores(alike)
 
 
 def influences(engine: Engine, table: FeatureTable) -> dict[str, np.ndarray]:

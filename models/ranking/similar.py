@@ -28,7 +28,9 @@ def by_similarity(
     """To the request's one video. `known` gives rows' scores for the viewer, where another list has them."""
     table, rows = candidates.table, candidates.rows
     together = table["after_last"] + table["before_last"] + _FAR * table["together_last"]
-    learned = (engine.sources[name].cosines(request.seen, rows)[:, 0] for name in ("factors", "predicted"))
+    learned = (
+        engine.sources[name].cosines(request.seen[:1], rows).ravel() for name in ("factors", "predicted")
+    )
     alike = _alike(content_fit(table), together, table["viewers"], *learned)
     if known:
         alike += _PERSONAL_TOUCH * np.sqrt(known(rows))

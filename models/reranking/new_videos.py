@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
+from ..numerics.arrays import top
 from ..numerics.kernels import inlined, kernel
 from ..ranking.candidates import CandidateSet
 from ..ranking.engine import Engine
 from ..sources.base import FeatureTable, ListRequest
 
-# Content says less than plays do, so a fit counts for this share of its standard score. Among 300 candidates,
-# a fit of 2.2 standard deviations then earns the tenth place, and one of 3.2 the first.
-_TRUST = 0.85
+# Content says less than plays do, so each further new video has this many more played ones before it.
+_RIVALS_BETWEEN = 2
 _FEWEST_RIVALS = 10
 # Spreads below these are noise. They are of the joint similarity, the words and the predicted taste.
 _LEAST_SPREADS = (0.02, 0.004, 0.05)
@@ -68,10 +68,11 @@ def _standard_fit(joint: np.ndarray, words: np.ndarray, predicted: np.ndarray) -
 @kernel
 def _place(scores: np.ndarray, fit: np.ndarray, newness: np.ndarray, rivals: np.ndarray) -> None:
     """A fit becomes a quantile of the normal distribution, and so a place. rivals: scores, best first."""
-    for i in range(len(scores)):
-        if newness[i] and fit[i] > 0:
-            place = len(rivals) * math.erfc(_TRUST * fit[i] / math.sqrt(2)) / 2
-            at, below = int(place), rivals[int(place)]
-            above = rivals[at - 1] if at else 1.1 * below
-            earned = above + (below - above) * (place - at)
-            scores[i] = max(scores[i], earned ** newness[i] * scores[i] ** (1 - newness[i]))
+    ahead = 0
+    for i in top(fit * (newness > 0), len(rivals) // (2 * _RIVALS_BETWEEN), 0.0):
+        place = len(rivals) * math.erfc(fit[i] / math.sqrt(2)) / 2
+        place, ahead = max(place, ahead), ahead + _RIVALS_BETWEEN
+        at, below = int(place), rivals[int(place)]
+        above = rivals[at - 1] if at else 1.1 * below
+        earned = above + (below - above) * max(place - at, 0.01)
+        scores[i] = max(scores[i], earned ** newness[i] * scores[i] ** (1 - newness[i]))

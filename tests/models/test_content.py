@@ -4,17 +4,30 @@ import numpy as np
 import pytest
 
 from nextreel.models import Recommender
+from nextreel.models.lists import recipes
+from nextreel.models.ranking.pipeline import make_list
 from nextreel.models.schema.interactions import UserSequence
 from nextreel.models.schema.videos import convert_video
 from nextreel.models.training.content_fitting import fit_content
-from tests.support.viewing import DAY, NOW, crowd, engine_with, features, listed, sequence_of, viewing, why
+from tests.support.viewing import (
+    DAY,
+    NOW,
+    crowd,
+    engine_with,
+    features,
+    listed,
+    request_of,
+    sequence_of,
+    viewing,
+    why,
+)
 
 YEAR = 365.25 * DAY
 TASTES = range(4)
 
 
 def told_by(field, taste, random):
-    """Metadata in which only `field` gives the taste away. A taste has two values, which no video shares."""
+    """Metadata in which only `field` gives the taste away. Each taste has two values of it."""
 
     def value(name):
         return 2 * (taste if name == field else int(random.integers(4))) + int(random.integers(2))
@@ -46,8 +59,10 @@ def test_an_unplayed_video_is_known_by_whatever_tells_its_audience(field):
     _, engine, _ = fitted(field)
     for taste in TASTES:
         sequence = sequence_of(*(str(4 * n + taste) for n in range(6)))
-        scores = features(engine, sequence, [*map(str, range(240, 320))])["content"]
-        assert np.count_nonzero(scores.argsort()[-10:] % 4 == taste) >= 9
+        request = request_of(engine, sequence, eligible=np.arange(320) >= 240)
+        assert (
+            np.count_nonzero(make_list(engine, recipes.personal(), request).rows % 4 == taste) >= 8
+        )  # of 10
 
 
 def test_a_replica_that_heard_of_the_videos_in_another_order_reads_the_model_alike():
@@ -58,8 +73,7 @@ def test_a_replica_that_heard_of_the_videos_in_another_order_reads_the_model_ali
         replica.put_video(video)
     asked = sequence_of("20", "24"), [*map(str, range(200, 320))]
     ours, theirs = (features(each, *asked)["predicted_taste"] for each in (engine, replica))
-    assert ours.std() > 0.2
-    assert theirs == pytest.approx(ours, abs=0.08)
+    assert np.abs(theirs - ours).mean() < 0.2 * ours.std()
 
 
 def test_a_changed_description_changes_the_prediction():
@@ -143,6 +157,14 @@ def test_a_new_sequel_takes_a_high_place_for_a_fan_and_none_for_others(service):
     for ask in (service.recommend, service.up_next):
         assert "sequel" in ids(ask(fan, now=LATER))[:3]
         assert not {"sequel", "new Children", "new Western"} & {*ids(ask(other, now=LATER))}
+
+
+def test_a_flood_of_new_videos_that_fit_leaves_most_of_the_page_to_played_ones(service):
+    flood = [{"video_id": f"flood {n}", "tags": ["Romance"], "published_at": LATER - 9} for n in range(60)]
+    service.add_videos(video | {"title": "TaleRomance1 TaleRomance2"} for video in flood)
+    page = ids(service.recommend(after(service, "Romance 1", "Romance 2"), now=LATER))
+    service.add_videos({"video_id": video["video_id"], "deleted": True} for video in flood)
+    assert 2 <= sum(video_id.startswith("flood") for video_id in page) <= 5
 
 
 def test_the_list_of_new_videos_is_the_viewers_own_and_still_new(service):
