@@ -36,7 +36,7 @@ def told_by(field, taste, random):
         "tags": [f"genre {value('tags')}"],
         "description": f"about subject{value('description')} and matter{value('description')}",
         "people": {"director": [f"Director {value('people')}"], "cast": [f"Actor {random.integers(500)}"]},
-        "published_at": 7 * YEAR * value("published_at") - 3 * YEAR,
+        "published_at": YEAR * (25 * ((era := value("published_at")) // 2) + 4 * (era % 2) - 40),
         "owner_id": f"studio {value('owner_id')}",
         "embedding": (np.eye(260)[value("embedding")] + random.normal(0, 0.02, 260)).tolist(),
     }
