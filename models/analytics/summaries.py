@@ -32,7 +32,7 @@ def totals_of(db: sqlite3.Connection, day: int) -> list[Total]:
         "watch_ms FROM totals WHERE day = ?",
         (day,),
     )
-    return [Total(*row[:4], row[4:]) for row in rows]
+    return [Total(row[0], row[1], row[2], row[3], row[4:]) for row in rows]
 
 
 def arms_of(db: sqlite3.Connection, experiment: str, split: str) -> dict[str, ArmSummary]:

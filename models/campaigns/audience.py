@@ -58,7 +58,8 @@ class AudienceSearch:
     """
 
     def __init__(self, lists: Lists, video_id: str, query: AudienceQuery, scale: Scale) -> None:
-        self._lists, self._video_id, self._query, self._scale = lists, video_id, query, scale
+        self._lists, self._video_id, self._query = lists, video_id, query
+        self._scale: Scale = scale
         lookup = self._lookup(None)
         self._now, row = lookup.now, lookup.about(video_id).anchor or 0
         self._tags = {tag_spelling(tag) for tag in lookup.index.videos[row].tags}

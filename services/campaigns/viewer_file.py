@@ -1,5 +1,6 @@
 """Reads the file that says whom an export is for."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -18,7 +19,8 @@ from ..importing.tally import Tally, listed
 
 # The most trusted first.
 _ID_COLUMNS = ("userid", "viewerid", "user", "viewer", "userids", "users", "viewers", "anonymousid", "id")
-_NOT_AN_ID = ("[", "{", "#", "```")  # how a first line begins that is markup
+# A first line that is markup, or the header of some other column.
+_NOT_AN_ID = re.compile(r"[\[{#`].*|[a-z]+[_ ]id|(e-?)?mail|name|customer|account", re.IGNORECASE)
 
 
 def read_viewers(path: Path, encoding: str, tally: Tally) -> list[str]:
@@ -43,7 +45,7 @@ def _id_cells(path: Path, table: InputTable, tally: Tally) -> Iterator[tuple[int
     if not named:
         return
     if not known:
-        if len(named) > 1 or table.separator is None or named[0].startswith(_NOT_AN_ID):
+        if len(named) > 1 or table.separator is None or _NOT_AN_ID.fullmatch(named[0]):
             raise OperatorError(
                 f"{path} has no column `user_id`, only {listed(named)}. "
                 "Give the ids' column that name, or put one id on each line."

@@ -41,7 +41,7 @@ class AnalyticsLoop:
         self._results = Results(settings, redis)
         self._copies = snapshot_copies(Storage(settings), ANALYTICS)
         self._published: tuple[Join, Stamp] | None = None
-        self._due = dict.fromkeys(("check", "publish", "experiments", "expire"), 0.0)
+        self._due: dict[str, float] = dict.fromkeys(("check", "publish", "experiments", "expire"), 0.0)
 
     async def save(self) -> None:
         """Until both copies are up to date, as the other snapshots are."""

@@ -2,7 +2,7 @@
 
 import re
 from base64 import urlsafe_b64decode
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from redis.asyncio import Redis, RedisCluster
 
@@ -41,7 +41,7 @@ class ViewerScan:
             while len(keys) <= size // 2 and node < len(nodes):
                 if clustered:
                     places, found = await redis.scan(place, self._pattern, size, target_nodes=nodes[node])
-                    place = places[nodes[node].name]
+                    place = cast(dict[str, int], places)[nodes[node].name]
                 else:
                     place, found = await redis.scan(place, self._pattern, size)
                 keys += found

@@ -66,6 +66,7 @@ def test_a_list_of_viewers_may_be_parquet(tmp_path):
         ("", "names no viewers"),
         ("user_id\n", "names no viewers"),
         ("mail,age\na,3\n", "no column `user_id`"),
+        ("Email\na@example.com\n", "no column `user_id`"),
         ("user_id,age\nann,3\n,4\n", "line 3"),
         ("user_id\n1.23457E+17\n", "a spreadsheet has rounded"),
         (f"ann\n{'x' * 513}\n", "line 2"),
