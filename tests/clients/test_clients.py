@@ -59,6 +59,13 @@ def flaky(system):
     assert posts.count(lost[0]) == 2 and all("timestamp" in event for event in lost[0])
 
 
+def test_the_generated_files_are_not_stale(generator):
+    stale = [path.name for path, text in generator["generated"]().items() if path.read_text() != text]
+    assert not stale, (
+        "The API has changed. Run `.venv/bin/python clients/generate.py`, and commit the result."
+    )
+
+
 def check(printed, listed):
     assert json.loads(printed) == {
         "refused": [-1, "someone else"],

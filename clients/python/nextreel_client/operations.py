@@ -30,6 +30,10 @@ class Client(Connection):
         """What to resume, with `position_s`, and next episodes."""
         return self._call("GET", "/v1/users/{}/continue", user_id, query=query)
 
+    def saved(self, user_id: str | int, **query: Unpack[types.SavedQuery]) -> types.VideoList:
+        """My list, latest first. A saved show is given as the viewer's episode of it."""
+        return self._call("GET", "/v1/users/{}/saved", user_id, query=query)
+
     def list_scenarios(self) -> types.ListScenariosAnswer:
         """Those in force, by name."""
         return self._call("GET", "/v1/scenarios")
@@ -105,7 +109,7 @@ class Client(Connection):
         return self._call("GET", "/v1/users/{}/home", user_id, query=query)
 
     def similar(self, video_id: str | int, **query: Unpack[types.SimilarQuery]) -> types.VideoList:
-        """Videos like this one. `user_id` personalises them."""
+        """Videos like this video or show. `user_id` personalises them."""
         return self._call("GET", "/v1/videos/{}/similar", video_id, query=query)
 
     def trending(self, **query: Unpack[types.TrendingQuery]) -> types.VideoList:
@@ -116,6 +120,10 @@ class Client(Connection):
         """The latest videos, by `published_at` or else by upload."""
         return self._call("GET", "/v1/new", query=query)
 
+    def common_tags(self, **query: Unpack[types.CommonTagsQuery]) -> types.TagCounts:
+        """The commonest tags, for a new viewer to choose their interests from."""
+        return self._call("GET", "/v1/tags", query=query)
+
     def rank(self, body: types.RankRequest) -> types.VideoList:
         """Order your own candidates for a viewer. Those that are unknown or may not be shown are left out."""
         return self._call("POST", "/v1/rank", body=body)
@@ -123,6 +131,10 @@ class Client(Connection):
     def signals(self, user_id: str | int, **query: Unpack[types.SignalsQuery]) -> types.ListWithSignals:
         """The viewer's list, with the signals that rank each video where it is."""
         return self._call("GET", "/v1/users/{}/signals", user_id, query=query)
+
+    def search(self, **query: Unpack[types.SearchQuery]) -> types.VideoList:
+        """Videos by their titles, people, tags, descriptions or pictures. `user_id` personalises the order."""
+        return self._call("GET", "/v1/search", query=query)
 
     def post_events(self, body: types.PostEventsBody) -> types.Receipt:
         """Report playback: one record or a list. The good records of a list are applied, whatever the others."""
@@ -149,12 +161,20 @@ class Client(Connection):
         return self._call("POST", "/v1/durations", body=body)
 
     def get_user(self, user_id: str | int, **query: Unpack[types.GetUserQuery]) -> types.ViewerProfile:
-        """A viewer's latest plays, newest first, their tags and their language."""
+        """A viewer's latest plays, newest first, their tags, their settings and what they have said."""
         return self._call("GET", "/v1/users/{}", user_id, query=query)
+
+    def update_user(self, user_id: str | int, body: types.SettingsChange) -> types.Accepted:
+        """Set what applies to all of a viewer's lists. Null clears a field. A token cannot change limits."""
+        return self._call("PATCH", "/v1/users/{}", user_id, body=body)
 
     def erase_user(self, user_id: str | int) -> types.Accepted:
         """Erase a viewer, with the ids that were merged into them."""
         return self._call("DELETE", "/v1/users/{}", user_id)
+
+    def get_history(self, user_id: str | int, **query: Unpack[types.GetHistoryQuery]) -> types.HistoryPage:
+        """All that a viewer has played, newest first, in pages. An unknown viewer has played nothing."""
+        return self._call("GET", "/v1/users/{}/history", user_id, query=query)
 
     def export_user(self, user_id: str | int, **query: Unpack[types.ExportUserQuery]) -> types.ViewerExport:
         """All that is stored of a viewer."""
@@ -233,3 +253,23 @@ class Client(Connection):
     ) -> types.ImportOutcome:
         """Publish those of a rules file's scenarios and experiments that differ. If any is wrong, none is."""
         return self._call("POST", "/v1/rules", body=body, query=query)
+
+    def preview(self, body: types.Draft) -> types.Preview:
+        """A page under a draft of a scenario, as any viewer at any time. Nothing is stored, cached or counted."""
+        return self._call("POST", "/v1/preview", body=body)
+
+    def engagement(self, **query: Unpack[types.EngagementQuery]) -> types.EngagementReport:
+        """Click-through, plays, completion and watch time, by day, row, variant or kind of list."""
+        return self._call("GET", "/v1/analytics", query=query)
+
+    def report_experiment(self, name: str | int) -> types.ExperimentReport:
+        """Compares each scenario with the first, in watch time for each viewer. Look as often as you like."""
+        return self._call("GET", "/v1/experiments/{}/report", name)
+
+    def audience(self, video_id: str | int, **query: Unpack[types.AudienceQuery]) -> types.VideoAudience:
+        """The viewers most likely to enjoy a video or a show, best first. It reads every viewer."""
+        return self._call("GET", "/v1/videos/{}/audience", video_id, query=query)
+
+    def export_lists(self, body: types.ExportRequest) -> types.ExportPage:
+        """The lists of these viewers, or a page of everyone's. `nextreel export --url` calls it."""
+        return self._call("POST", "/v1/exports", body=body)

@@ -35,18 +35,22 @@ class AttributeTest(TypedDict):
     max: NotRequired[float]
 
 
-class Item(TypedDict):
-    """A video in a list. `reason` is ready to show; `kind`, `because_of` and `tags` say the same as data."""
+class VideoDetails(TypedDict):
+    """What a card needs. Titles are in the viewer's language, where there is one in it."""
 
-    video_id: str
-    score: float
-    reason: str
-    kind: str
-    because_of: NotRequired[str | None]
-    tags: NotRequired[list[str]]
-    language: NotRequired[str | None]
-    position_s: NotRequired[float | None]
-    video: NotRequired[dict[str, Any] | None]
+    title: str | None
+    tags: list[str]
+    duration_s: float | None
+    language: str | None
+    series_id: str | None
+    series_title: str | None
+    season: int | float | None
+    episode: int | float | None
+    asset_type: str | None
+    owner_id: str | None
+    starts_at: float | None
+    visual_tags: list[str]
+    previews: list[str]
 
 
 class RuleVersion(TypedDict):
@@ -66,28 +70,16 @@ class Published(TypedDict):
     warnings: list[str]
 
 
-class HomeRow(TypedDict):
-    """One row of a home page."""
-
-    kind: str
-    title: str
-    items: list[Item]
-    because_of: NotRequired[str | None]
-    tag: NotRequired[str | None]
-    territory: NotRequired[str | None]
-    name: NotRequired[str | None]
-
-
-class ListWithSignals(TypedDict):
-    items: list[Item]
-    signals: dict[str, list[float | None]]
+class TagCount(TypedDict):
+    tag: str
+    videos: int
 
 
 class Playback(TypedDict):
     """
     One report from a player. It needs a `user_id` or an `anonymous_id`, and a `type` or `watched`.
 
-    All but `sign_in` and `sign_out` need a `video_id`.
+    All but `settings`, `sign_in` and `sign_out` need a `video_id`.
     """
 
     video_id: NotRequired[str | int | None]
@@ -95,16 +87,22 @@ class Playback(TypedDict):
     anonymous_id: NotRequired[str | int | None]
     type: NotRequired[
         Literal[
+            "click",
             "dislike",
             "end",
             "impression",
             "like",
+            "not_interested",
             "pause",
             "progress",
+            "save",
             "seek",
+            "settings",
             "sign_in",
             "sign_out",
             "start",
+            "unrate",
+            "unsave",
         ]
         | None
     ]
@@ -119,6 +117,8 @@ class Playback(TypedDict):
     subtitle_language: NotRequired[str | None]
     recommendation_id: NotRequired[str | int | None]
     undated: NotRequired[bool]
+    scope: NotRequired[str | None]
+    live: NotRequired[bool | float | None]
 
 
 class Receipt(TypedDict):
@@ -171,7 +171,7 @@ class VideoChanges(TypedDict):
     ]
     embedding: NotRequired[list[float] | None]
     asset_type: NotRequired[str | int | None]
-    order: NotRequired[str | float | None]
+    order: NotRequired[str | int | None]
     trailer_of: NotRequired[str | int | None]
     people: NotRequired[dict[str, str | list[str | None] | None] | str | list[str | None] | None]
     titles: NotRequired[dict[str, str | int | None] | None]
@@ -199,6 +199,29 @@ class Watched(TypedDict):
     timestamp: float
     liked: bool
     disliked: bool
+    watched_s: NotRequired[float | None]
+
+
+class Declined(TypedDict):
+    video_id: str
+    scope: Literal["owner", "series", "video"]
+    timestamp: float
+
+
+class HistoryEntry(TypedDict):
+    """Beyond the latest 100 videos, times are kept only of resume points and of places in shows."""
+
+    video_id: str
+    watched: float | None
+    rating: float
+    finished: bool
+    liked: bool
+    disliked: bool
+    position_s: NotRequired[float]
+    watched_s: NotRequired[float | None]
+    timestamp: NotRequired[float | None]
+    title: NotRequired[str | None]
+    series_title: NotRequired[str | None]
 
 
 class Older(TypedDict):
@@ -207,6 +230,8 @@ class Older(TypedDict):
     video_id: str | None
     finished: bool
     disliked: bool
+    liked: NotRequired[bool]
+    watched: NotRequired[float | None]
 
 
 class Device(TypedDict):
@@ -234,6 +259,57 @@ class ImportOutcome(TypedDict):
     changed: list[str]
     deleted: list[str]
     warnings: list[str]
+
+
+class Engagement(TypedDict):
+    """What came of some lists. It has the fields that they were grouped by."""
+
+    lists: int
+    videos: int
+    clicks: int
+    plays: int
+    completions: int
+    watch_s: float
+    click_through: float | None
+    completion: float | None
+    day: NotRequired[str | None]
+    list: NotRequired[str | None]
+    row: NotRequired[str | None]
+    scenario: NotRequired[str | None]
+    experiment: NotRequired[str | None]
+
+
+class VariantReport(TypedDict):
+    scenario: str
+    share: float
+    viewers: int
+    lists: int
+    plays: int
+    watch_s_per_viewer: float
+    outliers: int
+    lift: float | None
+    interval: tuple[float, float] | None
+    significant: bool
+
+
+class AudienceMember(TypedDict):
+    user_id: str
+    score: float
+
+
+class ExportRequest(TypedDict):
+    user_ids: NotRequired[list[str] | None]
+    cursor: NotRequired[str | None]
+    k: NotRequired[int]
+    scenario: NotRequired[str | None]
+    territory: NotRequired[str | None]
+
+
+class ExportedVideo(TypedDict):
+    video_id: str
+    title: str | None
+    reason: str
+    score: float
 
 
 ListScenariosAnswer: TypeAlias = list[RuleVersion]
@@ -280,6 +356,13 @@ class RollBackExperimentQuery(TypedDict):
     to: NotRequired[int]
 
 
+class CommonTagsQuery(TypedDict):
+    user_id: NotRequired[str]
+    k: NotRequired[int]
+    territory: NotRequired[str]
+    scenario: NotRequired[str]
+
+
 PostEventsBody: TypeAlias = list[Playback] | Playback
 
 
@@ -309,6 +392,23 @@ class ImportRulesQuery(TypedDict):
     dry_run: NotRequired[bool]
 
 
+class EngagementQuery(TypedDict):
+    by: NotRequired[str]
+    since: NotRequired[str]
+    until: NotRequired[str]
+    list: NotRequired[str]
+    row: NotRequired[str]
+    scenario: NotRequired[str]
+    experiment: NotRequired[str]
+
+
+class AudienceQuery(TypedDict):
+    k: NotRequired[int]
+    scenario: NotRequired[str]
+    territory: NotRequired[str]
+    now: NotRequired[str | float]
+
+
 class Refusal(TypedDict):
     status_code: int
     detail: str
@@ -323,6 +423,8 @@ class Filter(TypedDict):
     language: NotRequired[str | bool | int | float | list[str | bool | int | float] | Choice]
     series_id: NotRequired[str | bool | int | float | list[str | bool | int | float] | Choice]
     owner_id: NotRequired[str | bool | int | float | list[str | bool | int | float] | Choice]
+    asset_type: NotRequired[str | bool | int | float | list[str | bool | int | float] | Choice]
+    live: NotRequired[Literal["live", "replay", "upcoming"] | list[Literal["live", "replay", "upcoming"]]]
     duration_s: NotRequired[Range]
     age_days: NotRequired[Range]
     attributes: NotRequired[
@@ -330,13 +432,24 @@ class Filter(TypedDict):
     ]
 
 
-class VideoList(TypedDict):
-    id: str
-    scenario: str
-    personal: bool
-    degraded: bool
-    cursor: str | None
-    items: list[Item]
+class Item(TypedDict):
+    """A video in a list. `reason` is ready to show; `kind`, `because_of` and `tags` say the same as data."""
+
+    video_id: str
+    score: float
+    reason: str
+    kind: str
+    because_of: NotRequired[str | None]
+    tags: NotRequired[list[str]]
+    language: NotRequired[str | None]
+    position_s: NotRequired[float | None]
+    series_id: NotRequired[str | None]
+    series_title: NotRequired[str | None]
+    missing_episodes: NotRequired[int]
+    trailer_of: NotRequired[str | None]
+    live: NotRequired[Literal["live", "replay", "upcoming"] | None]
+    saved_as: NotRequired[str | None]
+    video: NotRequired[VideoDetails | None]
 
 
 Boost = TypedDict(
@@ -400,13 +513,20 @@ PageRow = TypedDict(
 )
 
 
-class HomePage(TypedDict):
-    id: str
-    scenario: str
-    personal: bool
-    degraded: bool
-    cursor: str | None
-    rows: list[HomeRow]
+class HomeRow(TypedDict):
+    """One row of a home page."""
+
+    kind: str
+    title: str
+    items: list[Item]
+    because_of: NotRequired[str | None]
+    tag: NotRequired[str | None]
+    territory: NotRequired[str | None]
+    name: NotRequired[str | None]
+
+
+class TagCounts(TypedDict):
+    items: list[TagCount]
 
 
 class RankRequest(TypedDict):
@@ -418,6 +538,11 @@ class RankRequest(TypedDict):
     scenario: NotRequired[str | None]
     now: NotRequired[str | float | None]
     details: NotRequired[bool]
+
+
+class ListWithSignals(TypedDict):
+    items: list[Item]
+    signals: dict[str, list[float | None]]
 
 
 class Upload(TypedDict):
@@ -445,7 +570,7 @@ class Upload(TypedDict):
     embedding: NotRequired[list[float] | None]
     deleted: NotRequired[bool | float | None]
     asset_type: NotRequired[str | int | None]
-    order: NotRequired[str | float | None]
+    order: NotRequired[str | int | None]
     trailer_of: NotRequired[str | int | None]
     people: NotRequired[dict[str, str | list[str | None] | None] | str | list[str | None] | None]
     titles: NotRequired[dict[str, str | int | None] | None]
@@ -455,7 +580,11 @@ class Upload(TypedDict):
 
 
 class VideoReport(TypedDict):
-    """Times are Unix seconds. `tags` are the platform's, and `visual_tags` are automatic."""
+    """
+    Times are Unix seconds. `tags` are the platform's, and `visual_tags` are automatic.
+
+    The fields of an upload are the video's own, without what it inherits from its show.
+    """
 
     video_id: str
     title: str | None
@@ -484,6 +613,9 @@ class VideoReport(TypedDict):
     starts_at: float | None
     ends_at: float | None
     hidden: bool
+    series_title: str | None
+    live: Literal["live", "replay", "upcoming"] | None
+    unavailable: Literal["expired", "hidden", "not_yet"] | None
     plays: int
     visual_tags: list[str]
     analysis: AnalysisReport
@@ -491,20 +623,47 @@ class VideoReport(TypedDict):
 
 
 class ViewerProfile(TypedDict):
+    user_id: str
     history: list[Watched]
     tags: dict[str, float]
     language: str | None
+    interests: list[str]
+    territory: str | None
+    filter: Filter | None
+    saved: list[str]
+    not_interested: list[Declined]
+
+
+class SettingsChange(TypedDict):
+    """A field that is left out stays as it is, and null clears it."""
+
+    interests: NotRequired[list[str | int] | None]
+    language: NotRequired[str | None]
+    territory: NotRequired[str | None]
+    filter: NotRequired[Filter | None]
+
+
+class HistoryPage(TypedDict):
+    items: list[HistoryEntry]
+    cursor: str | None
+    total: int
 
 
 class ViewerExport(TypedDict):
+    user_id: str
     history: list[Watched]
     tags: dict[str, float]
     language: str | None
-    user_id: str
+    interests: list[str]
+    territory: str | None
+    filter: Filter | None
+    saved: list[str]
+    not_interested: list[Declined]
     merged_ids: list[str]
     older: list[Older]
     impressions: dict[str, list[float]]
     plays: list[dict[str, Any]]
+    choices: dict[str, list[tuple[str, float]]]
 
 
 class StatusReport(TypedDict):
@@ -533,11 +692,48 @@ class Grant(TypedDict):
     ttl_s: NotRequired[int]
 
 
+class Preview(TypedDict):
+    """A list other than the home page is one row."""
+
+    scenario: str
+    personal: bool
+    rows: list[HomeRow]
+    warnings: list[str]
+
+
+class EngagementReport(TypedDict):
+    since: str
+    until: str
+    total: Engagement
+    groups: list[Engagement]
+    as_of: float | None
+
+
+class ExperimentReport(TypedDict):
+    experiment: str
+    variants: list[VariantReport]
+    uneven_split: bool
+    warnings: list[str]
+    since: float | None
+    as_of: float | None
+
+
+class VideoAudience(TypedDict):
+    items: list[AudienceMember]
+
+
+class ExportedList(TypedDict):
+    user_id: str
+    recommendation_id: str
+    items: list[ExportedVideo]
+
+
 class RecommendationsQuery(TypedDict):
     k: NotRequired[int]
     cursor: NotRequired[str]
     tag: NotRequired[list[str]]
     language: NotRequired[list[str]]
+    asset_type: NotRequired[list[str]]
     exclude: NotRequired[list[str]]
     filter: NotRequired[Filter]
     territory: NotRequired[str]
@@ -554,6 +750,8 @@ class NextQuery(TypedDict):
     cursor: NotRequired[str]
     tag: NotRequired[list[str]]
     language: NotRequired[list[str]]
+    asset_type: NotRequired[list[str]]
+    after: NotRequired[str]
     exclude: NotRequired[list[str]]
     filter: NotRequired[Filter]
     territory: NotRequired[str]
@@ -570,6 +768,7 @@ class DiscoverQuery(TypedDict):
     cursor: NotRequired[str]
     tag: NotRequired[list[str]]
     language: NotRequired[list[str]]
+    asset_type: NotRequired[list[str]]
     exclude: NotRequired[list[str]]
     filter: NotRequired[Filter]
     territory: NotRequired[str]
@@ -583,6 +782,21 @@ class ContinueWatchingQuery(TypedDict):
     cursor: NotRequired[str]
     tag: NotRequired[list[str]]
     language: NotRequired[list[str]]
+    asset_type: NotRequired[list[str]]
+    exclude: NotRequired[list[str]]
+    filter: NotRequired[Filter]
+    territory: NotRequired[str]
+    scenario: NotRequired[str]
+    now: NotRequired[str | float]
+    details: NotRequired[bool]
+
+
+class SavedQuery(TypedDict):
+    k: NotRequired[int]
+    cursor: NotRequired[str]
+    tag: NotRequired[list[str]]
+    language: NotRequired[list[str]]
+    asset_type: NotRequired[list[str]]
     exclude: NotRequired[list[str]]
     filter: NotRequired[Filter]
     territory: NotRequired[str]
@@ -596,6 +810,7 @@ class HomePageQuery(TypedDict):
     cursor: NotRequired[str]
     tag: NotRequired[list[str]]
     language: NotRequired[list[str]]
+    asset_type: NotRequired[list[str]]
     exclude: NotRequired[list[str]]
     filter: NotRequired[Filter]
     territory: NotRequired[str]
@@ -613,6 +828,7 @@ class SimilarQuery(TypedDict):
     cursor: NotRequired[str]
     tag: NotRequired[list[str]]
     language: NotRequired[list[str]]
+    asset_type: NotRequired[list[str]]
     exclude: NotRequired[list[str]]
     filter: NotRequired[Filter]
     territory: NotRequired[str]
@@ -627,6 +843,7 @@ class TrendingQuery(TypedDict):
     cursor: NotRequired[str]
     tag: NotRequired[list[str]]
     language: NotRequired[list[str]]
+    asset_type: NotRequired[list[str]]
     exclude: NotRequired[list[str]]
     filter: NotRequired[Filter]
     territory: NotRequired[str]
@@ -641,6 +858,7 @@ class NewestQuery(TypedDict):
     cursor: NotRequired[str]
     tag: NotRequired[list[str]]
     language: NotRequired[list[str]]
+    asset_type: NotRequired[list[str]]
     exclude: NotRequired[list[str]]
     filter: NotRequired[Filter]
     territory: NotRequired[str]
@@ -653,6 +871,7 @@ class SignalsQuery(TypedDict):
     k: NotRequired[int]
     tag: NotRequired[list[str]]
     language: NotRequired[list[str]]
+    asset_type: NotRequired[list[str]]
     exclude: NotRequired[list[str]]
     filter: NotRequired[Filter]
     territory: NotRequired[str]
@@ -661,6 +880,22 @@ class SignalsQuery(TypedDict):
     recommender: NotRequired[Literal["cohort", "collaborative", "content", "learned"]]
     serendipity: NotRequired[float]
     diversity: NotRequired[float]
+
+
+class SearchQuery(TypedDict):
+    user_id: NotRequired[str]
+    k: NotRequired[int]
+    cursor: NotRequired[str]
+    tag: NotRequired[list[str]]
+    language: NotRequired[list[str]]
+    asset_type: NotRequired[list[str]]
+    exclude: NotRequired[list[str]]
+    filter: NotRequired[Filter]
+    territory: NotRequired[str]
+    scenario: NotRequired[str]
+    now: NotRequired[str | float]
+    details: NotRequired[bool]
+    q: NotRequired[str]
 
 
 PostVideosBody: TypeAlias = list[Upload] | Upload
@@ -672,10 +907,28 @@ class GetUserQuery(TypedDict):
     territory: NotRequired[str]
 
 
+class GetHistoryQuery(TypedDict):
+    filter: NotRequired[Filter]
+    scenario: NotRequired[str]
+    territory: NotRequired[str]
+    k: NotRequired[int]
+    cursor: NotRequired[str]
+    video_id: NotRequired[str]
+
+
 class ExportUserQuery(TypedDict):
     filter: NotRequired[Filter]
     scenario: NotRequired[str]
     territory: NotRequired[str]
+
+
+class VideoList(TypedDict):
+    id: str
+    scenario: str
+    personal: bool
+    degraded: bool
+    cursor: str | None
+    items: list[Item]
 
 
 class Scenario(TypedDict):
@@ -689,11 +942,20 @@ class Scenario(TypedDict):
     recommender: NotRequired[Literal["cohort", "collaborative", "content", "learned"]]
     serendipity: NotRequired[float]
     diversity: NotRequired[float]
-    continue_from: NotRequired[float]
-    continue_until: NotRequired[float]
+    continue_from: NotRequired[float | None]
+    continue_until: NotRequired[float | None]
     impression_factor: NotRequired[float]
     impression_days: NotRequired[float]
     filter: NotRequired[Filter | None]
+
+
+class HomePage(TypedDict):
+    id: str
+    scenario: str
+    personal: bool
+    degraded: bool
+    cursor: str | None
+    rows: list[HomeRow]
 
 
 class RuleSet(TypedDict):
@@ -701,3 +963,23 @@ class RuleSet(TypedDict):
 
     scenarios: NotRequired[dict[str, Scenario]]
     experiments: NotRequired[dict[str, dict[str, float]]]
+
+
+class Draft(TypedDict):
+    """`rules` stands in for the scenario. Without it, the published one is shown."""
+
+    scenario: NotRequired[str]
+    user_id: NotRequired[str | int | None]
+    now: NotRequired[str | float | None]
+    territory: NotRequired[str | None]
+    language: NotRequired[str | None]
+    list: NotRequired[Literal["discover", "home", "new", "next", "recommendations", "trending"]]
+    k: NotRequired[int]
+    rules: NotRequired[Scenario | None]
+
+
+class ExportPage(TypedDict):
+    lists: list[ExportedList]
+    cursor: str | None
+    unknown: int
+    erased: int

@@ -21,6 +21,11 @@ export interface paths {
     /** @description What to resume, with `position_s`, and next episodes. */
     get: operations["continue_watching"];
   };
+  "/v1/users/{user_id}/saved": {
+    parameters: { query?: never; header?: never; path?: never; };
+    /** @description My list, latest first. A saved show is given as the viewer's episode of it. */
+    get: operations["saved"];
+  };
   "/v1/scenarios": {
     parameters: { query?: never; header?: never; path?: never; };
     /** @description Those in force, by name. */
@@ -76,7 +81,7 @@ export interface paths {
   };
   "/v1/videos/{video_id}/similar": {
     parameters: { query?: never; header?: never; path?: never; };
-    /** @description Videos like this one. `user_id` personalises them. */
+    /** @description Videos like this video or show. `user_id` personalises them. */
     get: operations["similar"];
   };
   "/v1/trending": {
@@ -89,6 +94,11 @@ export interface paths {
     /** @description The latest videos, by `published_at` or else by upload. */
     get: operations["newest"];
   };
+  "/v1/tags": {
+    parameters: { query?: never; header?: never; path?: never; };
+    /** @description The commonest tags, for a new viewer to choose their interests from. */
+    get: operations["common_tags"];
+  };
   "/v1/rank": {
     parameters: { query?: never; header?: never; path?: never; };
     /** @description Order your own candidates for a viewer. Those that are unknown or may not be shown are left out. */
@@ -98,6 +108,11 @@ export interface paths {
     parameters: { query?: never; header?: never; path?: never; };
     /** @description The viewer's list, with the signals that rank each video where it is. */
     get: operations["signals"];
+  };
+  "/v1/search": {
+    parameters: { query?: never; header?: never; path?: never; };
+    /** @description Videos by their titles, people, tags, descriptions or pictures. `user_id` personalises the order. */
+    get: operations["search"];
   };
   "/v1/events": {
     parameters: { query?: never; header?: never; path?: never; };
@@ -125,10 +140,17 @@ export interface paths {
   };
   "/v1/users/{user_id}": {
     parameters: { query?: never; header?: never; path?: never; };
-    /** @description A viewer's latest plays, newest first, their tags and their language. */
+    /** @description A viewer's latest plays, newest first, their tags, their settings and what they have said. */
     get: operations["get_user"];
     /** @description Erase a viewer, with the ids that were merged into them. */
     delete: operations["erase_user"];
+    /** @description Set what applies to all of a viewer's lists. Null clears a field. A token cannot change limits. */
+    patch: operations["update_user"];
+  };
+  "/v1/users/{user_id}/history": {
+    parameters: { query?: never; header?: never; path?: never; };
+    /** @description All that a viewer has played, newest first, in pages. An unknown viewer has played nothing. */
+    get: operations["get_history"];
   };
   "/v1/users/{user_id}/export": {
     parameters: { query?: never; header?: never; path?: never; };
@@ -219,6 +241,31 @@ export interface paths {
     /** @description Publish those of a rules file's scenarios and experiments that differ. If any is wrong, none is. */
     post: operations["import_rules"];
   };
+  "/v1/preview": {
+    parameters: { query?: never; header?: never; path?: never; };
+    /** @description A page under a draft of a scenario, as any viewer at any time. Nothing is stored, cached or counted. */
+    post: operations["preview"];
+  };
+  "/v1/analytics": {
+    parameters: { query?: never; header?: never; path?: never; };
+    /** @description Click-through, plays, completion and watch time, by day, row, variant or kind of list. */
+    get: operations["engagement"];
+  };
+  "/v1/experiments/{name}/report": {
+    parameters: { query?: never; header?: never; path?: never; };
+    /** @description Compares each scenario with the first, in watch time for each viewer. Look as often as you like. */
+    get: operations["report_experiment"];
+  };
+  "/v1/videos/{video_id}/audience": {
+    parameters: { query?: never; header?: never; path?: never; };
+    /** @description The viewers most likely to enjoy a video or a show, best first. It reads every viewer. */
+    get: operations["audience"];
+  };
+  "/v1/exports": {
+    parameters: { query?: never; header?: never; path?: never; };
+    /** @description The lists of these viewers, or a page of everyone's. `nextreel export --url` calls it. */
+    post: operations["export_lists"];
+  };
 }
 export type webhooks = Record<string, never>;
 export interface components {
@@ -242,6 +289,8 @@ export interface components {
       language?: string | boolean | number | (string | boolean | number)[] | components["schemas"]["Choice"];
       series_id?: string | boolean | number | (string | boolean | number)[] | components["schemas"]["Choice"];
       owner_id?: string | boolean | number | (string | boolean | number)[] | components["schemas"]["Choice"];
+      asset_type?: string | boolean | number | (string | boolean | number)[] | components["schemas"]["Choice"];
+      live?: ("live" | "replay" | "upcoming") | ("live" | "replay" | "upcoming")[];
       duration_s?: components["schemas"]["Range"];
       age_days?: components["schemas"]["Range"];
       attributes?: { [key: string]: string | boolean | number | (string | boolean | number)[] | components["schemas"]["AttributeTest"]; };
@@ -297,7 +346,38 @@ export interface components {
       /** @default null */
       position_s?: number | null;
       /** @default null */
-      video?: Record<string, unknown> | null;
+      series_id?: string | null;
+      /** @default null */
+      series_title?: string | null;
+      /** @default 0 */
+      missing_episodes?: number;
+      /** @default null */
+      trailer_of?: string | null;
+      /** @default null */
+      live?: ("live" | "replay" | "upcoming") | null;
+      /** @default null */
+      saved_as?: string | null;
+      /** @default null */
+      video?: components["schemas"]["VideoDetails"] | null;
+    };
+    /**
+     * VideoDetails
+     * @description What a card needs. Titles are in the viewer's language, where there is one in it.
+     */
+    VideoDetails: {
+      title: string | null;
+      tags: string[];
+      duration_s: number | null;
+      language: string | null;
+      series_id: string | null;
+      series_title: string | null;
+      season: number | null;
+      episode: number | null;
+      asset_type: string | null;
+      owner_id: string | null;
+      starts_at: number | null;
+      visual_tags: string[];
+      previews: string[];
     };
     /**
      * RuleVersion
@@ -328,10 +408,10 @@ export interface components {
       serendipity?: number;
       /** @default 0 */
       diversity?: number;
-      /** @default 0.1 */
-      continue_from?: number;
-      /** @default 0.9 */
-      continue_until?: number;
+      /** @default null */
+      continue_from?: number | null;
+      /** @default null */
+      continue_until?: number | null;
       /** @default 0.5 */
       impression_factor?: number;
       /** @default 7 */
@@ -449,6 +529,10 @@ export interface components {
       /** @default null */
       name?: string | null;
     };
+    /** TagCounts */
+    TagCounts: { items: components["schemas"]["TagCount"][]; };
+    /** TagCount */
+    TagCount: { tag: string; videos: number; };
     /** RankRequest */
     RankRequest: {
       video_ids: (string | number)[];
@@ -477,7 +561,7 @@ export interface components {
      * Playback
      * @description One report from a player. It needs a `user_id` or an `anonymous_id`, and a `type` or `watched`.
      *
-     *   All but `sign_in` and `sign_out` need a `video_id`.
+     *   All but `settings`, `sign_in` and `sign_out` need a `video_id`.
      */
     Playback: {
       /** @default null */
@@ -487,7 +571,7 @@ export interface components {
       /** @default null */
       anonymous_id?: string | number | null;
       /** @default null */
-      type?: ("dislike" | "end" | "impression" | "like" | "pause" | "progress" | "seek" | "sign_in" | "sign_out" | "start") | null;
+      type?: ("click" | "dislike" | "end" | "impression" | "like" | "not_interested" | "pause" | "progress" | "save" | "seek" | "settings" | "sign_in" | "sign_out" | "start" | "unrate" | "unsave") | null;
       /** @default null */
       position_s?: number | null;
       /** @default null */
@@ -510,6 +594,10 @@ export interface components {
       recommendation_id?: string | number | null;
       /** @default false */
       undated?: boolean;
+      /** @default null */
+      scope?: string | null;
+      /** @default null */
+      live?: boolean | number | null;
     };
     /** Receipt */
     Receipt: { accepted: number; rejected: components["schemas"]["Rejection"][]; };
@@ -555,15 +643,9 @@ export interface components {
       embedding?: number[] | null;
       /** @default null */
       deleted?: boolean | number | null;
-      /**
-       * @description `clip`, `trailer`, `live` or `series`.
-       * @default null
-       */
+      /** @default null */
       asset_type?: string | number | null;
-      /**
-       * @description Of a series: `serial` or `latest`.
-       * @default null
-       */
+      /** @default null */
       order?: string | number | null;
       /** @default null */
       trailer_of?: string | number | null;
@@ -591,6 +673,8 @@ export interface components {
     /**
      * VideoReport
      * @description Times are Unix seconds. `tags` are the platform's, and `visual_tags` are automatic.
+     *
+     *   The fields of an upload are the video's own, without what it inherits from its show.
      */
     VideoReport: {
       video_id: string;
@@ -620,6 +704,10 @@ export interface components {
       starts_at: number | null;
       ends_at: number | null;
       hidden: boolean;
+      series_title: string | null;
+      live: ("live" | "replay" | "upcoming") | null;
+      /** @description Why no list shows it now. */
+      unavailable: ("expired" | "hidden" | "not_yet") | null;
       plays: number;
       visual_tags: string[];
       analysis: components["schemas"]["AnalysisReport"];
@@ -670,9 +758,7 @@ export interface components {
       territories?: { [key: string]: components["schemas"]["Window"]; } | null;
       attributes?: { [key: string]: string | boolean | number | (string | boolean | number)[] | null; } | null;
       embedding?: number[] | null;
-      /** @description `clip`, `trailer`, `live` or `series`. */
       asset_type?: string | number | null;
-      /** @description Of a series: `serial` or `latest`. */
       order?: string | number | null;
       trailer_of?: string | number | null;
       people?: { [key: string]: string | (string | null)[] | null; } | string | (string | null)[] | null;
@@ -693,25 +779,109 @@ export interface components {
     /** VideoIds */
     VideoIds: { video_ids: (string | number)[]; };
     /** ViewerProfile */
-    ViewerProfile: { history: components["schemas"]["Watched"][]; tags: { [key: string]: number; }; language: string | null; };
-    /** Watched */
-    Watched: { video_id: string; watched: number; rating: number; position_s: number; timestamp: number; liked: boolean; disliked: boolean; };
-    /** ViewerExport */
-    ViewerExport: {
+    ViewerProfile: {
+      user_id: string;
       history: components["schemas"]["Watched"][];
       tags: { [key: string]: number; };
       language: string | null;
+      interests: string[];
+      territory: string | null;
+      filter: components["schemas"]["Filter"] | null;
+      saved: string[];
+      not_interested: components["schemas"]["Declined"][];
+    };
+    /** Watched */
+    Watched: {
+      video_id: string;
+      watched: number;
+      rating: number;
+      position_s: number;
+      timestamp: number;
+      liked: boolean;
+      disliked: boolean;
+      /** @default null */
+      watched_s?: number | null;
+    };
+    /** Declined */
+    Declined: {
+      video_id: string;
+      /** @enum {unknown} */
+      scope: "owner" | "series" | "video";
+      timestamp: number;
+    };
+    /**
+     * SettingsChange
+     * @description A field that is left out stays as it is, and null clears it.
+     */
+    SettingsChange: {
+      interests?: (string | number)[] | null;
+      language?: string | null;
+      territory?: string | null;
+      filter?: components["schemas"]["Filter"] | null;
+    };
+    /** HistoryPage */
+    HistoryPage: { items: components["schemas"]["HistoryEntry"][]; cursor: string | null; total: number; };
+    /**
+     * HistoryEntry
+     * @description Beyond the latest 100 videos, times are kept only of resume points and of places in shows.
+     */
+    HistoryEntry: {
+      video_id: string;
+      /** @description The share. Null where the length is unknown. */
+      watched: number | null;
+      rating: number;
+      finished: boolean;
+      liked: boolean;
+      disliked: boolean;
+      /**
+       * @description Where to resume, or 0.
+       * @default 0
+       */
+      position_s?: number;
+      /** @default null */
+      watched_s?: number | null;
+      /** @default null */
+      timestamp?: number | null;
+      /** @default null */
+      title?: string | null;
+      /** @default null */
+      series_title?: string | null;
+    };
+    /** ViewerExport */
+    ViewerExport: {
       user_id: string;
+      history: components["schemas"]["Watched"][];
+      tags: { [key: string]: number; };
+      language: string | null;
+      interests: string[];
+      territory: string | null;
+      filter: components["schemas"]["Filter"] | null;
+      saved: string[];
+      not_interested: components["schemas"]["Declined"][];
       merged_ids: string[];
       older: components["schemas"]["Older"][];
       impressions: { [key: string]: number[]; };
       plays: Record<string, unknown>[];
+      choices: {
+        [key: string]: [
+          string,
+          number
+        ][];
+      };
     };
     /**
      * Older
      * @description What stays of a play before the latest ones. Its id is known while the video is in the catalogue.
      */
-    Older: { video_id: string | null; finished: boolean; disliked: boolean; };
+    Older: {
+      video_id: string | null;
+      finished: boolean;
+      disliked: boolean;
+      /** @default false */
+      liked?: boolean;
+      /** @default null */
+      watched?: number | null;
+    };
     /** Device */
     Device: { anonymous_id: string | number; };
     /** Alive */
@@ -773,6 +943,157 @@ export interface components {
      * @description Each is named by its path, such as `scenarios.kids`.
      */
     ImportOutcome: { changed: string[]; deleted: string[]; warnings: string[]; };
+    /**
+     * Draft
+     * @description `rules` stands in for the scenario. Without it, the published one is shown.
+     */
+    Draft: {
+      /**
+       * @description The name of a scenario or an experiment.
+       * @default default
+       */
+      scenario?: string;
+      /** @default null */
+      user_id?: string | number | null;
+      /** @default null */
+      now?: string | number | null;
+      /** @default null */
+      territory?: string | null;
+      /**
+       * @description Of the titles. By default, the viewer's.
+       * @default null
+       */
+      language?: string | null;
+      /**
+       * @default home
+       * @enum {unknown}
+       */
+      list?: "discover" | "home" | "new" | "next" | "recommendations" | "trending";
+      /** @default 10 */
+      k?: number;
+      /** @default null */
+      rules?: components["schemas"]["Scenario"] | null;
+    };
+    /**
+     * Preview
+     * @description A list other than the home page is one row.
+     */
+    Preview: { scenario: string; personal: boolean; rows: components["schemas"]["HomeRow"][]; warnings: string[]; };
+    /** EngagementReport */
+    EngagementReport: {
+      /** Format: date */
+      since: string;
+      /** Format: date */
+      until: string;
+      total: components["schemas"]["Engagement"];
+      groups: components["schemas"]["Engagement"][];
+      /** @description When the figures were brought up to date. Null until a learner has done so. */
+      as_of: number | null;
+    };
+    /**
+     * Engagement
+     * @description What came of some lists. It has the fields that they were grouped by.
+     */
+    Engagement: {
+      /** @description How often the list, or by row the row, was served. */
+      lists: number;
+      /** @description The videos in them. */
+      videos: number;
+      /** @description Those of the videos that were clicked or played. */
+      clicks: number;
+      plays: number;
+      /** @description The plays that reached 90% of the video. */
+      completions: number;
+      watch_s: number;
+      /** @description The share of `lists` with a click or a play. */
+      click_through: number | null;
+      /** @description `completions` over `plays`. */
+      completion: number | null;
+      /** @default null */
+      day?: string | null;
+      /** @default null */
+      list?: string | null;
+      /** @default null */
+      row?: string | null;
+      /** @default null */
+      scenario?: string | null;
+      /** @default null */
+      experiment?: string | null;
+    };
+    /** ExperimentReport */
+    ExperimentReport: {
+      experiment: string;
+      variants: components["schemas"]["VariantReport"][];
+      /** @description The numbers of viewers contradict the shares. */
+      uneven_split: boolean;
+      warnings: string[];
+      /** @description When the first list was served under these shares. */
+      since: number | null;
+      /** @description When the figures were brought up to date. Null until a learner has done so. */
+      as_of: number | null;
+    };
+    /** VariantReport */
+    VariantReport: {
+      scenario: string;
+      /** @description The share of viewers that it should get. */
+      share: number;
+      /** @description Those who were served a list, whether they played or not. */
+      viewers: number;
+      lists: number;
+      plays: number;
+      watch_s_per_viewer: number;
+      /** @description Viewers whose watch time `lift` counts only in part. */
+      outliers: number;
+      /** @description In watch time, over the first variant: 0.1 is 10% more. */
+      lift: number | null;
+      /** @description Holds the true lift at every look, with 95% confidence. */
+      interval: [
+        number,
+        number
+      ] | null;
+      /** @description Whether the interval leaves out 0. */
+      significant: boolean;
+    };
+    /** VideoAudience */
+    VideoAudience: { items: components["schemas"]["AudienceMember"][]; };
+    /** AudienceMember */
+    AudienceMember: {
+      user_id: string;
+      /** @description Higher is likelier. Below 0, they have disliked videos like it. */
+      score: number;
+    };
+    /** ExportRequest */
+    ExportRequest: {
+      /**
+       * @description At most 200, and 10,000 over `k`. Without it: everyone who has played anything.
+       * @default null
+       */
+      user_ids?: string[] | null;
+      /**
+       * @description The previous page's, when going through everyone.
+       * @default null
+       */
+      cursor?: string | null;
+      /** @default 10 */
+      k?: number;
+      /** @default null */
+      scenario?: string | null;
+      /** @default null */
+      territory?: string | null;
+    };
+    /** ExportPage */
+    ExportPage: {
+      lists: components["schemas"]["ExportedList"][];
+      cursor: string | null;
+      /** @description Named viewers of whom nothing is known. They get the trends. */
+      unknown: number;
+      /** @description Named viewers who were erased. They get no list. */
+      erased: number;
+    };
+    /** ExportedList */
+    ExportedList: { user_id: string; recommendation_id: string; items: components["schemas"]["ExportedVideo"][]; };
+    /** ExportedVideo */
+    ExportedVideo: { video_id: string; title: string | null; reason: string; score: number; };
   };
   responses: {
     /** @description Refused. After a 429 or a 503, wait for `Retry-After` seconds and try again. */
@@ -796,6 +1117,8 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
+        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        asset_type?: string[];
         /** @description Ids of videos to leave out. */
         exclude?: string[];
         /** @description Only videos that pass this filter. */
@@ -835,6 +1158,10 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
+        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        asset_type?: string[];
+        /** @description The video that is ending, whose next episode comes first. */
+        after?: string;
         /** @description Ids of videos to leave out. */
         exclude?: string[];
         /** @description Only videos that pass this filter. */
@@ -874,6 +1201,8 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
+        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        asset_type?: string[];
         /** @description Ids of videos to leave out. */
         exclude?: string[];
         /** @description Only videos that pass this filter. */
@@ -907,6 +1236,43 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
+        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        asset_type?: string[];
+        /** @description Ids of videos to leave out. */
+        exclude?: string[];
+        /** @description Only videos that pass this filter. */
+        filter?: components["schemas"]["Filter"];
+        /** @description Where the viewer is, for licences by territory. */
+        territory?: string;
+        /** @description The name of a scenario or an experiment. */
+        scenario?: string;
+        /** @description Answer as at this time. For admins. */
+        now?: string | number;
+        /** @description Add each video's title, tags and previews. */
+        details?: boolean;
+      };
+      header?: never;
+      path: { user_id: string; };
+    };
+    responses: {
+      200: { headers: { [name: string]: unknown; }; content: { "application/json": components["schemas"]["VideoList"]; }; };
+      "4XX": components["responses"]["Refused"];
+      "5XX": components["responses"]["Refused"];
+    };
+  };
+  saved: {
+    parameters: {
+      query?: {
+        /** @description How many videos a page has. */
+        k?: number;
+        /** @description The previous page's `cursor`. */
+        cursor?: string;
+        /** @description Only videos with any of these tags, given or automatic. */
+        tag?: string[];
+        /** @description Only videos in any of these languages. */
+        language?: string[];
+        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        asset_type?: string[];
         /** @description Ids of videos to leave out. */
         exclude?: string[];
         /** @description Only videos that pass this filter. */
@@ -1080,6 +1446,8 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
+        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        asset_type?: string[];
         /** @description Ids of videos to leave out. */
         exclude?: string[];
         /** @description Only videos that pass this filter. */
@@ -1121,6 +1489,8 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
+        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        asset_type?: string[];
         /** @description Ids of videos to leave out. */
         exclude?: string[];
         /** @description Only videos that pass this filter. */
@@ -1156,6 +1526,8 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
+        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        asset_type?: string[];
         /** @description Ids of videos to leave out. */
         exclude?: string[];
         /** @description Only videos that pass this filter. */
@@ -1191,6 +1563,8 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
+        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        asset_type?: string[];
         /** @description Ids of videos to leave out. */
         exclude?: string[];
         /** @description Only videos that pass this filter. */
@@ -1213,6 +1587,24 @@ export interface operations {
       "5XX": components["responses"]["Refused"];
     };
   };
+  common_tags: {
+    parameters: {
+      query?: {
+        /** @description Count only what this viewer's profile allows. */
+        user_id?: string;
+        k?: number;
+        territory?: string;
+        scenario?: string;
+      };
+      header?: never;
+      path?: never;
+    };
+    responses: {
+      200: { headers: { [name: string]: unknown; }; content: { "application/json": components["schemas"]["TagCounts"]; }; };
+      "4XX": components["responses"]["Refused"];
+      "5XX": components["responses"]["Refused"];
+    };
+  };
   rank: {
     parameters: { query?: never; header?: never; path?: never; };
     requestBody: { content: { "application/json": components["schemas"]["RankRequest"]; }; };
@@ -1231,6 +1623,8 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
+        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        asset_type?: string[];
         /** @description Ids of videos to leave out. */
         exclude?: string[];
         /** @description Only videos that pass this filter. */
@@ -1253,6 +1647,45 @@ export interface operations {
     };
     responses: {
       200: { headers: { [name: string]: unknown; }; content: { "application/json": components["schemas"]["ListWithSignals"]; }; };
+      "4XX": components["responses"]["Refused"];
+      "5XX": components["responses"]["Refused"];
+    };
+  };
+  search: {
+    parameters: {
+      query?: {
+        /** @description The viewer whom the list is for. */
+        user_id?: string;
+        /** @description How many videos a page has. */
+        k?: number;
+        /** @description The previous page's `cursor`. */
+        cursor?: string;
+        /** @description Only videos with any of these tags, given or automatic. */
+        tag?: string[];
+        /** @description Only videos in any of these languages. */
+        language?: string[];
+        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        asset_type?: string[];
+        /** @description Ids of videos to leave out. */
+        exclude?: string[];
+        /** @description Only videos that pass this filter. */
+        filter?: components["schemas"]["Filter"];
+        /** @description Where the viewer is, for licences by territory. */
+        territory?: string;
+        /** @description The name of a scenario or an experiment. */
+        scenario?: string;
+        /** @description Answer as at this time. For admins. */
+        now?: string | number;
+        /** @description Add each video's title, tags and previews. */
+        details?: boolean;
+        /** @description What the viewer has typed. */
+        q?: string;
+      };
+      header?: never;
+      path?: never;
+    };
+    responses: {
+      200: { headers: { [name: string]: unknown; }; content: { "application/json": components["schemas"]["VideoList"]; }; };
       "4XX": components["responses"]["Refused"];
       "5XX": components["responses"]["Refused"];
     };
@@ -1325,6 +1758,36 @@ export interface operations {
     parameters: { query?: never; header?: never; path: { user_id: string; }; };
     responses: {
       202: { headers: { [name: string]: unknown; }; content: { "application/json": components["schemas"]["Accepted"]; }; };
+      "4XX": components["responses"]["Refused"];
+      "5XX": components["responses"]["Refused"];
+    };
+  };
+  update_user: {
+    parameters: { query?: never; header?: never; path: { user_id: string; }; };
+    requestBody: { content: { "application/json": components["schemas"]["SettingsChange"]; }; };
+    responses: {
+      202: { headers: { [name: string]: unknown; }; content: { "application/json": components["schemas"]["Accepted"]; }; };
+      "4XX": components["responses"]["Refused"];
+      "5XX": components["responses"]["Refused"];
+    };
+  };
+  get_history: {
+    parameters: {
+      query?: {
+        filter?: components["schemas"]["Filter"];
+        scenario?: string;
+        territory?: string;
+        k?: number;
+        /** @description The previous page's `cursor`. */
+        cursor?: string;
+        /** @description Only this video's entry. */
+        video_id?: string;
+      };
+      header?: never;
+      path: { user_id: string; };
+    };
+    responses: {
+      200: { headers: { [name: string]: unknown; }; content: { "application/json": components["schemas"]["HistoryPage"]; }; };
       "4XX": components["responses"]["Refused"];
       "5XX": components["responses"]["Refused"];
     };
@@ -1495,6 +1958,80 @@ export interface operations {
     requestBody: { content: { "application/json": components["schemas"]["RuleSet"]; }; };
     responses: {
       200: { headers: { [name: string]: unknown; }; content: { "application/json": components["schemas"]["ImportOutcome"]; }; };
+      "4XX": components["responses"]["Refused"];
+      "5XX": components["responses"]["Refused"];
+    };
+  };
+  preview: {
+    parameters: { query?: never; header?: never; path?: never; };
+    requestBody: { content: { "application/json": components["schemas"]["Draft"]; }; };
+    responses: {
+      200: { headers: { [name: string]: unknown; }; content: { "application/json": components["schemas"]["Preview"]; }; };
+      "4XX": components["responses"]["Refused"];
+      "5XX": components["responses"]["Refused"];
+    };
+  };
+  engagement: {
+    parameters: {
+      query?: {
+        /** @description What to group by, with commas: day, list, row, scenario, experiment. */
+        by?: string;
+        /** @description The first day, in UTC. By default there are 30. */
+        since?: string;
+        /** @description The last day. By default today. */
+        until?: string;
+        /** @description Only this kind of list, such as `home`. */
+        list?: string;
+        /** @description Only this row, such as `for_you`. */
+        row?: string;
+        /** @description Only this scenario. */
+        scenario?: string;
+        /** @description Only lists that were served under this one. */
+        experiment?: string;
+      };
+      header?: never;
+      path?: never;
+    };
+    responses: {
+      200: { headers: { [name: string]: unknown; }; content: { "application/json": components["schemas"]["EngagementReport"]; }; };
+      "4XX": components["responses"]["Refused"];
+      "5XX": components["responses"]["Refused"];
+    };
+  };
+  report_experiment: {
+    parameters: { query?: never; header?: never; path: { name: string; }; };
+    responses: {
+      200: { headers: { [name: string]: unknown; }; content: { "application/json": components["schemas"]["ExperimentReport"]; }; };
+      "4XX": components["responses"]["Refused"];
+      "5XX": components["responses"]["Refused"];
+    };
+  };
+  audience: {
+    parameters: {
+      query?: {
+        /** @description How many viewers. */
+        k?: number;
+        /** @description Its filter must allow the video. */
+        scenario?: string;
+        /** @description Where viewers are, in place of their own. */
+        territory?: string;
+        /** @description Answer as at this time, such as a release date. */
+        now?: string | number;
+      };
+      header?: never;
+      path: { video_id: string; };
+    };
+    responses: {
+      200: { headers: { [name: string]: unknown; }; content: { "application/json": components["schemas"]["VideoAudience"]; }; };
+      "4XX": components["responses"]["Refused"];
+      "5XX": components["responses"]["Refused"];
+    };
+  };
+  export_lists: {
+    parameters: { query?: never; header?: never; path?: never; };
+    requestBody: { content: { "application/json": components["schemas"]["ExportRequest"]; }; };
+    responses: {
+      200: { headers: { [name: string]: unknown; }; content: { "application/json": components["schemas"]["ExportPage"]; }; };
       "4XX": components["responses"]["Refused"];
       "5XX": components["responses"]["Refused"];
     };
