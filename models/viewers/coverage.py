@@ -70,6 +70,19 @@ def with_report(reports: Reports, report: Report) -> Reports:
     return tuple(merged)
 
 
+def without_idle(reports: Reports, before_ms: float) -> Reports:
+    """Leaves out what a paused player sends while its playhead stands still, short of `before_ms`."""
+    if len(reports) < 3:
+        return reports
+    kept, met = [], set()
+    for report in reports:
+        _, session, position, kind = report
+        if kind in (START, SEEK, JOINED) or not 0 < position < before_ms or (session, position) not in met:
+            kept.append(report)
+        met.add((session, position))
+    return tuple(kept)
+
+
 def stretches_of(reports: Reports, length_ms: int, settled_at: int = 0) -> list[Stretch]:
     """What was played between each report and the one before it in its session, in order of time.
 
@@ -79,10 +92,22 @@ def stretches_of(reports: Reports, length_ms: int, settled_at: int = 0) -> list[
     previous: dict[int, Report] = {}
     hurried: dict[int, tuple[float, Stretch]] = {}  # by session: a speed that the next stretch may confirm
     only_ends = not settled_at
+    other: Report | None = None  # the last but one report that has no session
     for report in reports:
         time, session, position, kind = report
         earlier, before = previous.get(session), hurried.pop(session, None)
         previous[session], end = report, min(position, length_ms)
+        if not session:
+            # Two players without session ids take turns, so a jump may be the other one's next heartbeat.
+            other, rival = earlier, other
+            if (
+                rival
+                and earlier
+                and position
+                and is_steady(rival, report)
+                and not rival[2] <= earlier[2] <= position
+            ):
+                earlier = rival
         if kind != END:
             only_ends = False
         elif only_ends or (earlier is None and position == THE_END and time > settled_at):

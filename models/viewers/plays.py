@@ -15,6 +15,7 @@ from .coverage import (
     extended,
     union,
     with_report,
+    without_idle,
 )
 from .measured_play import MeasuredPlay
 from .play_packing import UNRATED, pack_detail
@@ -158,8 +159,13 @@ class Play(MeasuredPlay):
         self.settled_ms = self.covered_ms + self.extra_ms
         self.settled_at = max(self.settled_at, so_far[-1][0] if so_far else 1)
 
+        ahead = self.reports[len(so_far) :][: keep // 2]
+        if viewings.time < self._newest_ms() - STEADY_GAP_MS and not self.timed:
+            # Kept as a seek, a paused player's report would move the resume point.
+            moves = set(without_idle(so_far, viewings.finish_ms))
+            so_far = [report for report in so_far if report[0] <= viewings.time or report in moves]
         resumed = [report for report in so_far[:-keep] if report[0] == viewings.time][-1:]
-        kept = [*resumed, *so_far[-keep:], *self.reports[len(so_far) :][: keep // 2]]
+        kept = [*resumed, *so_far[-keep:], *ahead]
         # What led up to each session's first kept report is settled, so a repeat must not pair with it.
         met = set()
         for at, (time, session, position, kind) in enumerate(kept):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..schema.events import END, SEEK
 from ..schema.interactions import FINISHED as FINISHED_SHARE
 from ..schema.interactions import MOSTLY_WATCHED
-from .coverage import THE_END, Reports, Stretch, total_ms, union
+from .coverage import THE_END, Reports, Stretch, total_ms, union, without_idle
 
 # The stages of a viewing.
 OPENED = "opened"  # too little was played to speak of
@@ -25,6 +25,7 @@ _STRETCH, _SUMMARY, _PLAYHEAD = range(3)  # the order of steps that have one tim
 _FASTEST = 4  # times normal speed
 _NEW_SITTING_MS = 1_800_000
 _NEAR_MS = 1500
+_REWATCHED_SHARE = 0.25  # a rewatch may start in the middle, but less than this is a look at the ending
 
 
 class Viewing(NamedTuple):
@@ -51,7 +52,6 @@ class Viewings:
     __slots__ = (
         "_at_end",
         "_done",
-        "_finish_ms",
         "_last_end",
         "_length_ms",
         "_live",
@@ -61,6 +61,7 @@ class Viewings:
         "_seen",
         "_seen_ms",
         "begun_ms",
+        "finish_ms",
         "finished_at",
         "first_finished_at",
         "time",
@@ -68,7 +69,7 @@ class Viewings:
 
     def __init__(self, length_ms: int, begun_ms: float, finish_ms: float, live: bool) -> None:
         self._length_ms, self._live = length_ms, live
-        self.begun_ms, self._finish_ms = (
+        self.begun_ms, self.finish_ms = (
             begun_ms - 1e-6,
             finish_ms - 1e-6,
         )  # a share times a length is inexact
@@ -85,10 +86,11 @@ class Viewings:
         playheads = {time: position for time, _, position, _ in reports} if summaries else {}
         for time, share in summaries:
             steps.append((time, _SUMMARY, playheads.get(time, 0), round(min(share, 1) * length_ms)))
-        steps += [(time, _PLAYHEAD, kind, min(position, length_ms)) for time, _, position, kind in reports]
+        moves = without_idle(reports, self.finish_ms)
+        steps += [(time, _PLAYHEAD, kind, min(position, length_ms)) for time, _, position, kind in moves]
         # A player that opens part of the way in has resumed a viewing that we did not see.
         if reports and reports[0][3] not in (SEEK, END) and not self._live:
-            self._opening = reports[0][2] if reports[0][2] < self._finish_ms else 0
+            self._opening = reports[0][2] if reports[0][2] < self.finish_ms else 0
         for time, step, start, end in sorted(steps):
             was_done = self._done
             if step == _STRETCH:
@@ -128,26 +130,26 @@ class Viewings:
             went_on = abs(start - self._last_end) <= _NEAR_MS
             if went_on or time <= self.time:
                 self.time, self._last_end = max(time, self.time), end
-            if went_on or time <= self.time or start >= self._finish_ms:
+            if went_on or time <= self.time or start >= self.finish_ms:
                 return True
             self._begin()
         self._seen = union([*self._seen, (start, end, time)]) if self._seen else [(start, end, time)]
         self._seen_ms, self._last_end = max(self._seen_ms, total_ms(self._seen)), end
         self._move(time, end, None)
-        if self._seen_ms >= self._finish_ms:
+        if self._seen_ms >= self.finish_ms:
             self._done, self.time = True, time
         return False
 
     def _sum_up(self, time: int, seen_ms: int, playhead: int) -> None:
         """`playhead` is the position that came with the summary, or 0."""
-        if seen_ms >= self._finish_ms:
+        if seen_ms >= self.finish_ms:
             self._done, self._seen_ms, self.time = True, seen_ms, time
             self._last_end = self._last_end if self._seen else self._length_ms
             return
         if self._done:
             # A lower share that comes sooner than it could be played is a stale one.
             too_soon = time - self.time < min(seen_ms / _FASTEST, _NEW_SITTING_MS)
-            if too_soon or playhead >= self._finish_ms or seen_ms >= self._seen_ms - _NEAR_MS:
+            if too_soon or playhead >= self.finish_ms or seen_ms >= self._seen_ms - _NEAR_MS:
                 return
             self._begin()
         if seen_ms > self._seen_ms:
@@ -161,12 +163,13 @@ class Viewings:
         """`kind` is that of a report, or None at the end of a stretch."""
         played, ended = kind is None, kind == END
         rewound = position > 0 and (kind == SEEK or 0 < self._position < self.begun_ms)
-        if position >= self._finish_ms:
+        if position >= self.finish_ms:
             if self._length_ms == THE_END:  # only an `end` can say that this is the end
                 self._done = ended and not self._live
             elif played or ended:
                 # Whoever skips recaps and titles has still watched most of it.
-                self._done = self._seen_ms + self._opening >= MOSTLY_WATCHED * self._length_ms
+                least = MOSTLY_WATCHED if self.finished_at is None else _REWATCHED_SHARE
+                self._done = self._seen_ms + self._opening >= least * self._length_ms
                 self._at_end = self._at_end or played
             if self._done or played:
                 self.time = time

@@ -71,6 +71,7 @@ REWATCHES = {
     "ten seconds": ([*WHOLE, *sitting(0, 10, at=DAY)], (FINISHED, 0, 600, False)),
     "only opened": ([*WHOLE, report("start", DAY)], (FINISHED, 0, 600, False)),
     "the ending": ([*WHOLE, *sitting(500, 600, at=DAY, last="end")], (FINISHED, 0, 600, False)),
+    "from the middle": ([*WHOLE, *sitting(360, 600, at=DAY, last="end")], (FINISHED, 0, DAY + 240, True)),
     "completed twice": ([report("end", 0), report("end", DAY)], (FINISHED, 0, DAY, True)),
     "a completion sent again": ([report("end", 0), report("end", 1)], (FINISHED, 0, 1, False)),
 }
@@ -129,6 +130,23 @@ def test_a_report_that_plays_nothing_leaves_the_resume_point(nothing):
 )
 def test_how_a_first_viewing_ends(records, viewing):
     assert played(records).viewing[:2] == viewing
+
+
+@pytest.mark.parametrize("kind", ["progress", "pause", "end"])
+@pytest.mark.parametrize(("tv", "phone"), [({"session_id": "tv"}, {"session_id": "phone"}), ({}, {})])
+def test_a_player_left_paused_does_not_undo_what_another_has_played_since(kind, tv, phone):
+    records = [*sitting(0, 1000, every=50, **tv), *sitting(1000, 4000, at=3600, every=50, **phone)]
+    play = played([*records, report(kind, DAY, 1000, **tv)], 7200)
+    assert play.viewing[:3] == (BEGUN, 4000, T0 + 6600)
+    play.shrink()
+    assert play.viewing[:2] == (BEGUN, 4000)
+
+
+def test_two_players_at_once_both_count_without_session_ids():
+    tv, phone = heartbeats(0, 300), heartbeats(3000, 3300, at=5)
+    in_turn = sorted([*tv, *phone], key=lambda record: record["timestamp"])
+    play = Reference([{"video_id": "v", "duration_s": 7200}]).observe(in_turn).play()
+    assert (play.viewing[:2], play.watched_s) == ((BEGUN, 3300), 600)
 
 
 LIVE = {
