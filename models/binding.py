@@ -20,6 +20,7 @@ def bind(catalog: Catalog, engine: Engine) -> None:
             engine.install(model.name, model.blob)
 
     engine.store.reserve(len(catalog))
+    engine.store.deleted_episodes = catalog.deleted_episodes
     for video_id in catalog.facts:
         on_video(video_id)
     for model in catalog.models.values():

@@ -48,6 +48,7 @@ NO_FACTS = VideoFacts(None, (), 0)
 class Catalog:
     def __init__(self) -> None:
         self.facts: dict[str, VideoFacts] = {}  # of the videos and series records that are not deleted
+        self.deleted_episodes: dict[str, Video] = {}  # with only their show and number
         self.models: dict[str, Model] = {}
         self.settings: dict[str, Setting] = {}
         self.revisions: dict[str, dict[str, Revision]] = {}  # by path and slot
@@ -221,6 +222,9 @@ class Catalog:
         if (metadata := self._metadata.get(video_id)) is None:
             return []  # not here yet, which listeners must not take for a deletion
         dropped = self._drop_outdated(metadata)
+        self.deleted_episodes.pop(video_id, None)
+        if metadata.video.deleted and metadata.video.series_id is not None:
+            self.deleted_episodes[video_id] = metadata.video
         self._describe(video_id)
         video = self.video(video_id)
         show = video if video and video.asset_type == SERIES else None

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ..schema.arrival import KAFKA_TICK_S
 from ..schema.fields import BadRecord
-from ..schema.videos import Upload, Video, convert_video, show_order
+from ..schema.videos import CLIP, TRAILER, Upload, Video, convert_video, show_order
 from .entries import Metadata, Patch, Version
 
 PATCHABLE = frozenset(Upload.__struct_fields__) - {"video_id", "updated_at", "deleted"} | {"hidden"}
@@ -33,6 +33,9 @@ def next_upload(held: Metadata | None, video: Video, received: float, offset: in
             video = replace(video, updated_at=received)
     first = held.video.first_uploaded_at if held and not held.video.deleted else video.updated_at
     video = replace(video, first_uploaded_at=first)
+    if video.deleted and held and _is_episode(gone := held.video):
+        # Its number stays, so that whoever watched it keeps their place in the show.
+        video = replace(video, series_id=gone.series_id, season=gone.season, episode=gone.episode)
     if held and video == held.video and video.uri is None:  # with a file it goes on, in case that was mended
         return None
     return Metadata(video.video_id, version, video, future_dated)
@@ -55,3 +58,8 @@ def patches(video_id: str, fields: dict[str, Any], now: float, after: Version | 
         for field in fields
         for value in [Video(video_id, **{field: getattr(checked, field)})]
     ]
+
+
+def _is_episode(video: Video) -> bool:
+    numbered = video.series_id is not None and video.episode is not None
+    return numbered and video.season != 0 and video.asset_type not in (CLIP, TRAILER)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..numerics.arrays import NO_ROWS
 from ..schema.fields import tag_spelling
-from ..schema.videos import ASSET_TYPES, LIVE, ORDINARY, Video
+from ..schema.videos import ASSET_TYPES, CLIP, LIVE, ORDINARY, SERIES, TRAILER, Video
 from .filters import Clause, Clauses, attribute_value
 from .postings import Entry, Postings
 from .shows import Show, on_air, promoted_id
@@ -85,6 +85,10 @@ class CatalogIndex:
             return np.concatenate([self._postings.rows(name, value) for name in ("tags", "visual_tags")])
         if field == "asset_type" and value == ORDINARY:
             return np.flatnonzero(~self._marked(self._postings.rows(field, each) for each in ASSET_TYPES))
+        if field == "asset_type" and value == SERIES:  # a series record has no row, so its episodes stand in
+            extras = self._marked(self._postings.rows(field, each) for each in (CLIP, TRAILER))
+            rows = self._postings.rows("series_id", None)
+            return rows[~extras[rows]]
         return self._postings.rows(field, value)
 
     def has(self, field: str, value: str | None = None) -> bool:

@@ -1,6 +1,7 @@
 """A show's episodes in order, with their versions, and the state of a live event."""
 
 import math
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import cached_property
@@ -42,6 +43,11 @@ class Show:
 
     def video_at(self, place: int) -> Video:
         return self.members[self.episodes[place][0]]
+
+    def locate(self, video: Video) -> tuple[int, bool]:
+        """The first place whose number is not before this episode's, and whether it is the same."""
+        place = bisect_left(self.episodes, _number(video), key=lambda rows: _number(self.members[rows[0]]))
+        return place, place < len(self.episodes) and _number(self.video_at(place)) == _number(video)
 
     def absent_before(self, place: int) -> int:
         """How many episodes the numbers skip between the one before and this one."""
@@ -100,10 +106,14 @@ def _season(video: Video) -> float:
     return 1 if video.season is None else video.season
 
 
+def _number(video: Video) -> tuple[float, float]:
+    return _season(video), video.episode or 0
+
+
 def _by_number(videos: Mapping[int, Video]) -> list[list[int]]:
     versions: defaultdict[tuple, list[int]] = defaultdict(list)
     for row, video in _by_id(videos):
-        versions[_season(video), video.episode].append(row)
+        versions[_number(video)].append(row)
     return [versions[key] for key in sorted(versions)]
 
 

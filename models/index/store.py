@@ -31,6 +31,7 @@ class ItemStore:
         self.played: dict[str, int] = {}  # of the videos that have counts
         self.known: dict[str, int] = {}  # of both
         self.videos: list[Video | None] = []
+        self.deleted_episodes: dict[str, Video] = {}  # the catalogue's own table
         self.tags: list[tuple[str, ...]] = []  # given and automatic
         self.version = 0  # changes with the catalogue
         self.watermark = Watermark()

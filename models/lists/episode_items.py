@@ -1,15 +1,16 @@
 """What an item says of its show, its live event or its film."""
 
-from ..index.shows import live_state, promoted_id
+from ..index.shows import promoted_id
 from ..reranking.episodes import EpisodeFinder, EpisodeStep
+from ..schema.filters import LiveState
 from ..schema.videos import Video
 from .query import Item
 
 
-def describe(item: Item, video: Video, language: str | None, now: float) -> None:
+def describe(item: Item, video: Video, language: str | None, live: LiveState | None) -> None:
     item.series_id = video.series_id
     item.series_title = video.show and video.show.title_in(language)
-    item.live = live_state(video, now)
+    item.live = live
     item.trailer_of = promoted_id(video)
 
 

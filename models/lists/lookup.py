@@ -183,7 +183,7 @@ class Lookup:
         row, episodes = self.engine.rows.get(video_id), self.progress.episodes
         show = episodes.ordered(video_id if row is None else self.index.videos[row].series_id)
         place = show and (row is None or row in show.places) and episodes.place(show)
-        return self.index.videos[place.row].video_id if place else video_id
+        return (place.play or self.index.videos[place.row]).video_id if place else video_id
 
     def profile(self) -> ViewerProfile:
         """The viewer's profile, as far as it rests on videos that this lookup may show."""
@@ -203,7 +203,8 @@ class Lookup:
         language = self.language if named and (named.titles or named.show) else None
         item = worded(video.video_id, score, reason, named, personal, language)
         if video.series_id or video.asset_type or video.trailer_of:
-            describe(item, video, self.language if video.show and video.show.titles else None, self.now)
+            live = self.progress.played.live_state(row, self.now)
+            describe(item, video, self.language if video.show and video.show.titles else None, live)
             if item.trailer_of and not self.may_point_to(item.trailer_of):
                 item.trailer_of = None
             if step and step.resumed:

@@ -37,7 +37,7 @@ class Query(Struct, forbid_unknown_fields=True):
     cursor: Annotated[str | None, _about("The previous page's `cursor`.")] = None
     tag: Annotated[Words, _about("Only videos with any of these tags, given or automatic.")] = []
     language: Annotated[Words, _about("Only videos in any of these languages.")] = []
-    asset_type: Annotated[Words, _about("Only these: `video`, `clip`, `trailer` or `live`.")] = []
+    asset_type: Annotated[Words, _about("Only these: `video`, `clip`, `trailer`, `live` or `series`.")] = []
     after: Annotated[TextId | None, _about("The video that is ending, whose next episode comes first.")] = (
         None
     )

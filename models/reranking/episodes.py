@@ -8,10 +8,14 @@ import numpy as np
 
 from ..index.filter_index import CatalogIndex
 from ..index.shows import SAME_RELEASE_S, Show, arrival_time, live_state, release_time, watchable_from
-from ..schema.videos import LATEST
+from ..schema.videos import LATEST, Video
 from ..sources.show_starts import ShowStarts
+from ..viewers.plays import Play
 from ..viewers.viewing import BEGUN, FINISHED, OPENED
 from .played import PlayedRows
+
+_MARKED_TOGETHER_S = 10  # episodes finished this close together were marked as watched, in any order
+_SAME_CUT = 0.05  # versions whose lengths differ by less than this share have the same positions
 
 
 class Place(NamedTuple):
@@ -22,6 +26,8 @@ class Place(NamedTuple):
     time: float = 0.0  # 0 where only a mark of the play is left
     finished: bool = True
     again: bool = False  # a rewatch
+    play: Play | None = None  # which may be of a deleted video
+    ahead: bool = False  # the episode that they watched is deleted, and this is the one after it
 
 
 class EpisodeStep(NamedTuple):
@@ -31,6 +37,7 @@ class EpisodeStep(NamedTuple):
     after: int | None = None  # the row of the episode that leads to it
     missing: int = 0  # how many episodes in between cannot be watched
     resumed: bool = False
+    begun: Play | None = None  # the play to resume, which may be of another version
 
 
 class EpisodeFinder:
@@ -100,11 +107,13 @@ class EpisodeFinder:
             # Whoever has turned the first episode down has no use for the second.
             declined = show.episodes[0][0] in self._declined
             return None if declined else self._first(show, range(len(show.episodes)), mask, near)
+        if place.ahead:
+            return self._first(show, range(place.number, len(show.episodes)), mask, near)
         rewatching = place.again and not unseen
         if not place.finished and (rewatching or not place.again) and self._can_watch(show, place.number):
             row = place.row if mask[place.row] else self._version(show, place.number, mask, place.row)
             if not self._played.disliked(place.row):
-                return None if row is None else EpisodeStep(row, resumed=True)
+                return None if row is None else _resuming(show, row, place.play)
         if rewatching and (news := self._news(show, mask)) and self.came_out(news) > place.time:
             return news
         return self.following(show, place.row, mask, skip_finished=not rewatching)
@@ -157,10 +166,12 @@ class EpisodeFinder:
                 coming = row
             elif show.episodes[number][0] in self._declined:
                 return None  # yesterday's news is no stand-in
+        if place and place.ahead:
+            place = None
         if place and not place.finished and mask[place.row] and not self._played.disliked(place.row):
             newer = current is not None and show.places[current] > place.number
             overtaken = newer and arrival_time(show.members[current or 0]) > place.time
-            if not overtaken or live_state(show.members[place.row], self._now) == "live":
+            if not overtaken or self._played.live_state(place.row, self._now) == "live":
                 return EpisodeStep(place.row, resumed=True)
         if current is not None and not self._behind(show, show.places[current]):
             return EpisodeStep(current, place.row if place and place.number < show.places[current] else None)
@@ -215,17 +226,47 @@ class EpisodeFinder:
         met = played.met(show)
         # A log that has only dates gives a day's episodes one time, so the number breaks ties.
         kept = [(play.latest, show.places[row], row, play) for row in met if (play := played.play(row))]
+        deleted = played.of_deleted.get(show.series_id, ()) if show.numbered else ()
+        for video, play in deleted:
+            number, replaced = show.locate(video)
+            if replaced:
+                kept.append((play.latest, number, show.episodes[number][0], play))
         for latest, number, row, play in sorted(kept, key=lambda each: each[:3], reverse=True):
-            if best and (latest, number) < (best.time, best.number):
+            leeway = _MARKED_TOGETHER_S if best and best.finished and best.again else 0
+            if best and (latest + leeway, number) < (best.time, best.number):
                 break  # no viewing is later than its play's last event
             viewing = played.viewing(play)
-            running = viewing.stage != OPENED and live_state(show.members[row], self._now) == "live"
+            running = viewing.stage != OPENED and played.live_state(row, self._now) == "live"
+            finished = viewing.stage == FINISHED and not running
+            if best and leeway and finished and abs(viewing.time - best.time) < leeway:
+                later = number > best.number
+            else:
+                later = not best or (viewing.time, number) > (best.time, best.number)
             # A few seconds of an episode, by autoplay or by mistake, do not move the viewer's place.
-            counts = running or viewing.stage in (BEGUN, FINISHED)
-            if counts and not (best and (viewing.time, number) <= (best.time, best.number)):
-                best = Place(
-                    row, number, viewing.time, viewing.stage == FINISHED and not running, viewing.again
-                )
-        if best or (furthest := next(filter(played.finished, reversed(met)), None)) is None:
+            if later and (running or viewing.stage in (BEGUN, FINISHED)):
+                best = Place(row, number, viewing.time, finished, viewing.again, play)
+        if best := best or self._after_deleted(show, deleted):
             return best
-        return Place(furthest, show.places[furthest])
+        furthest = next(filter(played.finished, reversed(met)), None)
+        return None if furthest is None else Place(furthest, show.places[furthest])
+
+    def _after_deleted(self, show: Show, deleted: Iterable[tuple[Video, Play]]) -> Place | None:
+        """The place of a viewer whose episodes are all gone, as on a server that deletes what was watched."""
+        watched = [
+            (viewing.time, show.locate(video)[0], play)
+            for video, play in deleted
+            if (viewing := self._played.viewing(play)).stage in (BEGUN, FINISHED)
+        ]
+        if not watched:
+            return None
+        time, number, play = max(watched, key=lambda each: each[:2])
+        if number < len(show.episodes):
+            return Place(show.episodes[number][0], number, time, False, play=play, ahead=True)
+        return Place(show.episodes[-1][0], number - 1, time, play=play)
+
+
+def _resuming(show: Show, row: int, play: Play | None) -> EpisodeStep:
+    """Another version of an episode starts where this one was left, unless it is a different cut."""
+    ours, theirs = show.members[row].duration_s, play and play.duration_s
+    other_cut = ours and theirs and abs(ours - theirs) > _SAME_CUT * theirs
+    return EpisodeStep(row, resumed=True, begun=None if other_cut else play)

@@ -4,16 +4,20 @@ from functools import cached_property
 
 import numpy as np
 
-from ..index.shows import Show
+from ..index.shows import Show, live_state, on_air
 from ..index.store import ItemStore
 from ..numerics.arrays import NO_ROWS
+from ..schema.filters import LiveState
 from ..schema.older import short_key
+from ..schema.videos import Video
 from ..viewers.plays import Play
 from ..viewers.viewer import Viewer
 from ..viewers.viewing import FINISHED, Viewing
 from .scenario import Scenario
 
 _MET, _FINISHED, _DISLIKED = 1, 2, 4
+_STREAM_DELAY_S = 120  # how far behind the event a player may be
+_OVERRUN_S = 1800  # how long after a viewer's last report an overrunning event is taken to go on
 
 
 class PlayedRows:
@@ -33,6 +37,28 @@ class PlayedRows:
         """The older plays that are kept whole, as a resume point or as the place in a show."""
         rows = self._store.rows
         return {rows[id_]: play for id_, play in self._viewer.bookmarks.items() if id_ in rows}
+
+    @cached_property
+    def of_deleted(self) -> dict[str, list[tuple[Video, Play]]]:
+        """The plays of deleted episodes, by show, each with what is left of its episode."""
+        found: dict[str, list[tuple[Video, Play]]] = {}
+        if deleted := self._store.deleted_episodes:
+            for play in (*self._viewer.kept.among(deleted), *self._viewer.plays):
+                if video := deleted.get(play.video_id):
+                    found.setdefault(video.series_id or "", []).append((video, play))
+        return found
+
+    def live_state(self, row: int, now: float) -> LiveState | None:
+        """For this viewer. An event that they have just been watching past its stated end has overrun."""
+        video = self._store.videos[row]
+        state = video and live_state(video, now)
+        if video and state == "replay" and (play := self.latest.get(row)) and now - play.latest < _OVERRUN_S:
+            ends = on_air(video)[1]
+            watched_on = play.began_before(ends) and play.latest > ends + _STREAM_DELAY_S
+            # With a length there is a recording, and only more than all of it proves an overrun.
+            if watched_on and (not video.duration_s or play.watched_s > video.duration_s + _STREAM_DELAY_S):
+                return "live"
+        return state
 
     def play(self, row: int) -> Play | None:
         if row in self.latest or not self._has_older:

@@ -92,9 +92,10 @@ class ViewerProgress:
 
     def resume_at(self, row: int) -> float | None:
         """None for a live event that is on, which is joined where it is now."""
-        if live_state(self._index.videos[row], self._now) == "live":
+        if self.played.live_state(row, self._now) == "live":
             return None
-        viewing = (play := self.played.play(row)) and self.played.viewing(play)
+        play = (step.begun if (step := self.steps.get(row)) else None) or self.played.play(row)
+        viewing = play and self.played.viewing(play)
         return viewing.position_s if viewing and viewing.stage == BEGUN else 0.0
 
     def take(self, step: EpisodeStep | None) -> int | None:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..index.filter_index import CatalogIndex
-from ..index.shows import Show, live_state, promoted_id
+from ..index.shows import Show, promoted_id
+from ..schema.filters import LiveState
 from ..schema.ratings import liked
 from ..schema.videos import CLIP, TRAILER, Video
 from ..viewers.plays import Play
@@ -36,6 +37,9 @@ def to_continue(index: CatalogIndex, progress: ViewerProgress, mask: np.ndarray,
         show = episodes.ordered(series_id) if series_id else None
         groups[show or row].append((order, row, play))
         bounds[show or row] = max(play.latest, bounds.get(show, show.renewed_at)) if show else play.latest
+    for series_id, deleted in played.of_deleted.items():
+        if show := episodes.ordered(series_id):
+            bounds[show] = max(bounds.get(show, show.renewed_at), *(play.latest for _, play in deleted))
     for show in _renewed_shows(index, progress, now):
         bounds.setdefault(show, show.renewed_at)
     # A viewer may have hundreds, so each is worked out only when it could be the next.
@@ -93,9 +97,9 @@ def _of_video(
 ) -> _ToContinue | None:
     if play.dismissed or play.opinion < 0 or video.asset_type in (CLIP, TRAILER) or not mask[row]:
         return None
-    viewing, state = progress.played.viewing(play), live_state(video, now)
+    viewing, state = progress.played.viewing(play), progress.played.live_state(row, now)
     resumable = viewing.stage != OPENED if state == "live" else viewing.stage == BEGUN
-    if not resumable or _cannot_resume(video, now):
+    if not resumable or _cannot_resume(video, state):
         return None
     return _ToContinue(viewing.time, order, EpisodeStep(row, resumed=True))
 
@@ -121,11 +125,12 @@ def _of_episodes(
     episodes = progress.episodes
     if not (place := episodes.place(show)):
         return None
-    play, step = progress.played.play(place.row), episodes.step(show, mask)
+    play, step = place.play or progress.played.play(place.row), episodes.step(show, mask)
     if not step or (play and play.dismissed):
         return None
     video, came_out = show.members[step.row], episodes.came_out(step)
-    if live_state(video, now) == "upcoming" or (step.resumed and _cannot_resume(video, now)):
+    state = progress.played.live_state(step.row, now)
+    if state == "upcoming" or (step.resumed and _cannot_resume(video, state)):
         return None
     # With only a mark of the play left, nothing says whether the viewer had dismissed the show.
     if not play and not (episodes.opens_season(step) and came_out > now - _NEW_SEASON_S):
@@ -134,9 +139,8 @@ def _of_episodes(
     return _ToContinue(place.time if episodes.is_latest(show) else max(place.time, came_out), order, step)
 
 
-def _cannot_resume(video: Video, now: float) -> bool:
+def _cannot_resume(video: Video, state: LiveState | None) -> bool:
     """A live event that is over can be resumed only as a recording, which has a length."""
-    state = live_state(video, now)
     return state == "upcoming" or (state == "replay" and video.duration_s is None)
 
 

@@ -1,6 +1,7 @@
 """Plays that are kept whole after they leave a viewer's latest ones: resume points and places in shows."""
 
 import math
+from collections.abc import Container
 
 import msgspec
 from msgspec import Raw, Struct
@@ -45,6 +46,9 @@ class Bookmarks(Struct, gc=False):
 
     def plays(self) -> dict[str, Play]:
         return {video_id: _play(video_id, entry) for video_id, entry in self._open().items()}
+
+    def among(self, video_ids: Container[str]) -> list[Play]:
+        return [_play(id_, entry) for id_, entry in self._open().items() if id_ in video_ids]
 
     def get(self, video_id: str) -> Play | None:
         entry = self._open().get(video_id) if self else None

@@ -43,6 +43,10 @@ class Play(MeasuredPlay):
             if self.duration_s and self.duration_s % 1 == 0:
                 self.duration_s = int(self.duration_s)  # three bytes and not nine
 
+    def began_before(self, time: float) -> bool:
+        earliest = self._whole().earliest
+        return earliest is not None and earliest < time
+
     def stored_form(self) -> "tuple | Play":
         if not self.detail or self.irregular or self.live:
             return self

@@ -39,7 +39,7 @@ def retire_surplus(context: ReducerContext, viewer: Viewer, late: Play | None = 
             times[short_key(play.video_id)] = play.opinion_at
             if len(times) > _MAX_OPINION_TIMES:
                 del times[min(times, key=times.__getitem__)]
-        _bookmark(viewer, play, context.facts.get(play.video_id, NO_FACTS), play is late)
+        _bookmark(viewer, play, _facts(context, play.video_id), play is late)
         viewer.retired_until, viewer.past_changed = max(viewer.retired_until, play.latest), True
 
 
@@ -83,6 +83,13 @@ def _state(context: ReducerContext, play: Play) -> int:
     flags |= WAS_PLAYED * (not play.opinion or play.earliest is not None)
     flags |= IS_CLIP * (not play.timed and (play.duration_s or 0) < CLIP_S)
     return pack_state(flags, rating, play.watched)
+
+
+def _facts(context: ReducerContext, video_id: str) -> VideoFacts:
+    if facts := context.facts.get(video_id):
+        return facts
+    deleted = context.catalog.deleted_episodes.get(video_id)
+    return NO_FACTS._replace(series_id=deleted.series_id) if deleted else NO_FACTS
 
 
 def _bookmark(viewer: Viewer, play: Play, facts: VideoFacts, late: bool) -> None:

@@ -218,6 +218,63 @@ def test_an_episode_that_goes_after_it_was_watched_is_not_missed(how):
     assert (item.video_id, item.missing_episodes) == ("s1e3", 0)
 
 
+def deleted(*video_ids):
+    return [{"video_id": video_id, "deleted": True} for video_id in video_ids]
+
+
+@pytest.mark.parametrize("swiped", ["never", "before", "after"])
+@pytest.mark.parametrize(
+    ("last", "changes", "expected"),
+    [
+        (1, deleted("s1e1", "s1e2", "s1e2"), [("s1e3", 0)]),
+        (1, [*deleted("s1e2"), episode(1, 2, video_id="new")], [("s1e3", 0)]),
+        (0.5, [*deleted("s1e2"), episode(1, 2, video_id="new")], [("new", 750)]),
+        (0.5, [*deleted("s1e2"), episode(1, 2, video_id="new", duration_s=2000)], [("new", 0)]),
+        (0.5, [QUAY[1] | {"available_until": NOW - 5}, episode(1, 2, video_id="new")], [("new", 750)]),
+        (1, deleted(*[video["video_id"] for video in QUAY[1:]]), []),
+    ],
+    ids=[
+        "all seen are deleted",
+        "replaced",
+        "replaced midway",
+        "another cut",
+        "another version",
+        "none left",
+    ],
+)
+def test_a_place_in_a_show_outlasts_its_episodes(last, changes, expected, swiped):
+    others, swipes = clips(120)
+    recommender = stocked(QUAY + others, [*evenings("s1e1"), play("u1", "s1e2", last, at=NOW - DAY)])
+    recommender.observe(swipes if swiped == "before" else [])
+    recommender.add_videos(changes)
+    recommender.observe(swipes if swiped == "after" else [])
+    assert resumed(recommender) == expected
+    assert not any(item.missing_episodes for item in recommender.continue_watching("u1", now=NOW))
+    listed = ids(recommender.trending("u1", tag="quay", now=NOW))
+    assert listed == [video_id for video_id, _ in expected if last == 1]
+
+
+def test_a_season_marked_as_watched_in_any_order_leads_to_the_next():
+    marks = plays("u1", ["s1e3", "s1e2", "s1e1"])
+    assert resumed(stocked(QUAY, evenings("s1e1", "s1e2") + marks)) == [("s2e1", 0)]
+
+
+def test_the_asset_type_series_gives_shows():
+    recommender = stocked([*QUAY, RECORD, *FILMS, episode(1, 9, video_id="teaser", asset_type="trailer")])
+    assert ids(recommender.trending(asset_type="series")) == ["s1e1"]
+
+
+@pytest.mark.parametrize("end", [{"ends_at": NOW - 1800}, {"duration_s": 5400}])
+def test_an_event_that_overruns_stays_live_for_whoever_is_watching(end):
+    match = {"video_id": "match", "asset_type": "live", "starts_at": NOW - 7200} | end
+    recommender = stocked(
+        [match], beats("u1", "match", 115, NOW - 7200) + beats("u2", "match", 90, NOW - 7200)
+    )
+    (item,) = recommender.continue_watching("u1", now=NOW)
+    assert (item.video_id, item.live, item.position_s) == ("match", "live", None)
+    assert resumed(recommender, "u2") == resumed(recommender, now=NOW + 3600) == []
+
+
 def test_an_episode_that_expires_half_watched_does_not_lose_the_show():
     recommender = stocked(QUAY, [play("u1", "s1e2", 0.5)])
     patch(recommender, "s1e2", available_until=NOW - 1)
