@@ -13,7 +13,7 @@ from ..schema.videos import CLIP, LIVE, TRAILER, Video
 from ..sources.show_starts import ShowStarts
 from ..viewers.plays import Play
 from ..viewers.viewer import Viewer
-from ..viewers.viewing import BEGUN, FINISHED
+from ..viewers.viewing import BEGUN, FINISHED, OPENED
 from .episodes import EpisodeFinder, EpisodeStep
 from .played import PlayedRows
 from .scenario import Scenario
@@ -21,6 +21,9 @@ from .scenario import Scenario
 _DAY_S = 86400
 _COPIED_PLAYS = 10  # the latest, whose copies are kept out of a list
 _CERTAINLY_BEGUN = 0.25  # a share, above which a lookup is spared working out the viewing
+# A film that was closed within seconds was opened by mistake, or for later. A short video was turned down.
+_GLANCE_S, _LONG_VIDEO_S = 5, 1200
+_GLANCE = _GLANCE_S / _LONG_VIDEO_S
 _TRAILER_PLAYS = 10  # a trailer leads to its film until the viewer has played this many other videos
 
 
@@ -62,6 +65,8 @@ class ViewerProgress:
                     if (play.watched >= _CERTAINLY_BEGUN and videos[row].asset_type != LIVE)
                     or not still_offered(row, play)
                 ]
+            if glanced := [row for row, play in plays.items() if play.watched < _GLANCE and _glanced(play)]:
+                latest = [row for row in latest if row not in glanced]
             if len(older) and len(on_air := index.on_air(self._now)):
                 older = np.setdiff1d(older, np.setdiff1d(on_air, self.played.older(disliked=True)))
         parts = [np.fromiter(latest, np.int64, len(latest)), older]
@@ -173,3 +178,9 @@ class ViewerProgress:
             if not (show := self.episodes.ordered(video.series_id)) or row not in show.places:
                 return False
         return self.played.viewing(play).stage not in (BEGUN, FINISHED)
+
+
+def _glanced(play: Play) -> bool:
+    if play.opinion or play.live or (play.duration_s or 0) < _LONG_VIDEO_S:
+        return False
+    return play.watched_s < _GLANCE_S and play.viewing.stage == OPENED

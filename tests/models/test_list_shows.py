@@ -218,6 +218,16 @@ def test_an_episode_that_goes_after_it_was_watched_is_not_missed(how):
     assert (item.video_id, item.missing_episodes) == ("s1e3", 0)
 
 
+@pytest.mark.parametrize(
+    ("length", "seconds", "offered"), [(7200, 1, True), (7200, 60, False), (30, 1, False)]
+)
+def test_a_film_that_was_only_opened_is_still_offered(length, seconds, offered):
+    film = {"video_id": "film", "tags": ["drama"], "duration_s": length}
+    recommender = stocked([film, *FILMS], [*evenings("v1"), play("u1", "film", seconds / length)])
+    for ask in (recommender.recommend, recommender.trending, recommender.newest):
+        assert ("film" in ids(ask("u1", now=NOW))) == offered
+
+
 def deleted(*video_ids):
     return [{"video_id": video_id, "deleted": True} for video_id in video_ids]
 
