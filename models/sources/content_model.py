@@ -8,7 +8,7 @@ import numpy as np
 from ..index.vectors.spaces import SpaceKey
 
 FORMAT = 1
-FACTORS = 64  # half as many lose 3% of NDCG on unplayed films, and twice as many gain 2%
+FACTORS = 96  # 64 lose 2% of NDCG on unplayed films, and 128 gain little
 
 
 class ContentModel(NamedTuple):
@@ -27,7 +27,7 @@ class ContentModel(NamedTuple):
         return self.encoder, len(self.embedding_weights)
 
     def encode(self) -> bytes:
-        """Each row of weights is bytes and a scale, which keeps the model to about 800 kB."""
+        """Each row of weights is bytes and a scale, which keeps the model to under 1 MB."""
         weights = np.vstack([self.weights, self.residuals, self.embedding_weights])
         scales = np.abs(weights).max(1, keepdims=True, initial=1e-12) / 127
         with io.BytesIO() as file:

@@ -111,24 +111,24 @@ def _predict(
 ) -> None:  # fmt: skip
     """vectors: [row, dimension]. weights: [place, factor]. vector_weights: [dimension, factor]."""
     terms, values = np.empty(MAX_TERMS, np.int32), np.empty(MAX_TERMS, np.float32)
-    sums, (keys, played_keys, residuals) = np.empty(FACTORS, np.float32), played
+    sums, (keys, played_keys, residuals) = np.empty(len(bias), np.float32), played
     for row in rows:
         if ready[row]:
             continue
-        for factor in range(FACTORS):
+        for factor in range(len(sums)):
             sums[factor] = bias[factor]
         place = np.searchsorted(played_keys, keys[row])
-        for factor in range(FACTORS if place < len(played_keys) and played_keys[place] == keys[row] else 0):
+        for factor in range(len(sums) if place < len(played_keys) and played_keys[place] == keys[row] else 0):
             sums[factor] += residuals[place, factor]
         for at in range(describe(words, tags, facts, row, terms, values)):
             place, value = places[terms[at]], values[at]
-            for factor in range(FACTORS if place else 0):
+            for factor in range(len(sums) if place else 0):
                 sums[factor] += value * weights[place - 1, factor]
         for d in range(len(vector_weights)):
             value = np.float32(vectors[row, d]) * STEP
-            for factor in range(FACTORS):
+            for factor in range(len(sums)):
                 sums[factor] += value * vector_weights[d, factor]
-        for factor in range(FACTORS):
+        for factor in range(len(sums)):
             factors[row, factor] = min(max(sums[factor], -1), 1) / STEP
         ready[row] = True
 
@@ -139,16 +139,16 @@ def _viewer(
     length: float,
 ) -> np.ndarray:  # fmt: skip
     """rows, weights, likings: [play]. Returns their direction [factor], over a usual video's `length`."""
-    viewer = np.zeros(FACTORS, np.float32)
+    viewer = np.zeros(len(audience), np.float32)
     for i, row in enumerate(rows):
         prefetch(factors, rows[min(i + 6, len(rows) - 1)])
         weight = np.float32(STEP * weights[i] * (likings[i] ** 2 if likings[i] > 0 else _AGAINST))
-        for factor in range(FACTORS):
+        for factor in range(len(viewer)):
             viewer[factor] += weight * np.float32(factors[row, factor])
     square = 1e-12
-    for factor in range(FACTORS):
+    for factor in range(len(viewer)):
         viewer[factor] += _PRIOR_PLAYS * audience[factor]
         square += viewer[factor] ** 2
-    for factor in range(FACTORS):
+    for factor in range(len(viewer)):
         viewer[factor] /= np.sqrt(square) * length
     return viewer

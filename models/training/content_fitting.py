@@ -17,12 +17,13 @@ from ..sources.content_model import FACTORS, ContentModel
 from ..sources.predicted_taste import PredictedTaste
 from ..sources.session_knn import PooledPlays
 
-_MOST_VIDEOS, _MOST_TERMS = 2048, 8192  # the most liked, and the terms that weigh most in them
+_MOST_VIDEOS, _MOST_TERMS = 2048, 6144  # the most liked, and the terms that weigh most in them
 _FEWEST_VIDEOS, _FEWEST_VIEWERS = 100, 30  # with fewer, plain cosines of content do as well
 _PENALTY = 4.0
 _EMBEDDING = 2.0  # its length beside the parts of `index/descriptions.py`
-_HEAVY_VIEWERS = 0.25  # a viewer's row is divided by this power of their likes, so that a few do not lead
-_WEAK_FROM = 16  # factors that are weaker than this one are mostly noise, and are shrunk
+_DAMPING = 0.25  # a viewer and a video are divided by this power of their likes, so that a few do not lead
+_WEAK_FROM = 40  # factors that are weaker than this one are mostly noise, and are shrunk
+_FEWEST_FACTORS, _LIKES_A_FACTOR = 4, 100  # more factors than the likes can tell are noise
 _RESIDUAL_KEPT = 0.5  # a played video lies this far from its prediction towards what its plays say
 _COMMON = 32  # a term of more videos than this is multiplied faster as a dense column
 
@@ -64,9 +65,11 @@ def fit_content(source: PredictedTaste, plays: PooledPlays) -> ContentModel | No
 
 def _factors(liked: sparse.csr_array) -> np.ndarray:
     """[video, factor]. liked: [viewer, video]."""
-    scaled = sparse.diags_array((liked.sum(1) + 1) ** -_HEAVY_VIEWERS) @ liked
-    _, strengths, axes = randomized_svd(scaled, min(FACTORS, scaled.shape[0]), n_iter=3, random_state=0)
-    trust = strengths / np.sqrt(strengths**2 + strengths[_WEAK_FROM] ** 2 + 1e-9)
+    scaled = sparse.diags_array((liked.sum(1) + 1) ** -_DAMPING) @ liked
+    scaled = scaled @ sparse.diags_array((scaled.sum(0) + 0.1) ** -_DAMPING)
+    count = min(FACTORS, scaled.shape[0], _FEWEST_FACTORS + liked.nnz // _LIKES_A_FACTOR)
+    _, strengths, axes = randomized_svd(scaled, count, n_iter=3, random_state=0)
+    trust = strengths / np.sqrt(strengths**2 + strengths[min(_WEAK_FROM, len(strengths) // 2)] ** 2 + 1e-9)
     return np.pad(axes.T * trust, ((0, 0), (0, FACTORS - len(axes)))).astype(np.float32)
 
 

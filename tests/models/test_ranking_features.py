@@ -195,7 +195,9 @@ def content():
 def predicted_taste():
     """Each video's factors are the bias, plus its residual."""
     engine, none = engine_with("abc"), np.zeros((0, FACTORS), np.float32)
-    bias, audience, *residuals = np.pad([[0.1, 0], [0.5, 0], [0.2, 0], [0, 0.4], [0, 0.3]], ((0, 0), (0, 62)))
+    bias, audience, *residuals = np.pad(
+        [[0.1, 0], [0.5, 0], [0.2, 0], [0, 0.4], [0, 0.3]], ((0, 0), (0, FACTORS - 2))
+    )
     keys = engine.store.keys[:3]
     known = np.sort(keys), np.array(residuals)[keys.argsort()]
     model = ContentModel(keys[:0], none, np.float32(bias), None, none, *known, np.float32(audience), 0.5)
