@@ -1,5 +1,6 @@
 """A whole home page: which row gets which videos, so that no video and no show comes twice."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -9,9 +10,9 @@ from msgspec.structs import replace
 from ..ranking.pipeline import Recipe
 from ..ranking.shared_scores import SharedScores
 from ..ranking.similar import by_similarity
-from ..reranking.scenario import PageRow
+from ..reranking.scenario import PageRow, Scenario
 from ..sources.base import ListRequest
-from .home_rows import make_rows
+from .home_rows import make_rows, most_rows
 from .lookup import Lookup
 from .query import Home, HomeRow, Item
 
@@ -69,6 +70,15 @@ def home(lookup: Lookup) -> Home:
     rows = [row for at in sorted(made) for row in made[at]]
     lookup.more = bool(rows)
     return Home(rows, lookup.page([item for row in rows for item in row.items]).feed)
+
+
+def lists_in_page(scenario: Scenario) -> int:
+    """About how many lists take as long to make as this scenario's home page.
+
+    Rows share the ranker's work, so each is half a list. One with a filter may need a pass of its own.
+    """
+    plan = scenario.rows or _STANDARD_PAGE
+    return math.ceil(sum(most_rows(row) * (1 if row.clauses else 0.5) for row in plan))
 
 
 def _row_for_pins(plan: tuple[PageRow, ...]) -> int | None:

@@ -35,6 +35,11 @@ _LISTS = {
 }
 
 
+def most_rows(row: PageRow) -> int:
+    """How many rows one entry of a page may make."""
+    return (row.count or _ROWS_OF_A_KIND) if row.kind in ("because_you_watched", "tag") else 1
+
+
 def make_rows(lookup: Lookup, row: PageRow) -> list[HomeRow]:
     """Some kinds give several rows, and a row that would be empty is left out."""
     made = [each for each in _MAKERS.get(row.kind, _list)(lookup, row) if each.items]
@@ -91,7 +96,7 @@ def _because_you_watched(lookup: Lookup, row: PageRow) -> Iterator[HomeRow]:
     for played, play in reversed(lookup.progress.plays.items()):
         if liked(play.watched, play.rating) and lookup.nameable[played]:
             by_show.setdefault(index.videos[played].series_id or played, played)
-            if len(by_show) == (row.count or _ROWS_OF_A_KIND):
+            if len(by_show) == most_rows(row):
                 break
     for video in map(index.videos.__getitem__, by_show.values()):
         items = similar(lookup, video.video_id)
@@ -106,7 +111,7 @@ def _because_you_watched(lookup: Lookup, row: PageRow) -> Iterator[HomeRow]:
 
 def _favourite_tags(lookup: Lookup, row: PageRow) -> Iterator[HomeRow]:
     tags = weighted_tags(lookup.index, lookup.viewer, lookup.allowed)
-    for tag, weight in [*tags.items()][: row.count or _ROWS_OF_A_KIND]:
+    for tag, weight in [*tags.items()][: most_rows(row)]:
         if weight > 0:
             items = for_you(lookup, lookup.passing((any_of("topics", [tag]),)))
             yield HomeRow(row.kind, _title(lookup, row, f"More {tag}", tag=tag), items, tag=tag)

@@ -57,6 +57,12 @@ class Scenarios:
     def names(self) -> list[str]:
         return sorted({*self._scenarios, *self._experiments})
 
+    def reached_by(self, name: str) -> list[Scenario]:
+        """The scenarios that a call with this name may get. An unknown name has none."""
+        if name in self._experiments:
+            return self._experiments[name][0]
+        return [self._scenarios[name]] if name in self._scenarios else []
+
     def choose(self, name: str, user_id: str | None) -> Scenario:
         """The scenario itself or, for an experiment, this viewer's arm of it: always the same one."""
         if name not in self._experiments:

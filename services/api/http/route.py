@@ -52,7 +52,7 @@ class Route:
     media_type: str = "application/json"
     # A route that needs CPU states its cost, and counts as running in `Admission` until it ends. Any other
     # costs one unit and makes room at once, since it mostly waits for Kafka or a file.
-    cost: Callable[[RequestContext], int] | None = None
+    cost: Callable[[Any, RequestContext], int] | None = None
     # Runs before the call takes its turn, so that a slow wait for another process holds up no other call.
     waits: Callable[[Any, RequestContext], Awaitable[None]] | None = None
     conditional: bool = False  # it takes `If-Match`
@@ -119,7 +119,7 @@ class Route:
                     self.on_bad_body(api, str(error))
                 raise
         size = len(request.http.rel_url.raw_query_string) + len(request.body)
-        cost = (self.cost(request) if self.cost else 1) + size // _BYTES_PER_UNIT
+        cost = (self.cost(api, request) if self.cost else 1) + size // _BYTES_PER_UNIT
         api.access.charge(caller, cost - paid)
         return cost
 

@@ -1,5 +1,6 @@
 """The routes that answer with lists."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
@@ -7,9 +8,11 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from ....models.lists import Filter, Item, Lookup, Page, Query, UnknownVideo, home, list_page
+from ....models.lists.home import lists_in_page
 from ....models.lists.kinds import LIST_KINDS
 from ....models.lists.query import MAX_K, Territory, TextId
 from ....models.lists.scenarios import ScenarioName
+from ....models.reranking.scenario import DEFAULT
 from ....models.schema.fields import Id, Time
 from ....models.sources.registry import registered_sources
 from ..http.request import RequestContext
@@ -22,7 +25,7 @@ ListRequest = RequestContext[ListQuery]
 
 TUNING = ("recommender", "serendipity", "diversity")
 _VIDEOS_A_UNIT = 100  # of cost: so many more videos take about as long as a list of ten
-_HOME_COST = 5  # in lists
+_TAGS_COST = 5  # in lists
 _DESCRIPTIONS = {
     "recommendations": "The viewer's list. An unknown viewer gets what is trending.",
     "next": "What the viewer will play now, for autoplay or a swipe feed. A next episode comes first.",
@@ -66,23 +69,27 @@ class TagCounts(Struct):
     items: list[TagCount]
 
 
-def list_cost(request: ListRequest) -> int:
+def list_cost(_: Api, request: ListRequest) -> int:
     query = request.query
     return 1 + query.k * (1 + query.details) // _VIDEOS_A_UNIT
 
 
-def _list_route(path: str, *without: str, lists: int = 1, response: type = VideoList) -> Route:
+def _home_cost(api: Api, request: ListRequest) -> int:
+    """An experiment costs as much as its longest page, since the viewer's account is not known yet."""
+    scenarios = api.lists.scenarios.reached_by(request.caller.scenario or request.query.scenario or DEFAULT)
+    return max(map(lists_in_page, scenarios), default=1) * list_cost(api, request)
+
+
+def _list_route(
+    path: str, *without: str, cost: Callable[[Api, ListRequest], int] = list_cost, response: type = VideoList
+) -> Route:
     without += () if path.endswith("/next") else ("after",)
-
-    def cost(request: ListRequest) -> int:
-        return lists * list_cost(request)
-
     return Route(
         "GET", path, ["read"], tokens=True, query=ListQuery, without=without, response=response, cost=cost
     )
 
 
-def _rank_cost(request: RequestContext) -> int:
+def _rank_cost(_: Api, request: RequestContext) -> int:
     return 1 + min(request.body.count(b","), MAX_K) // _VIDEOS_A_UNIT
 
 
@@ -104,7 +111,7 @@ VIEWERS_LISTS = [
 ]
 
 
-@_list_route("/v1/users/{user_id}/home", "user_id", lists=_HOME_COST, response=HomePage)
+@_list_route("/v1/users/{user_id}/home", "user_id", cost=_home_cost, response=HomePage)
 async def home_page(api: Api, request: ListRequest, user_id: str) -> web.Response:
     """A whole page of rows, each of up to `k` videos, with no video twice."""
     request.query.user_id = user_id
@@ -135,7 +142,7 @@ async def newest(api: Api, request: ListRequest) -> web.Response:
     return await serve_list(api, request, "new")
 
 
-@Route("GET", "/v1/tags", ["read"], tokens=True, query=TagQuery, cost=lambda _: _HOME_COST)
+@Route("GET", "/v1/tags", ["read"], tokens=True, query=TagQuery, cost=lambda *_: _TAGS_COST)
 async def common_tags(api: Api, request: RequestContext[TagQuery]) -> TagCounts:
     """The commonest tags, for a new viewer to choose their interests from."""
     asked, caller = request.query, request.caller

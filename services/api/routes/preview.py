@@ -44,7 +44,7 @@ class Preview(Struct):
     warnings: list[str]
 
 
-@Route("POST", "/v1/preview", EDITORS, body=Draft, cost=lambda _: _COST)
+@Route("POST", "/v1/preview", EDITORS, body=Draft, cost=lambda *_: _COST)
 async def preview(api: Api, request: RequestContext) -> Preview:
     """A page under a draft of a scenario, as any viewer at any time. Nothing is stored, cached or counted."""
     # The draft stays a table, since the keys that it lacks come from `lists`.

@@ -27,7 +27,7 @@ class SearchQuery(ListQuery):
     without=(*TUNING, "after"),
     response=VideoList,
     waits=lambda api, request: api.search.fetch_vector(request.query.q),
-    cost=lambda request: _SEARCH_COST * list_cost(request),
+    cost=lambda api, request: _SEARCH_COST * list_cost(api, request),
 )
 async def search(api: Api, request: RequestContext) -> web.Response:
     """Videos by their titles, people, tags, descriptions or pictures. `user_id` personalises the order."""

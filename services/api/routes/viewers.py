@@ -60,7 +60,7 @@ async def update_user(api: Api, request: RequestContext, user_id: str) -> Accept
 
 @Route(
     "GET", "/v1/users/{user_id}/history", ["read"], tokens=True, query=HistoryQuery,
-    cost=lambda request: 1 + request.query.k // _ENTRIES_A_UNIT,
+    cost=lambda _, request: 1 + request.query.k // _ENTRIES_A_UNIT,
 )  # fmt: skip
 async def get_history(api: Api, request: RequestContext[HistoryQuery], user_id: str) -> HistoryPage:
     """All that a viewer has played, newest first, in pages. An unknown viewer has played nothing."""

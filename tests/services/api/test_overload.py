@@ -12,13 +12,16 @@ import pytest
 from aiohttp import web
 
 from nextreel.models.lists import Feed
+from nextreel.models.lists.scenarios import Scenarios
 from nextreel.services.api.http import Refused, connections, request
-from nextreel.services.api.http.access import Access
+from nextreel.services.api.http.access import Access, Caller
 from nextreel.services.api.http.admission import MAX_WAITING, RUNNING_COST, Admission
 from nextreel.services.api.http.early_refusal import EarlyRefusal
 from nextreel.services.api.http.middleware import middleware
 from nextreel.services.api.http.route import Route
+from nextreel.services.api.routes.lists import home_page
 from nextreel.services.api.serving import cursors
+from nextreel.services.api.serving.lists import ListQuery
 from nextreel.streams import problems
 from nextreel.streams.config.settings import Settings
 from nextreel.streams.state.viewer_store import Found
@@ -64,8 +67,8 @@ async def serving():
         return None
 
     routes = [
-        Route("GET", "/v1/list", cost=lambda _: 1)(held),
-        Route("GET", "/v1/other", cost=lambda _: 1)(held),
+        Route("GET", "/v1/list", cost=lambda *_: 1)(held),
+        Route("GET", "/v1/other", cost=lambda *_: 1)(held),
         Route("GET", "/v1/large")(prompt),
         Route("POST", "/v1/body", body=bytes)(empty),
         Route("GET", "/healthz", probe=True)(empty),
@@ -265,6 +268,25 @@ def test_paging_adds_a_bounded_amount_to_redis_and_then_uses_long_cursors():
         assert len(await store.cursor(feed, Found("known", 1, None, b"", b"state"), None)) < 200
 
     asyncio.run(run())
+
+
+def test_a_home_page_is_charged_by_its_rows():
+    pages = {
+        "short": [{"kind": "trending"}],
+        "long": [{"kind": "for_you", "filter": {"tags": f"tag{n}"}} for n in range(40)],
+        "repeated": [{"kind": "tag", "count": 5}, {"kind": "because_you_watched", "count": 5}] * 2,
+    }
+    tables = {name: {"rows": rows} for name, rows in pages.items()}
+    scenarios = Scenarios({}, tables, {"split": {"short": 9, "long": 1}})
+    api = SimpleNamespace(lists=SimpleNamespace(scenarios=scenarios))
+
+    def cost(of_token=None, **query):
+        asked = SimpleNamespace(caller=Caller(scenario=of_token), query=ListQuery(**query))
+        return home_page.cost(api, asked)
+
+    assert cost() == 5
+    assert [cost(scenario=name) for name in (*pages, "split", "unknown")] == [1, 40, 10, 40, 1]
+    assert (cost(of_token="long"), cost(scenario="long", k=100)) == (40, 80)
 
 
 @pytest.mark.parametrize("greed", ["dear lists", "plays"])
