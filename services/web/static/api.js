@@ -1,4 +1,4 @@
-// Calls to the API, the admin key, and the notice that a server is down.
+// Calls to the API, the key, and the notice that a server is down.
 
 import { h, nothing, whenChanged } from "./dom.js";
 
@@ -23,6 +23,17 @@ export async function call(path, body, method = body ? "POST" : "GET", headers =
   const content = await answer.json().catch(() => null);
   if (answer.ok && (content || answer.status === 204)) return content;
   throw new Refusal(answer.status, content?.detail ?? `The server answered ${answer.status}.`);
+}
+
+let editing = false;
+
+/** Whether the key is an editor's and no admin's, as `learnRights` last found. */
+export const isEditor = () => editing;
+
+/** Neither call needs Redis or Kafka. */
+export async function learnRights() {
+  const status = (path) => call(path).then(() => 200, (error) => error.status);
+  editing = !!key() && (await status("/v1/users?k=0")) === 403 && (await status("/v1/experiments")) === 200;
 }
 
 export const unlessMissing = (answer) =>

@@ -1,6 +1,6 @@
 // Shows the page that the address names.
 
-import { key, once, setKey } from "./api.js";
+import { isEditor, key, learnRights, once, setKey } from "./api.js";
 import { consolePage } from "./console.js";
 import { fill, h, nothing } from "./dom.js";
 import { openViewer, viewer } from "./viewer.js";
@@ -39,12 +39,20 @@ function route() {
   const links = [...document.querySelectorAll(".bar nav a")];
   const current = links.find((link) => link.hash === `#/${section}`) ?? links[0];
   for (const link of links) link.ariaCurrent = link === current ? "page" : null;
-  if (section === "console") {
+  if (isEditor()) show((signal) => consolePage(signal, section === "console" ? rest : [], query));
+  else if (section === "console") {
     show((signal) => consolePage(signal, rest, query));
-    // The console needs no viewer, and its key may have no right to ask for one.
+    // The console needs no viewer, so it opens even if there is none to be had.
     if (!viewer()) openViewer().catch(() => {});
   } else if (!viewer()) show(opening);
   else show((signal) => (PAGES.get(section) ?? homePage)(signal, rest[0] ?? "", query));
+}
+
+/** Offers only what the key may do. */
+async function start() {
+  await learnRights();
+  document.body.classList.toggle("editing", isEditor());
+  route();
 }
 
 function decoded(text) {
@@ -71,7 +79,7 @@ function keyPage(refusal) {
   function submit(event) {
     event.preventDefault();
     setKey(input.value.trim());
-    route();
+    start();
   }
   queueMicrotask(() => input.focus());
   return h(
@@ -81,14 +89,12 @@ function keyPage(refusal) {
     h(
       "p",
       { class: "note" },
-      "The app shows viewers’ histories, so it needs an admin key, such as NEXTREEL_API_KEY. It stays in this tab.",
+      "An admin key, such as NEXTREEL_API_KEY, opens everything, and an editor’s key the rules. It stays in this tab.",
     ),
     h("label", { for: "key" }, "Key"),
     input,
     key() && h("p", { class: "fault", role: "alert" }, refusal.message),
     h("button", { class: "primary" }, "Open"),
-    refusal.status === 403 &&
-      h("a", { class: "note link", href: "#/console/scenarios" }, "With an editor’s key, open Scenarios"),
   );
 }
 
@@ -105,4 +111,5 @@ addEventListener("hashchange", () => {
 });
 acceptSearches(route);
 acceptFiles();
-route();
+document.getElementById("change-key").addEventListener("click", () => (setKey(""), location.reload()));
+start();

@@ -1,5 +1,6 @@
 // The operators' console: the status line, and under it the page that the address names.
 
+import { isEditor } from "./api.js";
 import { problems, statusLine } from "./console/status.js";
 import { h } from "./dom.js";
 
@@ -13,24 +14,26 @@ const SECTIONS = [
   ["results", "Results"],
 ];
 
-const modules = await Promise.all(SECTIONS.map(([name]) => import(`./console/${name}.js`)));
+const EDITORS_SECTIONS = ["scenarios", "experiments"];
+
+const sections = await Promise.all(
+  SECTIONS.map(async ([name, label]) => ({ name, label, page: (await import(`./console/${name}.js`)).page })),
+);
 
 /** For the address #/console/SECTION/ID?QUERY. */
 export function consolePage(signal, [section, id = ""], query) {
   document.title = "Console · nextreel";
-  const shown = Math.max(
-    SECTIONS.findIndex(([name]) => name === section),
-    0,
-  );
-  const tabs = SECTIONS.map(([name, label], at) =>
-    h("a", { href: `#/console/${name}`, "aria-current": at === shown && "page" }, label),
+  const offered = sections.filter(({ name }) => !isEditor() || EDITORS_SECTIONS.includes(name));
+  const asked = offered.find(({ name }) => name === section);
+  const shown = asked ?? offered[0];
+  const tabs = offered.map(({ name, label }) =>
+    h("a", { href: `#/console/${name}`, "aria-current": name === shown.name && "page" }, label),
   );
   return h(
     "div",
     { class: "console" },
     h("div", { class: "headline" }, h("h1", {}, "Console"), h("nav", { "aria-label": "Console" }, tabs)),
-    statusLine(signal),
-    problems(signal),
-    modules[shown].page(signal, id, query),
+    !isEditor() && [statusLine(signal), problems(signal)],
+    shown.page(signal, asked ? id : "", query),
   );
 }

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.api import EDITOR_KEY
+from tests.support.api import ADMIN_KEY, EDITOR_KEY
 from tests.support.pages import MARKUP, NOTHING_SCROLLS_SIDEWAYS, region
 
 
@@ -30,6 +30,30 @@ def choose_video(scope, label, title):
 def publish(page, version):
     press(page, "Publish")
     expect(page.get_by_text(f"Version {version} is published")).to_be_visible()
+
+
+def test_an_editor_is_offered_only_what_the_key_may_do(site, page):
+    page.goto(site.url)
+    page.evaluate("sessionStorage.clear()")
+    page.reload()
+    page.get_by_label("Key", exact=True).fill(EDITOR_KEY)
+    press(page, "Open")
+    expect(page.get_by_label("Name of a new one")).to_be_visible()
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Scenarios", "Experiments"])
+    expect(page.get_by_role("banner").get_by_role("button")).to_have_text(["Use another key"])
+    expect(page.get_by_role("search")).to_be_hidden()
+
+    page.goto(f"{site.url}/#/console/experiments/untried")
+    expect(region(page, "Split of viewers")).to_be_visible()
+    expect(page.get_by_text("See the results")).to_be_hidden()
+    page.goto(f"{site.url}/#/console/viewers/baker-1")
+    expect(page.get_by_label("Name of a new one")).to_be_visible()
+
+    press(page, "Use another key")
+    page.get_by_label("Key", exact=True).fill(ADMIN_KEY)
+    press(page, "Open")
+    expect(page.get_by_role("link", name="Results")).to_be_visible()
+    expect(page.get_by_role("button", name="Use another key")).to_be_hidden()
 
 
 def test_an_editor_builds_a_page_previews_it_at_a_date_and_publishes_it(site, page, edit):

@@ -1,6 +1,6 @@
 // Experiments: the list of them, and the editor of one.
 
-import { call, poll } from "../api.js";
+import { call, isEditor, poll } from "../api.js";
 import { fill, h, meter, nothing, panel } from "../dom.js";
 import { encoded, percent } from "../words.js";
 import { adder, choice, field, fields, listOf, number } from "./rules/fields.js";
@@ -65,7 +65,7 @@ function split(name, draft) {
       "Split of viewers",
       "Each viewer always gets the same variant.",
       bars,
-      h("div", { class: "actions" }, results),
+      !isEditor() && h("div", { class: "actions" }, results),
     ),
     refresh: () => fill(bars, parts(draft() ?? {}).map(bar)),
   };

@@ -45,13 +45,6 @@ function tiles({ status, rate }) {
   ];
 }
 
-/** A key with fewer rights than the admin's still opens the pages that it has the right to. */
-function hideIfForbidden(element, error) {
-  if (error.status !== 403) throw error;
-  element.hidden = true;
-  return "done";
-}
-
 let readings = []; // kept from one console page to the next
 
 export function statusLine(signal) {
@@ -69,7 +62,7 @@ export function statusLine(signal) {
       });
     } catch (error) {
       show({}); // old figures would pass for present ones
-      return hideIfForbidden(line, error);
+      throw error;
     }
   });
   return line;
@@ -78,6 +71,6 @@ export function statusLine(signal) {
 export function problems(signal) {
   const list = h("ul", { class: "problems", "aria-label": "Problems" });
   const show = whenChanged(list, (texts) => texts.map((text) => h("li", {}, text)));
-  poll(signal, 3, () => call("/v1/problems").then(show, (error) => hideIfForbidden(list, error)));
+  poll(signal, 3, () => call("/v1/problems").then(show));
   return list;
 }

@@ -1,6 +1,6 @@
 // Takes a dropped or chosen file, and follows it until it is analysed and in the lists.
 
-import { authorization, call, poll, unlessMissing, withCards } from "../api.js";
+import { authorization, call, isEditor, poll, unlessMissing, withCards } from "../api.js";
 import { cardList } from "../cards.js";
 import { chips, fill, h, icon, meter, whenChanged } from "../dom.js";
 import { openViewer, viewer } from "../viewer.js";
@@ -13,7 +13,7 @@ const POLLS_BETWEEN_PROBLEMS = 3;
 export function acceptFiles() {
   const input = h("input", { type: "file", accept: "video/*,.mkv", multiple: true, hidden: true });
   const curtain = document.getElementById("drop");
-  const carriesFiles = (event) => event.dataTransfer.types.includes("Files");
+  const carriesFiles = (event) => !isEditor() && event.dataTransfer.types.includes("Files");
   document.body.append(input);
   document.getElementById("add-video").addEventListener("click", () => input.click());
   input.addEventListener("change", () => {
