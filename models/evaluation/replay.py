@@ -123,7 +123,7 @@ class Replay:
             "popularity": self._past.fans @ self._tags.table,
         }
 
-    def _show(self, key: Key, query: int, top: Sequence[int]) -> None:
+    def _show(self, key: Key, query: int, top: Sequence[int] | np.ndarray) -> None:
         lists, past = self.lists[key], self._past
         lists.top[query] = -1
         lists.top[query, : len(top)] = top

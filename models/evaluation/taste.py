@@ -84,7 +84,7 @@ class TasteReplay:
         """Some viewers' lists, drawn by lot and not by how well they did. They name no viewer."""
         log, samples = self._log, []
 
-        def title(video: int) -> str:
+        def title(video: Any) -> str:
             return log.videos[video].title or log.videos[video].video_id
 
         for query in self._sampled:

@@ -68,7 +68,7 @@ def _factors(liked: sparse.csr_array) -> np.ndarray:
     scaled = sparse.diags_array((liked.sum(1) + 1) ** -_DAMPING) @ liked
     scaled = scaled @ sparse.diags_array((scaled.sum(0) + 0.1) ** -_DAMPING)
     count = min(FACTORS, scaled.shape[0], _FEWEST_FACTORS + liked.nnz // _LIKES_A_FACTOR)
-    _, strengths, axes = randomized_svd(scaled, count, n_iter=3, random_state=0)
+    _, strengths, axes = randomized_svd(scaled, count, n_iter=3, random_state=0)  # pyright: ignore[reportArgumentType]
     trust = strengths / np.sqrt(strengths**2 + strengths[min(_WEAK_FROM, len(strengths) // 2)] ** 2 + 1e-9)
     return np.pad(axes.T * trust, ((0, 0), (0, FACTORS - len(axes)))).astype(np.float32)
 

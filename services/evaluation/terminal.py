@@ -73,7 +73,9 @@ def _sample_table(sample: Mapping[str, Any]) -> Table:
     columns = wording.sample_columns(sample)
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, caption="* The viewer went on to like it.")
     for items in zip_longest(*columns.values()):
-        table.add_row(*(item and Text(_printable(item["title"]) + " *" * item["liked"]) for item in items))
+        table.add_row(
+            *(Text(_printable(item["title"]) + " *" * item["liked"] if item else "") for item in items)
+        )
     return table
 
 
