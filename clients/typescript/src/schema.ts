@@ -1117,7 +1117,7 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
-        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        /** @description Only these: `video`, `clip`, `trailer`, `live` or `series`. */
         asset_type?: string[];
         /** @description Ids of videos to leave out. */
         exclude?: string[];
@@ -1158,7 +1158,7 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
-        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        /** @description Only these: `video`, `clip`, `trailer`, `live` or `series`. */
         asset_type?: string[];
         /** @description The video that is ending, whose next episode comes first. */
         after?: string;
@@ -1201,7 +1201,7 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
-        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        /** @description Only these: `video`, `clip`, `trailer`, `live` or `series`. */
         asset_type?: string[];
         /** @description Ids of videos to leave out. */
         exclude?: string[];
@@ -1236,7 +1236,7 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
-        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        /** @description Only these: `video`, `clip`, `trailer`, `live` or `series`. */
         asset_type?: string[];
         /** @description Ids of videos to leave out. */
         exclude?: string[];
@@ -1271,7 +1271,7 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
-        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        /** @description Only these: `video`, `clip`, `trailer`, `live` or `series`. */
         asset_type?: string[];
         /** @description Ids of videos to leave out. */
         exclude?: string[];
@@ -1446,7 +1446,7 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
-        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        /** @description Only these: `video`, `clip`, `trailer`, `live` or `series`. */
         asset_type?: string[];
         /** @description Ids of videos to leave out. */
         exclude?: string[];
@@ -1489,7 +1489,7 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
-        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        /** @description Only these: `video`, `clip`, `trailer`, `live` or `series`. */
         asset_type?: string[];
         /** @description Ids of videos to leave out. */
         exclude?: string[];
@@ -1526,7 +1526,7 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
-        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        /** @description Only these: `video`, `clip`, `trailer`, `live` or `series`. */
         asset_type?: string[];
         /** @description Ids of videos to leave out. */
         exclude?: string[];
@@ -1563,7 +1563,7 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
-        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        /** @description Only these: `video`, `clip`, `trailer`, `live` or `series`. */
         asset_type?: string[];
         /** @description Ids of videos to leave out. */
         exclude?: string[];
@@ -1623,7 +1623,7 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
-        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        /** @description Only these: `video`, `clip`, `trailer`, `live` or `series`. */
         asset_type?: string[];
         /** @description Ids of videos to leave out. */
         exclude?: string[];
@@ -1664,7 +1664,7 @@ export interface operations {
         tag?: string[];
         /** @description Only videos in any of these languages. */
         language?: string[];
-        /** @description Only these: `video`, `clip`, `trailer` or `live`. */
+        /** @description Only these: `video`, `clip`, `trailer`, `live` or `series`. */
         asset_type?: string[];
         /** @description Ids of videos to leave out. */
         exclude?: string[];
