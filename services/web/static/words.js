@@ -39,7 +39,10 @@ export const stateOf = (video) => STATES[video.unavailable ?? video.live ?? vide
 
 export const percent = (share) => `${Math.round(share * 100)}%`;
 export const whole = (number) => Math.round(number).toLocaleString("en");
-export const figure = (number) => number?.toLocaleString("en", { maximumSignificantDigits: 3 }) ?? "–";
+// A tiny number's row of zeros would overflow its column.
+const notationOf = (number) => (number && Math.abs(number) < 0.001 ? "scientific" : "standard");
+export const figure = (number) =>
+  number?.toLocaleString("en", { maximumSignificantDigits: 3, notation: notationOf(number) }) ?? "–";
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const moment = (seconds) =>
   new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });

@@ -182,3 +182,9 @@ def test_an_upload_that_waits_for_an_analyzer_says_why_and_is_kept_until_one_run
     finally:
         site.roles["analyzer"].start()
     expect(region(page, "Uploads")).to_contain_text("Analysed: 3 shots")
+
+
+def test_a_tiny_figure_is_written_short(page, visit):
+    visit("console/scenarios")
+    written = 'async (numbers) => numbers.map((await import("/static/words.js")).figure)'
+    assert page.evaluate(written, [-1.78e-16, 0.00124, 0, 1390]) == ["-1.78E-16", "0.00124", "0", "1,390"]
