@@ -8,7 +8,8 @@ from msgspec import Meta, Struct
 
 from ....models.lists.rulebook import SECTIONS, Edits, RuleTables, RuleVersion
 from ....models.lists.scenarios import Section, Shares, Table
-from ....models.reranking.scenario import Scenario
+from ....models.reranking.scenario import WORLD, Scenario
+from ....models.schema.languages import territory_name
 from ...rules_files import MAX_FILE_BYTES
 from ..http import Refused, RequestContext, Route
 from ..http.access import Right
@@ -18,6 +19,8 @@ from ..serving.state import Api
 
 EDITORS: list[Right] = ["edit rules"]
 _IDS_NAMED = 5
+_MAX_STRAY_BODY_BYTES = 4096
+_YYYYMMDD_BELOW = 22_000_000  # a smaller number is a year or a date, and not a time that an editor means
 
 
 class EditQuery(Struct):
@@ -62,7 +65,30 @@ def _tagged(value: object, version: int) -> web.Response:
 
 
 def warnings_about(api: Api, name: str, scenario: Table) -> list[str]:
-    """An unknown video is no fault, since rules may be ready before their videos are uploaded."""
+    """What is valid, but is probably not what the editor meant."""
+    found = *_unknown_videos(api, scenario), *_unknown_countries(scenario), *_dates_of_1970(scenario)
+    return [f"scenarios.{name} {each}" for each in dict.fromkeys(found)]
+
+
+def _unknown_countries(scenario: Table) -> Iterator[str]:
+    """No fault, since a platform may have regions of its own."""
+    for row in scenario.get("rows") or ():
+        if (code := (row.get("territory") or WORLD).upper()) != WORLD and territory_name(code) == code:
+            yield (
+                f"has a top ten for {row['territory']!r}, which is not a country's code such as FR. "
+                "It counts only viewers whose `territory` is that text"
+            )
+
+
+def _dates_of_1970(scenario: Table) -> Iterator[str]:
+    for rule in (rule for part in ("pins", "boosts", "rows") for rule in scenario.get(part) or ()):
+        for key in ("from", "until"):
+            if isinstance(time := rule.get(key), int) and 0 < time < _YYYYMMDD_BELOW:
+                yield f"has `{key}` {time}, which as Unix seconds is in 1970. Write a date as 2030-12-27"
+
+
+def _unknown_videos(api: Api, scenario: Table) -> list[str]:
+    """No fault, since rules may be ready before their videos are uploaded."""
     named = [pin.get("video_id") for pin in scenario.get("pins") or ()]
     named += [video_id for row in scenario.get("rows") or () for video_id in row.get("video_ids") or ()]
     facts, index = api.backend.catalog.facts, api.lists.index
@@ -70,7 +96,7 @@ def warnings_about(api: Api, name: str, scenario: Table) -> list[str]:
     unknown = [repr(each) for each in ids if each not in facts and not len(index.holders("series_id", each))]
     more = f" and {len(unknown) - _IDS_NAMED:,} more" if len(unknown) > _IDS_NAMED else ""
     listed = ", ".join(unknown[:_IDS_NAMED]) + more
-    return [f"scenarios.{name} names videos that are not in the catalogue: {listed}"] if unknown else []
+    return [f"names videos that are not in the catalogue: {listed}"] if unknown else []
 
 
 def _section_routes(section: Section, body: Any) -> Iterator[Route]:
@@ -133,6 +159,12 @@ def _section_routes(section: Section, body: Any) -> Iterator[Route]:
 
     async def roll_back(api: Api, request: RequestContext[RollbackQuery], name: str) -> web.Response:
         """Publish an earlier version again, as the newest."""
+        await request.read_body(_MAX_STRAY_BODY_BYTES)
+        if request.body.strip() not in (
+            b"",
+            b"{}",
+        ):  # or `to` would be ignored, and another version published
+            raise Refused(400, "This takes no body. Name the version in the address, as in `rollback?to=3`.")
 
         def earlier() -> Table | None:
             kept, to = api.lists.rulebook.versions(section, name), request.query.to

@@ -95,6 +95,25 @@ def test_of_editors_who_build_on_one_version_exactly_one_succeeds(editors):
         assert sorted(each["version"] for each in made) == [*range(11, 17)]
 
 
+def test_a_version_named_in_the_body_is_refused_and_nothing_is_rolled_back(editors):
+    one = editors[0]
+    for video in "abc":
+        put(one, "scenarios/thrice", pin(video))
+    refused = one.post("/v1/scenarios/thrice/rollback", json={"to": 1})
+    assert refused.status_code == 400 and "?to=" in refused.json()["detail"]
+    assert one.get("/v1/scenarios/thrice").json() == pin("c")
+    assert one.post("/v1/scenarios/thrice/rollback?to=1", json={}).json()["version"] == 4
+
+
+def test_a_countrys_name_and_a_date_as_a_number_are_warned_of(editors):
+    def warnings(**row):
+        return put(editors[0], "scenarios/slips", {"rows": [{"kind": "top", **row}]})["warnings"]
+
+    assert warnings(territory="fr", until=1_900_000_000) == warnings(territory="*", until="2030-12-27") == []
+    country, date = warnings(territory="France", until=20301227)
+    assert "'France', which is not a country's code" in country and "`until` 20301227" in date
+
+
 def test_an_editors_version_wins_over_the_settings_until_it_is_deleted(editors):
     one = editors[0]
     filed = {"pins": [{"video_id": "shelf", "until": "2020-01-01T00:00:00Z"}]}
