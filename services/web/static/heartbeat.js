@@ -71,6 +71,7 @@ export function trackPlayback(video, { url = "", token, userId, videoId, fields,
 
   function begin() {
     if (session) return;
+    if (video.seeking) playhead = video.currentTime; // Firefox says "playing" before it says "seeking"
     session = crypto.getRandomValues(new Uint32Array(2)).join("-");
     report("start", playhead);
   }

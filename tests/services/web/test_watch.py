@@ -2,10 +2,13 @@
 
 import re
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from nextreel.services.demo.catalogue import samples
 from tests.support.api import path
+from tests.support.media import SIZE, write_video
 from tests.support.pages import (
     NOTHING_SCROLLS_SIDEWAYS,
     adding,
@@ -20,7 +23,11 @@ pytestmark = [in_firefox_when_long, pytest.mark.usefixtures("shows")]
 
 @pytest.fixture(scope="module")
 def shows(site, media):
-    episode = {"series_id": "tides", "season": 1, "uri": str(media / "short.mp4"), "owner_id": "Coast TV"}
+    # A photograph, because lists would take more coloured blobs for a second upload of the others.
+    clip = write_video(
+        media / "tides.mp4", [np.asarray(samples().pictures["coffee"].load().resize(SIZE))] * 24
+    )
+    episode = {"series_id": "tides", "season": 1, "uri": str(clip), "owner_id": "Coast TV"}
     videos = [
         {"video_id": "tides", "asset_type": "series", "title": "The Tides", "tags": ["moon"]},
         episode | {"video_id": "ebb", "title": "Ebb", "episode": 1},

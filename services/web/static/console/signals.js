@@ -37,6 +37,8 @@ const HORIZONS = {
 
 const SIGNALS = {
   heat: "Its share of what is trending",
+  newcomers: "Its share of what viewers with few plays have lately enjoyed",
+  enjoyed_share: "The share of its viewers who enjoyed it",
   viewers: "How many viewers have begun it",
   mostly_watched_share: "The share of its viewers who watched at least half",
   mean_watched: "How much of it a viewer watches, on average",
@@ -92,7 +94,7 @@ export function explanation(name) {
   if (name in SIGNALS) return `${SIGNALS[name]}.`;
   const [, kind, over] = name.match(/(.*)_(.*)/) ?? [];
   if (kind in COMPARISONS && over in HORIZONS) return `${COMPARISONS[kind]} ${HORIZONS[over]}.`;
-  const counted = { begun: "that began", watched: "that passed half" }[kind];
+  const counted = { begun: "that began", watched: "that passed half", enjoyed: "that were enjoyed" }[kind];
   return counted
     ? `Its share of recent plays ${counted}. A play counts half once the platform has had ${whole(over)} more.`
     : "";
