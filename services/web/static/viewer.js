@@ -13,13 +13,18 @@ let watching = null;
 
 export const viewer = () => watching;
 
-/** Opens on this tab's viewer, or on that of the tab that it was opened from, or else on the default. */
-export async function openViewer() {
+/** This tab's viewer, or that of the tab that it was opened from, if there is one. */
+function inherit() {
   const last = stored("lastViewer");
-  const known =
-    sessionStorage.getItem("viewer") ?? (Date.now() - last?.at < HANDOVER_MS ? last.userId : null);
-  // With k=0 it needs no Redis. The default is never a real viewer, whose history a visitor would change.
-  become(known ?? (await call("/v1/users?k=0")).featured[0] ?? "guest");
+  const handedOver = Date.now() - last?.at < HANDOVER_MS ? last.userId : null;
+  const userId = sessionStorage.getItem("viewer") ?? handedOver;
+  if (userId !== null) become(userId);
+}
+
+/** Opens on the default. It is never a real viewer, whose history a visitor would change. */
+export async function openViewer() {
+  const { featured } = await call("/v1/users?k=0"); // with k=0 it needs no Redis
+  become(watching ?? featured[0] ?? "guest");
 }
 
 export function choose(userId) {
@@ -123,3 +128,4 @@ async function pick() {
 
 button.addEventListener("click", pick);
 for (const name of ["pointerdown", "keydown"]) addEventListener(name, handOver, { capture: true });
+inherit(); // at once, since a tab in the background may be shown much later

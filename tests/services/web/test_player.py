@@ -8,10 +8,8 @@ from cryptography.hazmat.primitives.padding import PKCS7
 from playwright.sync_api import expect
 
 from tests.support.media import film, write_hls
-from tests.support.pages import adding, in_firefox_too, play_of, play_until, region
+from tests.support.pages import adding, in_firefox_too, in_firefox_when_long, play_of, play_until, region
 from tests.support.system import eventually
-
-pytestmark = in_firefox_too
 
 
 def encrypt(playlist):
@@ -50,6 +48,7 @@ def paused(page):
     return page.locator("video").evaluate("video => video.paused")
 
 
+@in_firefox_too
 def test_a_seek_is_not_watching_and_the_play_resumes_where_it_stopped(site, page, visit, name):
     visit("watch/harbour", name)
     before = play_until(page, 2)
@@ -64,6 +63,7 @@ def test_a_seek_is_not_watching_and_the_play_resumes_where_it_stopped(site, page
     assert "?list=default." in page.url
 
 
+@in_firefox_when_long
 def test_a_rewatch_resumes_too(site, page, visit, name):
     site.post("/v1/events", {"user_id": name, "video_id": "harbour", "watched": 1, "timestamp": 1.7e9})
     site.wait_until_caught_up()
@@ -77,6 +77,7 @@ def test_a_rewatch_resumes_too(site, page, visit, name):
     expect(page.locator(".reports")).to_contain_text(f"start 0:{int(stopped):02}")
 
 
+@in_firefox_when_long
 def test_space_pauses_and_does_not_scroll(page, visit, name):
     page.set_viewport_size({"width": 375, "height": 600})
     visit("watch/harbour", name)
@@ -89,6 +90,7 @@ def test_space_pauses_and_does_not_scroll(page, visit, name):
     assert page.evaluate("scrollY") == 0
 
 
+@in_firefox_when_long
 def test_failed_requests_for_the_file_are_tried_again_from_the_same_place(site, page, visit, media, name):
     report = {"user_id": name, "video_id": "harbour", "duration_s": 20}
     site.post("/v1/events", [report | {"type": "start", "position_s": 0}, report | {"watched": 0.4}])
@@ -98,6 +100,7 @@ def test_failed_requests_for_the_file_are_tried_again_from_the_same_place(site, 
     expect(page.locator(".reports")).to_contain_text("start 0:08")
 
 
+@in_firefox_too
 def test_an_encrypted_hls_stream_plays_to_its_end(site, streams, page, visit, name):
     page.route(re.compile(r"/file\.m3u8"), lambda route: route.fulfill(status=404), times=1)
     visit("watch/stream", name)
@@ -109,6 +112,7 @@ def test_an_encrypted_hls_stream_plays_to_its_end(site, streams, page, visit, na
     ]
 
 
+@in_firefox_when_long
 def test_a_live_event_waits_for_its_start_plays_and_becomes_a_replay(site, streams, page, visit, name):
     def schedule(**times):
         site.client.patch("/v1/videos/match", json=times).raise_for_status()
