@@ -158,7 +158,7 @@ def test_a_streams_playlists_lead_back_to_the_api_and_to_nothing_else(site, medi
         ]
         assert "outside NEXTREEL_MEDIA_ROOTS" in get(outside).json()["detail"]
         assert site.client.get(parts[1].replace("index0", "index1")).status_code == 403
-        assert get(parts[1].replace("/videos/relayed/", "/videos/harbour/")).status_code == 403
+        assert get(parts[1].replace("/videos/relayed/", "/videos/harbour/")).status_code == 401
         site.client.patch("/v1/videos/relayed", json={"hidden": True}).raise_for_status()
         eventually(lambda: get(parts[1]).status_code == 404)
 
