@@ -50,6 +50,9 @@ def test_no_answer_names_or_describes_a_video_that_may_not_be_shown(how):
     ]
     saw = {"video_id": "saw", "title": "Saw", "tags": ["Horror", "Gore"]}
     events = [play for user in range(9) for play in shelves.plays(f"u{user}", ["saw", "v1", "v3"])]
+    # A reason needs a video to lead to another more often than chance would, so most viewers play others.
+    others = [["v0", "v2", "v4"]] * 9 + [[f"v{10 + n % 50}", f"v{10 + 7 * n % 50}"] for n in range(100)]
+    events = [play for n, ids in enumerate(others) for play in shelves.plays(f"other {n}", ids)] + events
     recommender = shelves.stocked([*videos, saw], [*events, *shelves.plays("me", ["v0", "saw"])])
     asked = {"now": shelves.NOW, "k": 3}
 
