@@ -21,7 +21,7 @@ from .shown import ShownList, ShownLists
 T = TypeVar("T")
 
 # Every play is logged at first. The share then falls by this power, since a busy stream has plays to spare.
-_ALL_UNTIL, _FALLING, _LEAST_SHARE = 80_000, 1.5, 1 / 64
+_ALL_UNTIL, _FALLING, _LEAST_SHARE = 150_000, 1.5, 1 / 64
 _MOST_A_SECOND, _BURST = 5, 1000  # by the watermark, so that a film ends before its example is dropped
 _LONGEST_WAIT_S = 3600  # for a play to pass half, before its example counts as not completed
 _OPEN_PLAYS, _SETS_KEPT, _HITS_KEPT = 100_000, 64, 2000
