@@ -13,7 +13,7 @@ from ..errors import Unavailable
 from ..state.redis_client import redis_answering
 
 _MOST_WAITING = 10  # texts: about a second's work. Past that, a search goes without the pictures.
-_PATIENCE_S = 4  # enough for the first search, which waits while the encoder's text tower is loaded
+_PATIENCE_S = 2
 _ASK_EVERY_S = 0.02
 _LISTEN_S, _LISTENER_LAPSES_S = 1, 10
 _KEPT_S = 600
@@ -43,6 +43,7 @@ class TextVectors:
 
     async def answer(self, encode: Callable[[str], Awaitable[bytes]]) -> None:
         """Runs until it is cancelled."""
+        await encode("")  # loads the model, which no search should wait for
         while True:
             try:
                 with redis_answering():
