@@ -25,19 +25,24 @@ RANDOM_PLAYS = 10_000  # from random lists, before the loop closes: a peer has n
 SETTLING_PLAYS = 40_000
 PERIODS = 10
 
-# The peers have the best of these settings, by `--tune` on seed 1.
+# The peers have the best settings that were found on seed 1, within the ranges of GRIDS.
 POLICIES: dict[str, Callable[..., Policy]] = {
     "nextreel": Nextreel,
     "untold": partial(Nextreel, told=False),
     "up-next": partial(Nextreel, kind="up_next"),
     "up-next-untold": partial(Nextreel, kind="up_next", told=False),
-    "als": partial(Als, explored=1, factors=16, regularization=10.0, alpha=5.0),
-    "trending": partial(Trending, explored=1, half_life=1000),
+    "als": partial(Als, explored=2, factors=32, regularization=3.0, alpha=5.0),
+    "trending": partial(Trending, explored=2, half_life=5000),
     "oracle": partial(Oracle, explored=0),
 }
 GRIDS: dict[str, dict[str, list[Any]]] = {
-    "als": {"explored": [1], "factors": [32, 64], "regularization": [3.0, 10.0], "alpha": [2.0, 5.0]},
-    "trending": {"explored": [1, 2], "half_life": [200, 1000, 5000]},
+    "als": {
+        "explored": [2, 4],
+        "factors": [16, 32, 64],
+        "regularization": [3.0, 10.0, 30.0],
+        "alpha": [5.0, 10.0],
+    },
+    "trending": {"explored": [2, 4], "half_life": [200, 1000, 5000, 25_000, 100_000]},
 }
 
 

@@ -15,7 +15,8 @@ from ..ranking.engine import Engine
 from ..sources.base import ListRequest
 from ..sources.topics import PLAIN_SHARE
 
-_SHORT_PAGE = 5
+_PAGE, _SHORT_PAGE = 10, 5
+_CROWDED, _EARLY = 1.5, 3  # a sum of shares; places
 _PLACES = 30  # that are calibrated; each page of a feed begins anew
 _ROUNDING = 0.4  # just too little for a single play to claim the first place
 # A video that pays what is owed to further topics may rank lower, the more so the rarer they are.
@@ -68,11 +69,13 @@ def _by_shares(held: np.ndarray, shares: np.ndarray, rarities: np.ndarray, place
     """held: [candidate], best first. shares, rarities: [topic]. Returns the new order."""
     order, owed = np.arange(len(held)), np.zeros(len(shares))
     placed, spent = np.zeros(len(shares)), np.zeros(len(shares), np.bool_)
-    place = 0
+    # Topics that need more than the page between them must share videos, so they are all served early.
+    place, ahead = 0, _EARLY if shares.sum() > _CROWDED else 0
     while place < places:
         wanted = 0  # the topic that is furthest behind, and of those the rarest
         for topic in range(len(shares)):
-            behind = int(shares[topic] * (place + 1) + _ROUNDING) - placed[topic]
+            due = min(place + 1 + ahead, (place // _PAGE + 1) * _PAGE)
+            behind = int(shares[topic] * due + _ROUNDING) - placed[topic]
             owed[topic] = behind + 0.01 * rarities[topic] if behind > 0 and not spent[topic] else 0.0
             if owed[topic] > owed[wanted]:
                 wanted = topic
