@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 
 import numpy as np
+from msgspec.structs import replace
 
 from ..index.filters import Clause
 from ..index.shows import promoted_id
@@ -92,7 +93,10 @@ def _personal(
     serendipity = scenario.serendipity if query.serendipity is None else query.serendipity
     diversity = scenario.diversity if query.diversity is None else query.diversity
     recipe = recipes.personal(query.recommender or scenario.recommender, serendipity, diversity, up_next)
-    return lookup.items(recipe, within, leaders=leaders)
+    request = lookup.request
+    if up_next and request.sequence.older:  # the next play is learned from the latest plays alone
+        request = request._replace(sequence=replace(request.sequence, older=b""), memo={})
+    return lookup.items(recipe, within, request, leaders=leaders)
 
 
 def _after_trailer(lookup: Lookup, film: int, trailer: int) -> tuple[int, Reason]:
