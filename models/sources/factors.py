@@ -71,7 +71,8 @@ class Factors(Source):
         if not self.fitted:
             return NO_ROWS
         viewer, searched = request.once(self._viewer), self._rows[: _SEARCHED_SHARES * request.share]
-        return best(*_search(self._table, *viewer, searched, request.eligible), _SHARES * request.share)
+        rows, scores = _search(self._table, *viewer, searched, request.eligible)
+        return best(rows, scores, _SHARES * request.share)
 
     def fill(self, request: ListRequest, table: FeatureTable, out: np.ndarray, context: np.ndarray) -> None:
         if self.fitted:

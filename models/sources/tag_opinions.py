@@ -9,7 +9,7 @@ from ..schema.ratings import DISLIKED, NEUTRAL
 from .base import FeatureTable, ListRequest, Source
 
 # Each is a sum, over the viewer's plays, of a weight times the cosine of the tags.
-FEATURES = dict.fromkeys(("tags_against", "tags_for", "tags_played", "tags_residual"), 5.0)
+FEATURES: dict[str, float] = dict.fromkeys(("tags_against", "tags_for", "tags_played", "tags_residual"), 5.0)
 _DECAY = 0.96  # with each later play, so that a skip is forgiven in time
 _DISLIKE = 3.0  # in skips
 _PRIOR_RESIDUALS = 20  # plays

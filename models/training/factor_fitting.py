@@ -1,5 +1,7 @@
 """Fits the factors to the plays that session kNN keeps. Time and memory grow as the number of plays does."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
@@ -22,6 +24,7 @@ from ..sources.session_knn import PooledPlays
 _LEAST_PLAYS = 2  # of a video: one says nothing of its audience
 _HALF_LIFE, _OLDEST_WEIGHT = 30_000, 0.05  # in plays: the latest viewers say most about the next ones
 _APPEAL_UNENJOYED, _LEAST_APPEAL = 0.05, 0.3
+_POWER_STEPS: Any = 3  # of the SVD; scikit-learn's signature suggests a string
 _SOFT_LENGTH = 0.1  # keeps a vector short if its video has no audience of its own
 # Residuals are brought to one spread, so that one penalty suits star ratings and swipe feeds.
 _RESIDUAL_SPREAD, _LEAST_SPREAD, _SWEEPS = 0.75, 0.25, 5
@@ -70,7 +73,7 @@ def _audience(played: sparse.csr_array, weights: np.ndarray) -> tuple[np.ndarray
     by_viewer = np.sqrt(weights / (played.sum(1) + PRIOR_PLAYS)).astype(np.float32)
     by_video = (1 / np.sqrt(weights @ played + PRIOR_PLAYS)).astype(np.float32)
     scaled = sparse.diags_array(by_viewer) @ played @ sparse.diags_array(by_video)
-    _, strengths, axes = randomized_svd(scaled, AXES + 1, n_iter=3, random_state=0)
+    _, strengths, axes = randomized_svd(scaled, AXES + 1, n_iter=_POWER_STEPS, random_state=0)
     vectors = (axes[1:] * by_video).T * strengths[1:]  # the first axis is popularity
     lengths = np.linalg.norm(vectors, axis=1)
     usual = np.sqrt(np.average(lengths**2, weights=played.sum(0))) + 1e-9
@@ -87,7 +90,7 @@ def _rating_factors(played: sparse.csr_array, residuals: sparse.csr_array) -> np
         grams += RATING_PENALTY * np.eye(RATING_AXES, dtype=np.float32)
         return np.linalg.solve(grams, (residuals @ others)[..., None])[..., 0]
 
-    videos = np.random.default_rng(0).normal(0, 0.1, (played.shape[1], RATING_AXES)).astype(np.float32)
+    videos = np.random.default_rng(0).normal(0, 0.1, (played.sum(0).size, RATING_AXES)).astype(np.float32)
     for _ in range(_SWEEPS):
         videos = solved(played.T, residuals.T, solved(played, residuals, videos))
     return videos
