@@ -44,7 +44,7 @@ def imported_libraries(*folders):
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 modules.add(node.module.split(".")[0])
     owners = packages_distributions()
-    modules -= {*sys.stdlib_module_names, "nextreel", "nextreel_client", "tests"}
+    modules -= {*sys.stdlib_module_names, "nextreel", "nextreel_client", "tests", "benchmarks"}
     return {canonicalize_name(owner) for module in modules for owner in owners.get(module, [module])}
 
 

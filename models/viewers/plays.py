@@ -159,6 +159,9 @@ class Play(MeasuredPlay):
         self.note_finish(finished_at)
         earlier = union([each for each in stretches if finished_at and each[2] <= finished_at])
         later = union([each for each in stretches if not finished_at or each[2] > finished_at])
+        if viewings.time > (finished_at or 0):
+            # A later glance did not move the viewing on, so it must not date the stretch around it.
+            later = [(start, end, min(time, viewings.time)) for start, end, time in later]
         self.settled = tuple(sorted(sorted(earlier + later, key=lambda each: each[0] - each[1])[:_MAX_SPANS]))
         self.settled_ms = self.covered_ms + self.extra_ms
         self.settled_at = max(self.settled_at, so_far[-1][0] if so_far else 1)

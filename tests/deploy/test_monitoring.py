@@ -76,7 +76,7 @@ def test_the_alerts_load_and_every_metric_that_is_named_anywhere_exists(system, 
     assert len(group["rules"]) == len(RULES)
     files = [DEPLOY.parent / "README.md", *DEPLOY.parent.glob("docs/*.md"), *CHART.glob("*/*")]
     named = {name for file in files for name in re.findall(r"\bnextreel_[a-z_]+", file.read_text())}
-    families = {re.sub(r"_(bucket|count)$", "", name) for name in named}
+    families = {re.sub(r"_(bucket|count)$", "", name) for name in named - {"nextreel_client"}}  # a package
     assert {"nextreel_lag", "nextreel_list_plays_total"} <= families
     # From the roles themselves, because Prometheus knows a counter with labels only once it has counted.
     served = "".join(httpx.get(f"{role.url}/metrics", trust_env=False).text for role in system.roles.values())

@@ -22,7 +22,7 @@ ROLES = ("api", "processor", "learner")
 OFTEN = {"snapshot_every_s": 0.2, "backup_every_s": 1}
 FILES = [
     f"{name}{copy}.{kind}"
-    for name, kind in [("backup", "zip"), ("counts", "npz"), ("training", "npz")]
+    for name, kind in [("backup", "zip"), ("counts", "npz"), ("training", "npz"), ("analytics", "npz")]
     for copy in ("", ".previous")
 ]
 

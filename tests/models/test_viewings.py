@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nextreel.models.schema.ratings import COMPLETE, NEUTRAL
+from nextreel.models.viewers.identity import restoring_events
 from nextreel.models.viewers.viewing import BEGUN, FINISHED, LEFT_AT_END, OPENED
 from tests.support.records import T0, Reference, heartbeats, report, summary, visible
 
@@ -192,3 +193,12 @@ def test_a_play_that_has_just_begun_is_no_skip_to_the_ranking():
 def test_summaries_give_one_viewing_in_any_order(summaries, random):
     records = [summary("v", share, day * DAY) for share, day in summaries]
     assert played(random.sample(records, len(records))).viewing == played(records).viewing
+
+
+def test_a_restored_copy_does_not_date_a_resume_point_by_a_later_glance():
+    videos = [{"video_id": "v", "duration_s": 600}]
+    begun = [report("start", 0, session_id="a"), *heartbeats(10, 80, 10, session_id="a")]
+    glance = [report("start", DAY, session_id="b"), report("progress", DAY + 10, 10, session_id="b")]
+    copy = Reference(videos).observe(begun).viewer()
+    restored = Reference(videos).observe([*begun, *glance, *restoring_events(copy, "u", T0 + 100)])
+    assert restored.play().viewing == (BEGUN, 80, T0 + 80, False)

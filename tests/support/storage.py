@@ -87,4 +87,5 @@ def unpacked(content):
     if not zipfile.is_zipfile(io.BytesIO(content)):
         return content
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        return b"".join(unpacked(archive.read(name)) for name in archive.namelist())
+        # The content too, since a member that only ends in a zip, such as a model, passes for one.
+        return content + b"".join(unpacked(archive.read(name)) for name in archive.namelist())
