@@ -143,6 +143,8 @@ class Viewings:
     def _sum_up(self, time: int, seen_ms: int, playhead: int) -> None:
         """`playhead` is the position that came with the summary, or 0."""
         if seen_ms >= self.finish_ms:
+            if self._done and time == self.time:
+                return  # only a note of this same finish, which saw no more than its stretches did
             self._done, self._seen_ms, self.time = True, seen_ms, time
             self._last_end = self._last_end if self._seen else self._length_ms
             return

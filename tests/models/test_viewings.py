@@ -202,3 +202,12 @@ def test_a_restored_copy_does_not_date_a_resume_point_by_a_later_glance():
     copy = Reference(videos).observe(begun).viewer()
     restored = Reference(videos).observe([*begun, *glance, *restoring_events(copy, "u", T0 + 100)])
     assert restored.play().viewing == (BEGUN, 80, T0 + 80, False)
+
+
+def test_a_restored_copy_does_not_turn_a_repeated_share_into_a_rewatch():
+    videos = [{"video_id": "v", "duration_s": 600}]
+    skipping = [report("start", 0), *heartbeats(10, 200, 10), report("seek", 201, 350)]
+    skipping += heartbeats(360, 600, 211)
+    copy = Reference(videos).observe(skipping).viewer()
+    records = [*skipping, summary("v", 0.75, DAY), *restoring_events(copy, "u", T0 + 1000)]
+    assert Reference(videos).observe(records).play().viewing == (FINISHED, 0, T0 + 451, False)
