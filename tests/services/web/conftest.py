@@ -57,7 +57,10 @@ def media(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def site(new_settings, media):
-    """All four roles with keys set, shared by the pages' tests: each uses viewers of its own."""
+    """All four roles with keys set, shared by the pages' tests in any order.
+
+    Each names viewers, scenarios and experiments of its own, and deletes the videos that it adds.
+    """
     keys = {"api_key": ADMIN_KEY, "read_keys": [READ_KEY], "write_keys": [WRITE_KEY]}
     keys["editor_keys"] = [EDITOR_KEY]
     settings = new_settings(media_roots=[str(media)], upload_folder=str(media / "uploads"), **keys)

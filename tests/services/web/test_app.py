@@ -16,6 +16,13 @@ from tests.support.system import eventually
 from tests.support.web import WebServer
 
 
+def delete_upload(site, media, panel):
+    """Other tests expect an empty folder, and lists would offer this copy in place of its original."""
+    video_id = panel.locator(".card").get_attribute("href").rpartition("/")[2]
+    site.client.delete(path("videos", video_id)).raise_for_status()
+    eventually(lambda: not (media / "uploads" / video_id).exists())
+
+
 def test_only_the_admin_key_opens_the_app(site, page):
     page.goto(f"{site.url}/#/console")
     for key, refusal in (("wrong", "not valid"), (READ_KEY, "right to admin")):
@@ -29,6 +36,8 @@ def test_only_the_admin_key_opens_the_app(site, page):
 
 
 def test_a_new_viewer_watches_by_keyboard_and_their_profile_and_list_follow(site, page, visit):
+    site.wait_until_caught_up()
+    earlier_plays = site.get("/v1/videos/gulls")["plays"]
     visit()
     expect(page.locator("#viewer")).to_be_visible()  # `press` does not wait for that
     page.locator("#viewer").press("Enter")
@@ -53,7 +62,7 @@ def test_a_new_viewer_watches_by_keyboard_and_their_profile_and_list_follow(site
         expect(page.get_by_role("button", name=name, exact=True, pressed=True)).to_be_visible()
         assert play_of(site, "Zoë", "gulls")[field]
     site.wait_until_caught_up()
-    assert site.get("/v1/videos/gulls")["plays"] == 1
+    assert site.get("/v1/videos/gulls")["plays"] == earlier_plays + 1
 
 
 def test_every_card_has_a_picture_and_a_reason_and_plays_its_frames(site, page, visit):
@@ -125,7 +134,7 @@ def test_a_dropped_file_is_analysed_and_recommended_and_goes_with_its_video(
     eventually(lambda: not any((media / "uploads").iterdir()))
 
 
-def test_an_upload_is_told_that_it_will_not_play_or_why_it_was_removed(site, page, visit, tmp_path):
+def test_an_upload_is_told_that_it_will_not_play_or_why_it_was_removed(site, page, visit, media, tmp_path):
     old, torn = write_video(tmp_path / "old.avi", film(12), "mpeg4"), tmp_path / "torn.mkv"
     whole = write_video(torn, film(48, 48)).read_bytes()
     torn.write_bytes(whole[: len(whole) * 3 // 4])
@@ -134,7 +143,7 @@ def test_an_upload_is_told_that_it_will_not_play_or_why_it_was_removed(site, pag
     panels = region(page, "Uploads").locator("article")
     expect(panels.first).to_contain_text(re.compile("Browsers do not play AVI files.*Analysed"))
     expect(panels.last).to_contain_text("It cannot be analysed: it is cut short")
-    site.client.delete(path("videos", panels.first.locator(".card").get_attribute("href").rpartition("/")[2]))
+    delete_upload(site, media, panels.first)
 
 
 def test_the_heartbeat_script_works_on_another_origin_with_a_token_and_outlasts_an_outage(site, page, media):
@@ -182,6 +191,7 @@ def test_an_upload_that_waits_for_an_analyzer_says_why_and_is_kept_until_one_run
     finally:
         site.roles["analyzer"].start()
     expect(region(page, "Uploads")).to_contain_text("Analysed: 3 shots")
+    delete_upload(site, media, region(page, "Uploads"))
 
 
 def test_a_tiny_figure_is_written_short(page, visit):

@@ -12,13 +12,14 @@ SHARES = {"calm": 0.5, "bold": 0.5}
 
 
 def test_an_experiment_shows_its_verdict_its_days_and_its_rows(site, visit, page):
-    for name, rules in (("scenarios/calm", {}), ("scenarios/bold", {}), ("experiments/autumn", SHARES)):
-        assert site.client.put(f"/v1/{name}", json=rules).is_success
+    for name, rules in (("scenarios/calm", {}), ("scenarios/bold", {}), ("experiments/pace", SHARES)):
+        answer = site.client.put(f"/v1/{name}", json=rules)
+        assert answer.is_success, answer.text
     lists, plays = [], []
     for n in range(300):
         scenario, rows = ("calm", "bold", "bold")[n % 3], {"for_you": ["unlisted-1"], MARKUP: ["unlisted-2"]}
         lists.append(
-            served(f"l{n}", f"autumn-{n}", scenario, time.time() - n % 4 * 86400, "autumn", SHARES, **rows)
+            served(f"l{n}", f"pace-{n}", scenario, time.time() - n % 4 * 86400, "pace", SHARES, **rows)
         )
         # The videos are not in the catalogue, so that these plays change no other test's lists.
         watched = {
@@ -26,12 +27,12 @@ def test_an_experiment_shows_its_verdict_its_days_and_its_rows(site, visit, page
             "duration_s": 60,
             "recommendation_id": f"l{n}",
         }
-        plays.append({"user_id": f"autumn-{n}", "video_id": "unlisted-1"} | watched)
+        plays.append({"user_id": f"pace-{n}", "video_id": "unlisted-1"} | watched)
     site.produce("served", map(msgspec.json.encode, lists))
     site.post("/v1/events", plays)
 
     visit("console/results")
-    page.get_by_label("Experiment").select_option("autumn")
+    page.get_by_label("Experiment").select_option("pace")
     verdict = region(page, "Verdict")
     expect(verdict.get_by_role("row").nth(2)).to_contain_text("bold50%20020020060 s+100%")
     expect(verdict).to_contain_text("Viewers watch more under bold than under calm.")
@@ -45,7 +46,7 @@ def test_an_experiment_shows_its_verdict_its_days_and_its_rows(site, visit, page
 
     page.get_by_label("A line for each").select_option("Row")
     expect(region(page, "By day").locator(".key li")).to_have_text([MARKUP, "for_you"])
-    expect(page.get_by_label("Experiment")).to_have_value("autumn")
+    expect(page.get_by_label("Experiment")).to_have_value("pace")
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate(NOTHING_SCROLLS_SIDEWAYS)
 
