@@ -1,6 +1,6 @@
 """Times every path on a simulated platform, on private servers. Run it alone, on Linux.
 
-    python -m benchmarks.speed [PART ...] [--scale 0.1] [--gorse URL]
+    python -m benchmarks.speed [PART ...] [--scale 0.1] [--viewers N] [--gorse URL]
 
 At full scale there are 100,000 videos with embeddings, and a million viewers with four million plays.
 """
@@ -37,6 +37,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; all by default")
     parser.add_argument("--scale", type=float, default=1, help="of the videos and the viewers")
+    parser.add_argument("--viewers", type=int, help="this many, whatever the scale")
     parser.add_argument("--gorse", metavar="URL", help="an empty Gorse on this machine, to time beside ours")
     parser.add_argument("--soak-minutes", type=float, default=20)
     parser.add_argument("--folder", type=Path, help="keep the loaded system here, for the next run")
@@ -46,7 +47,7 @@ def main() -> None:
     chosen = [name for name in options.parts or parts if name != "gorse" or options.gorse]
 
     sys.stdout.reconfigure(line_buffering=True)
-    platform = Platform(round(VIDEOS * options.scale), round(VIEWERS * options.scale))
+    platform = Platform(round(VIDEOS * options.scale), options.viewers or round(VIEWERS * options.scale))
     plays = platform.lengths.sum()
     print(f"Simulated: {platform.videos:,} videos, {platform.viewers:,} viewers, {plays:,} plays")
     with contextlib.ExitStack() as stack:
