@@ -109,6 +109,7 @@ def test_a_rebuild_that_retention_has_overtaken_is_reported(new_settings, kafka,
         system.wait_until_caught_up()
         Redis.from_url(own_redis.url).flushall()
         system.wait_until_caught_up()
+        eventually(lambda: system.get("/v1/problems"), system.logs)  # each role reports once a second
         status = system.command("status")
         assert (status.returncode, "DATA LOST" in status.stdout, "DATA LOST" in system.logs()) == (
             1,
