@@ -133,10 +133,6 @@ class CatalogIndex:
     def rows_of(self, video_ids: Iterable[str]) -> list[int]:
         return [row for row in map(self.store.rows.get, video_ids) if row is not None]
 
-    def video_id_of(self, key: int) -> str | None:
-        row = self._rows_by_key.get(key)
-        return None if row is None else self.videos[row].video_id
-
     def rows_of_keys(self, keys: np.ndarray) -> list[int]:
         return [row for row in map(self._rows_by_key.get, keys.tolist()) if row is not None]
 

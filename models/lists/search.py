@@ -66,10 +66,12 @@ def _matches(lookup: Lookup, matcher: Matcher, search: Search, k: int) -> Candid
 
 def _of_show(lookup: Lookup, series_id: str, matching: dict[int, float]) -> dict[int, float]:
     """A text that fits most episodes is about the show, and leads to this viewer's place in it."""
+    if not lookup.scenario.series_once:
+        return matching
     show, best = lookup.index.show(series_id), max(matching.values())
     alike = {row: score for row, score in matching.items() if score >= _AS_GOOD * best}
     allowed = sum(lookup.allowed[row] for row in show.members)
-    if not lookup.scenario.series_once or len(alike) < max(2, min(allowed / 2, _MANY_EPISODES)):
-        return alike if lookup.scenario.series_once else matching
+    if len(alike) < max(2, min(allowed / 2, _MANY_EPISODES)):
+        return alike
     row = lookup.progress.chosen(series_id, lookup.allowed)
     return {next(iter(alike)) if row is None else row: best}

@@ -17,9 +17,8 @@ from .text_index import TextIndex
 PICTURE_ENCODER = PUBLISHED["siglip"]  # the only one that also reads words
 # SigLIP's cosine between a text and a video: near 0 when they are unrelated, and 0.1 for a true caption.
 _UNRELATED, _CERTAIN = 0.04, 0.11
-_MOST_VAGUENESS = (
-    0.03  # a text that means nothing is this close to every video, and is that much less believed
-)
+# A text that means nothing is this close to every video, and is that much less believed.
+_MOST_VAGUENESS = 0.03
 _PICTURE_SCORE = 0.9  # at most; a title that holds every word scores 1
 
 

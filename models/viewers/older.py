@@ -13,7 +13,6 @@ from ..schema.older import (
     WAS_FINISHED,
     WAS_PLAYED,
     keys_and_states,
-    opinion_flags,
     pack_state,
     share_of,
     share_rating_of,
@@ -23,8 +22,6 @@ from ..schema.ratings import COMPLETE, NEUTRAL
 
 MAX_OLDER = 10_000  # 80 KB, and more than the heaviest viewer in the public logs has
 TRIMMED_AT_ONCE = 100  # since choosing them means reading every entry
-
-_STATE = (1 << STATE_BITS) - 1
 
 
 class OlderVideos(bytearray):
@@ -52,11 +49,6 @@ class OlderVideos(bytearray):
         self.extend((short_key(video_id) << STATE_BITS | state).to_bytes(8, "little"))
         if len(self) > 8 * MAX_OLDER:
             self._trim()
-
-    def set_state(self, video_id: str, state: int) -> None:
-        """For a video that has one."""
-        start = self._start(short_key(video_id))
-        self[start : start + 2] = state.to_bytes(2, "little")
 
     def discard(self, video_id: str) -> bool:
         if (start := self._start(short_key(video_id)) if self else -1) >= 0:
@@ -111,10 +103,6 @@ def combined(own: int, other: int) -> int:
     flags = (own | other) & (WAS_FINISHED | WAS_PLAYED | IS_CLIP) | (own & HAS_OPINION or other & HAS_OPINION)
     rating = max(share_rating_of(own), share_rating_of(other))
     return pack_state(flags, rating, max(share_of(own), share_of(other)))
-
-
-def with_opinion(state: int, opinion: int) -> int:
-    return state & ~HAS_OPINION & _STATE | opinion_flags(opinion)
 
 
 def _begun(states: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 from ....models.catalog import AnalysisState
 from ....models.index.shows import live_state, promoted_id
 from ....models.index.store import ItemStore
+from ....models.lists.search import MAX_TEXT
 from ....models.schema.fields import Id
 from ....models.schema.filters import LiveState
 from ....models.schema.videos import Video
@@ -60,7 +61,7 @@ class CardIds(Struct, forbid_unknown_fields=True):
 
 
 class CatalogSearch(Struct):
-    search: Annotated[str, Meta(max_length=512, description="As for search, or part of an id.")] = ""
+    search: Annotated[str, Meta(max_length=MAX_TEXT, description="As for search, or part of an id.")] = ""
     k: Annotated[int, Meta(ge=1, le=200)] = 24
     cursor: Annotated[int, Meta(ge=0, le=2**31, description="The previous page's `cursor`.")] = 0
 
@@ -81,18 +82,13 @@ async def search_videos(api: Api, request: RequestContext[CatalogSearch]) -> Car
     found = api.lists.matcher.matches(api.search.search(text), _MOST_RANKED, store.live)
     # Rows differ between replicas, so ids break ties.
     best = sorted(
-        (-score, _video_at(store, row)) for row, score in zip(found.rows, found.scores, strict=True)
+        zip(-found.scores, [api.lists.index.videos[row].video_id for row in found.rows], strict=True)
     )
     ids = [*dict.fromkeys([text] * (text in store.rows) + [id_ for _, id_ in best[:_MOST_RANKED]])]
     if len(ids) <= end:
         ids += await _holding(store, text.casefold(), set(ids), end + 1 - len(ids))
     videos = filter(None, map(api.backend.catalog.video, ids[first:end]))
     return Cards([_card(api, request, video) for video in videos], end if len(ids) > end else None)
-
-
-def _video_at(store: ItemStore, row: int) -> str:
-    video = store.videos[row]
-    return video.video_id if video else ""
 
 
 async def _holding(store: ItemStore, text: str, found: set[str], k: int) -> list[str]:
