@@ -136,7 +136,11 @@ class Engine:
     def install(self, name: str, blob: bytes) -> None:
         """Take a published model: the ranker, or a source's. An empty one takes it away."""
         if name != "ranker":
-            return self.sources[name].install(blob)
+            try:
+                return self.sources[name].install(blob)
+            except ValueError as error:
+                # During an upgrade the learner may be ahead of this replica, which must go on serving.
+                return log.warning("The published model `%s` is passed over: %s.", name, error)
         self.network = RankerNetwork.decode(blob, self.layout) if blob else None
         if blob and not self.network:
             log.warning(

@@ -96,7 +96,7 @@ class Source:
         """Drop all that is held under this `Interaction.viewer`."""
 
     def install(self, blob: bytes) -> None:
-        """Take a published model that has this source's name."""
+        """Take a published model that has this source's name. Raise `ValueError` to keep the last one."""
 
     def candidates(self, request: ListRequest) -> np.ndarray:
         """Rows for the ranker to score. Repeats, and rows that are not eligible, are dropped."""

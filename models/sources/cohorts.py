@@ -1,6 +1,5 @@
 """Cohorts: clusters of viewers with like tastes. What a nearby cohort liked leads a viewer out of habit."""
 
-import logging
 import math
 from collections.abc import Iterable
 
@@ -11,8 +10,6 @@ from ..numerics.arrays import NO_ROWS, descending
 from ..numerics.kernels import kernel
 from .base import Evidence, ListRequest, Source
 from .cohort_model import CohortModel, TasteSpace
-
-log = logging.getLogger(__name__)
 
 DEPTH = 50  # plays that place a viewer
 _LANDMARKS, _SHARPNESS = 512, 4  # known videos that a stranger's are compared with; the cosines' power
@@ -64,11 +61,7 @@ class Cohorts(Source):
     model: CohortModel | None = None
 
     def install(self, blob: bytes) -> None:
-        try:
-            self.model = model = CohortModel.decode(blob) if blob else None
-        except ValueError as error:
-            # During an upgrade the learner may be ahead of this replica, which must go on serving.
-            return log.warning("The new cohorts were not installed: %s", error)
+        self.model = model = CohortModel.decode(blob) if blob else None
         if model:
             self.fold_in, self._homes = FoldIn(model.tastes, self.store), model.homes()
             self._shares = (model.fans / [cohort.size for cohort in model.cohorts]).T  # [cohort, video]

@@ -4,15 +4,13 @@
 lookup, so they are never stale and are stored nowhere.
 """
 
-import logging
 import math
 
 import numpy as np
 
-from ..index.long_history import LongHistory, read_long_history
+from ..index.long_history import LongHistory
 from ..numerics.arrays import NO_ROWS, best
 from ..numerics.kernels import inlined, kernel, positions, prefetch
-from ..schema.interactions import UserSequence
 from ..schema.ratings import DISLIKED, ENJOYED
 from ..schema.videos import Analysis, Video
 from .base import FeatureTable, ListRequest, Source
@@ -26,8 +24,6 @@ from .factor_model import (
     UNENJOYED,
     FactorModel,
 )
-
-log = logging.getLogger(__name__)
 
 # Each of these features is the product of a video's vector with a weighted sum of the history's vectors.
 _BY_VIEWERS, _BY_FANS = ("played", "recent", "last", "lift"), ("liked", "liked_recent", "residual")
@@ -49,10 +45,7 @@ class Factors(Source):
         self.install(b"")
 
     def install(self, blob: bytes) -> None:
-        try:
-            model = FactorModel.decode(blob) if blob else FactorModel.blank(NO_ROWS)
-        except ValueError as error:
-            return log.warning("The published factors are passed over: %s.", error)
+        model = FactorModel.decode(blob) if blob else FactorModel.blank(NO_ROWS)
         self.fitted, self._scale = len(model.keys) > 0, float(model.scale)
         self._entry_of = {key: at for at, key in enumerate(model.keys.tolist(), 1)}
         numbers = (column.astype(np.float32) for column in (model.lengths, model.means, model.appeal))
@@ -77,11 +70,6 @@ class Factors(Source):
     def fill(self, request: ListRequest, table: FeatureTable, out: np.ndarray, context: np.ndarray) -> None:
         if self.fitted:
             _features(self._table, *request.once(self._viewer), self._entries, table.rows, out)
-
-    def fit(self, sequence: UserSequence, row: int) -> float:
-        """From -1 to 1: how far the video's fans are the fans of this viewer's videos. 0 if unknown."""
-        sums, _ = self._folded_in(read_long_history(sequence, self.store))
-        return float(self._table[1][self._entries[row]] @ sums[F.liked])
 
     def cosines(self, anchors: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """[row, anchor]: how far the same viewers enjoy both, beyond what popularity explains."""

@@ -4,8 +4,6 @@
 mean of their videos' factors.
 """
 
-import logging
-
 import numpy as np
 
 from ..index.descriptions import FACTS, MAX_TERMS, describe, describe_all, facts_of
@@ -17,8 +15,6 @@ from ..schema.ratings import preference
 from ..schema.videos import Analysis, Video
 from .base import FeatureTable, ListRequest, Source
 from .content_model import FACTORS, ContentModel
-
-log = logging.getLogger(__name__)
 
 _DEPTH = 400  # plays; older ones add little but time
 _PRIOR_PLAYS = 0.3  # a viewer starts as this much of the whole audience, so that one skip is no taste
@@ -43,10 +39,7 @@ class PredictedTaste(Source):
         self._ready[row] = False
 
     def install(self, blob: bytes) -> None:
-        try:
-            self.model = model = ContentModel.decode(blob) if blob else None
-        except ValueError as error:
-            return log.warning("The published content model is passed over: %s.", error)
+        self.model = model = ContentModel.decode(blob) if blob else None
         if model:
             self._places = np.zeros(BUCKETS, np.int16)  # by term: its row of weights, from 1
             self._places[model.terms] = 1 + np.arange(len(model.terms))

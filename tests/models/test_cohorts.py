@@ -101,11 +101,12 @@ def test_a_replica_with_other_rows_and_a_late_catalogue_gives_the_same_discoveri
     assert not set(discovered(replica, sequence)) & set(expected)
 
 
-def test_a_model_of_a_later_format_leaves_the_installed_one_serving():
+def test_a_model_of_a_later_format_leaves_the_installed_one_serving(caplog):
     engine = platform().engine
     model = engine.cohorts.model
     engine.install("cohorts", b"\x63" + model.encode()[1:])
     assert engine.cohorts.model is model
+    assert "`cohorts` is passed over" in caplog.text
 
 
 def test_a_restarted_learner_publishes_what_an_uninterrupted_one_does():

@@ -177,13 +177,15 @@ def test_an_example_is_labelled_by_what_its_viewer_enjoys_later_even_after_a_res
     assert enjoyed() == [set()] * 4
 
 
-def test_the_factors_give_a_viewers_fit_to_one_video(service, viewer):
+def test_the_factors_place_a_viewer_near_the_fans_of_their_taste(service, viewer):
     sequence = service.audience.viewer(viewer(["grey 1", "grey 2", "grey 3"])).sequence()
-    factors, rows = service.engine.sources["factors"], service.engine.rows
-    fits = {
-        kind: np.mean([factors.fit(sequence, rows[f"{kind} {n}"]) for n in range(4, 20)]) for kind in KINDS
-    }
-    assert fits["grey"] > 0.2 > 0 > fits["red"]
+
+    def fit(kind):
+        engine = service.engine
+        rows = np.array([engine.rows[f"{kind} {n}"] for n in range(4, 20)])
+        return engine.features(engine.request(sequence, LATER), rows)["factors_liked"].mean()
+
+    assert fit("grey") > 0.2 > 0 > fit("red")
 
 
 def test_the_factors_follow_a_video_whenever_it_is_uploaded_or_deleted():
