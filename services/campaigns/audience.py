@@ -7,10 +7,8 @@ from ...models.lists import Lists
 from ...models.schema.fields import id_digest
 from ...models.viewers.viewer import Viewer
 from ...streams.roles.backend import Backend
-from ...streams.state.viewer_scan import ScannedViewer
+from ...streams.state.viewer_scan import PAGE_VIEWERS, ScannedViewer
 from .pacing import Pacer
-
-_PAGE = 1000  # viewers, which Redis gives in about a millisecond
 
 
 async def find_audience(
@@ -32,7 +30,7 @@ async def find_audience(
     cursor, more = None, True
     while more:
         async with pacer.turn:
-            page, cursor = await backend.viewer_scan.page(cursor, _PAGE)
+            page, cursor = await backend.viewer_scan.page(cursor, PAGE_VIEWERS)
             for scanned in page:
                 search.offer(Viewer.decode(scanned.stored), partial(whole, scanned))
                 if pacer.due:

@@ -41,7 +41,7 @@ class Follower:
     """It loads the newest snapshot at its first step. The caller keeps `feed` up to date, and closes it."""
 
     def __init__(self, settings: Settings, feed: CatalogFeed, cluster_id: str) -> None:
-        self.join, self.place = Join(open_database()), Checkpoint()
+        self.join, self.checkpoint = Join(open_database()), Checkpoint()
         self.offsets: dict[int, int] = {}  # in `served`, by partition
         self._settings, self._feed, self._cluster_id = settings, feed, cluster_id
         self._lock = asyncio.Lock()
@@ -80,16 +80,16 @@ class Follower:
                 interactions = await watches.poll(
                     0 if lists and not self.has_backlog else timeout_s, by_time=False
                 )
-                self._watches_at = None if watches.place == self.place else watches.sent_at
+                self._watches_at = None if watches.checkpoint == self.checkpoint else watches.sent_at
         except Unavailable:
             await self.aclose()
             raise
         if watches.restored_at > self._restored_at:
             self._restored_at, self._loaded = watches.restored_at, False
             await self.aclose()
-        elif (watches.place, served.offsets) != (self.place, self.offsets):
-            place, offsets = deepcopy(watches.place), dict(served.offsets)
-            await self.locked(lambda: self._add(lists, interactions, place, offsets))
+        elif (watches.checkpoint, served.offsets) != (self.checkpoint, self.offsets):
+            checkpoint, offsets = deepcopy(watches.checkpoint), dict(served.offsets)
+            await self.locked(lambda: self._add(lists, interactions, checkpoint, offsets))
 
     async def catch_up(self) -> None:
         """Read all that the two topics hold now."""
@@ -97,7 +97,9 @@ class Follower:
         ends = await cluster.ends(await cluster.partitions([topics.served, topics.watches]))
 
         def read(each: TopicPartition) -> int:
-            return self.offsets.get(each.partition, 0) if each.topic == topics.served else self.place.offset
+            return (
+                self.offsets.get(each.partition, 0) if each.topic == topics.served else self.checkpoint.offset
+            )
 
         while not self._loaded or await cluster.backlog({each: read(each) for each in ends}, ends):
             await self.step(0.05)
@@ -108,7 +110,7 @@ class Follower:
             "database": np.frombuffer(self.join.db.serialize(), np.uint8),
             SERVED_OFFSETS: np.array(list(self.offsets.items()), np.int64),
         }
-        return Snapshot(self._cluster_id, self.place, arrays)
+        return Snapshot(self._cluster_id, self.checkpoint, arrays)
 
     async def _connect(self) -> tuple[ServedReader, WatchReader]:
         if not self._loaded:
@@ -117,23 +119,27 @@ class Follower:
         await self.aclose()
         self._readers = (
             await enter(ServedReader(settings, cluster, self.offsets)),
-            await enter(WatchReader(settings, cluster, deepcopy(self.place))),
+            await enter(WatchReader(settings, cluster, deepcopy(self.checkpoint))),
         )
         return self._readers
 
     def _load(self) -> None:
         if snapshot := load_snapshot(Storage(self._settings), ANALYTICS, self._cluster_id):
             arrays = snapshot.arrays
-            self.join, self.place = Join(open_database(arrays["database"].data)), snapshot.place
+            self.join, self.checkpoint = Join(open_database(arrays["database"].data)), snapshot.checkpoint
             self.offsets = dict(arrays[SERVED_OFFSETS].tolist()) if SERVED_OFFSETS in arrays else {}
         self._loaded = True
 
     def _add(
-        self, lists: list[Served], interactions: list[Interaction], place: Checkpoint, offsets: dict[int, int]
+        self,
+        lists: list[Served],
+        interactions: list[Interaction],
+        checkpoint: Checkpoint,
+        offsets: dict[int, int],
     ) -> None:
         self.join.add_lists(lists, self._feed.catalog.hasher)
         self.join.add_interactions(interactions, time.time())
-        self.place, self.offsets = place, offsets
+        self.checkpoint, self.offsets = checkpoint, offsets
         self._untrimmed += sum(1 + len(each.video_ids) // _VIDEOS_A_RECORD for each in lists) + len(
             interactions
         )

@@ -46,10 +46,10 @@ class AnalyticsLoop:
     async def save(self) -> None:
         """Until both copies are up to date, as the other snapshots are."""
         follower = self._follower
-        if not follower.place.offset:
+        if not follower.checkpoint.offset:
             return  # there is nothing to save, and a restore may be putting its snapshot in place
         headers = await in_thread(self._copies.headers)
-        if not all(header and header.holds(self._cluster_id, follower.place) for header in headers):
+        if not all(header and header.holds(self._cluster_id, follower.checkpoint) for header in headers):
             await in_thread(self._copies.save, (await follower.locked(follower.snapshot)).write)
 
     async def run(self) -> None:
@@ -94,7 +94,7 @@ class AnalyticsLoop:
 
     async def _publish(self) -> None:
         follower, join = self._follower, self._follower.join
-        stamp = Stamp(time.time(), follower.place.offset, sum(follower.offsets.values()))
+        stamp = Stamp(time.time(), follower.checkpoint.offset, sum(follower.offsets.values()))
         published, last = self._published or (None, None)
         if last and (last.watches, last.served) == (stamp.watches, stamp.served):  # noqa: SIM102
             if stamp.time < last.time + _IDLE_EVERY_S and not (join.changed_days or join.changed_arms):

@@ -79,10 +79,10 @@ async def send_watches(producer: Producer, topic: str, parts: list[Part]) -> Non
 
 
 class WatchReader:
-    """Reads on from `place`, and keeps it up to date."""
+    """Reads on from `checkpoint`, and keeps it up to date."""
 
-    def __init__(self, settings: Settings, cluster: Cluster, place: Checkpoint) -> None:
-        self.place = place
+    def __init__(self, settings: Settings, cluster: Cluster, checkpoint: Checkpoint) -> None:
+        self.checkpoint = checkpoint
         self.topic = Topics.of(settings).watches
         self.restored_at = -1  # the offset of the latest record that announced a restore
         self.sent_at = 0.0  # when the latest record was sent
@@ -90,19 +90,21 @@ class WatchReader:
         self._open = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
-        await self.seek(self.place)
+        await self.seek(self.checkpoint)
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._open.aclose()
 
-    async def seek(self, place: Checkpoint) -> None:
+    async def seek(self, checkpoint: Checkpoint) -> None:
         await self._open.aclose()
-        # A place past the end is from before the topic was created again.
-        self.place = place if place.offset <= await self._cluster.end(self.topic) else Checkpoint()
+        # A checkpoint past the end is from before the topic was created again.
+        self.checkpoint = (
+            checkpoint if checkpoint.offset <= await self._cluster.end(self.topic) else Checkpoint()
+        )
         self._skip_to(await self._cluster.beginning(self.topic))
         self._consumer = await self._open.enter_async_context(
-            PartitionConsumer(self._settings, self.topic, self.place.offset)
+            PartitionConsumer(self._settings, self.topic, self.checkpoint.offset)
         )
 
     async def poll(self, timeout_s: float = 1, *, by_time: bool = True) -> list[Interaction]:
@@ -110,23 +112,23 @@ class WatchReader:
 
         Without `by_time`, a viewer's come in the order in which they were made, late events included.
         """
-        place, interactions = self.place, []
+        checkpoint, interactions = self.checkpoint, []
         for record in await self._consumer.poll(timeout_s, most=100):
             self._skip_to(record.offset)
-            place.offset = record.offset + 1  # it goes back if the topic was created again
+            checkpoint.offset = record.offset + 1  # it goes back if the topic was created again
             self.sent_at = record.timestamp / 1000
             if record.key == RESTORED_KEY:
                 self.restored_at = record.offset
             new = []
             for part in _decode.read(record) or ():
-                if part.sequence > place.sequences.get(part.shard, -1) or part.sequence == _RENUMBERED:
-                    place.sequences[part.shard] = part.sequence
+                if part.sequence > checkpoint.sequences.get(part.shard, -1) or part.sequence == _RENUMBERED:
+                    checkpoint.sequences[part.shard] = part.sequence
                     new += part.interactions
             # A record holds one shard after another. It is the same for all readers, so it may be sorted.
             interactions += sorted(new, key=attrgetter("time")) if by_time else new
         return interactions
 
     def _skip_to(self, offset: int) -> None:
-        if offset > self.place.offset:
-            self.place.lost += offset - self.place.offset
-            self.place.offset = offset
+        if offset > self.checkpoint.offset:
+            self.checkpoint.lost += offset - self.checkpoint.offset
+            self.checkpoint.offset = offset

@@ -152,14 +152,14 @@ async def _add_snapshots(
     counts = counts or Snapshot(cluster, Checkpoint(), {})
     if catch_up:
         pending = list(counts.pending)
-        async with WatchReader(stores.settings, stores.feed.cluster, counts.place) as reader:
+        async with WatchReader(stores.settings, stores.feed.cluster, counts.checkpoint) as reader:
             end = await stores.feed.cluster.end(reader.topic)
-            while reader.place.offset < end:
+            while reader.checkpoint.offset < end:
                 pending.append(wire.encode(await reader.poll()))
                 advance("counts")
-        counts = counts._replace(place=reader.place, pending=pending)
+        counts = counts._replace(checkpoint=reader.checkpoint, pending=pending)
     await in_thread(add, COUNTS, counts)
-    return min(counts.place.offset, await stores.feed.cluster.end(stores.feed.topics.watches))
+    return min(counts.checkpoint.offset, await stores.feed.cluster.end(stores.feed.topics.watches))
 
 
 def _add_previews(storage: Storage, archive: zipfile.ZipFile, advance: Advance) -> None:

@@ -21,6 +21,7 @@ from ..config.settings import Settings
 from ..kafka.backlog import BacklogCounter
 from ..kafka.cluster import Offsets
 from ..kafka.topics import group_id
+from ..metrics import LAG
 from ..pipeline.formats import input_topics
 from ..state.redis_client import redis_answering
 from ..state.viewer_store import ViewerStore
@@ -86,6 +87,8 @@ class Progress:
                 self._waiting[name] = done, time.monotonic()
             if name == "intake":
                 mark = _encode(0, await self._with_open_transactions(ends))
+        for stage, backlog in backlogs.items():
+            LAG.labels(stage).set(backlog)
         return backlogs, mark
 
     async def _with_open_transactions(self, ends: Offsets) -> Offsets:

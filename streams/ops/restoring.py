@@ -175,7 +175,7 @@ class _Restore:
             if saved and (held is None or (name != TRAINING and _is_fuller(saved, held, beginning))):
                 self._save(name, saved)
                 announce |= name == ANALYTICS and held is not None  # the learner goes on from a worse one
-                if name == COUNTS and saved.place.offset >= beginning and not saved.place.lost:
+                if name == COUNTS and saved.checkpoint.offset >= beginning and not saved.checkpoint.lost:
                     await forget_losses(self._stores.settings, self._stores.redis, self._feed.topics.watches)
             elif held and None in snapshot_copies(storage, name).headers():
                 self._save(name, held)
@@ -188,7 +188,7 @@ class _Restore:
         for name in (TRAINING, ANALYTICS, COUNTS):
             if saved := self._backup.snapshot(name):
                 saved.arrays.pop(SERVED_OFFSETS, None)
-                self._save(name, saved._replace(cluster=cluster, place=Checkpoint()))
+                self._save(name, saved._replace(cluster=cluster, checkpoint=Checkpoint()))
         await self._announce()
 
     async def _announce(self) -> None:
@@ -205,8 +205,8 @@ class _Restore:
 def _is_fuller(saved: Snapshot, held: Snapshot, beginning: int) -> bool:
     """Whether `saved`, with the records that `watches` still has, lacks fewer than `held` does."""
 
-    def lacking(place: Checkpoint) -> int:
-        return place.lost + max(0, beginning - place.offset)
+    def lacking(checkpoint: Checkpoint) -> int:
+        return checkpoint.lost + max(0, beginning - checkpoint.offset)
 
-    recent = saved.place.offset >= min(beginning, held.place.offset)
-    return recent and lacking(saved.place) < lacking(held.place)
+    recent = saved.checkpoint.offset >= min(beginning, held.checkpoint.offset)
+    return recent and lacking(saved.checkpoint) < lacking(held.checkpoint)

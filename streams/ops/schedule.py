@@ -48,17 +48,17 @@ class SaveSchedule:
     def due(self) -> bool:
         return time.monotonic() >= min(self._due.values())
 
-    async def run_what_is_due(self, place: Checkpoint) -> None:
+    async def run_what_is_due(self, checkpoint: Checkpoint) -> None:
         settings = self._stores.settings
         if time.monotonic() >= self._due["snapshot"]:
-            await self.save_snapshots(place)
+            await self.save_snapshots(checkpoint)
         if time.monotonic() >= self._due["backup"]:
             every_s = min(settings.snapshot_every_s, settings.backup_every_s / 4)
-            await self._round("backup", every_s, lambda: self._back_up(place))
+            await self._round("backup", every_s, lambda: self._back_up(checkpoint))
 
-    async def save_snapshots(self, place: Checkpoint) -> None:
+    async def save_snapshots(self, checkpoint: Checkpoint) -> None:
         every_s = self._stores.settings.snapshot_every_s
-        await self._round("snapshot", every_s, lambda: self._save_all(place))
+        await self._round("snapshot", every_s, lambda: self._save_all(checkpoint))
 
     async def _round(self, what: str, every_s: float, save: Callable[[], Awaitable[None]]) -> None:
         began, failure = time.monotonic(), None
@@ -79,20 +79,20 @@ class SaveSchedule:
             wait_s = max(every_s, _REST * took_s if what == "snapshot" else took_s)
         self._due[what] = time.monotonic() + wait_s
 
-    async def _save_all(self, place: Checkpoint) -> None:
-        await in_thread(self._save_snapshots, place)
+    async def _save_all(self, checkpoint: Checkpoint) -> None:
+        await in_thread(self._save_snapshots, checkpoint)
         await self._save_analytics()
 
-    def _save_snapshots(self, place: Checkpoint) -> None:
+    def _save_snapshots(self, checkpoint: Checkpoint) -> None:
         # It saves until both copies are up to date. On a quiet platform the previous one would otherwise
         # keep an erased viewer for good, and fall behind what `watches` still holds.
-        if not place.offset:
+        if not checkpoint.offset:
             return  # there is nothing to save, and a restore may be putting its snapshots in place
         for copies, dump in self._snapshots:
-            if not all(header and header.holds(self._cluster, place) for header in copies.headers()):
-                copies.save(Snapshot(self._cluster, place, dump()).write)
+            if not all(header and header.holds(self._cluster, checkpoint) for header in copies.headers()):
+                copies.save(Snapshot(self._cluster, checkpoint, dump()).write)
 
-    async def _back_up(self, place: Checkpoint) -> None:
+    async def _back_up(self, checkpoint: Checkpoint) -> None:
         stores, key = self._stores, owed_backups_key(self._stores.settings)
         manifests = await self._own_backups()
         owed = 0
@@ -100,7 +100,7 @@ class SaveSchedule:
             owed = int(await stores.redis.get(key) or 0)
         if owed <= 0 and not await self._is_stale(manifests):
             return
-        await self._save_all(place)  # so that it holds no viewer who is erased
+        await self._save_all(checkpoint)  # so that it holds no viewer who is erased
         await self._include_backup(manifests)
         draft = self._backups.draft()
         try:

@@ -24,7 +24,7 @@ from ..config.settings import Settings
 from ..errors import Unavailable
 from ..kafka.errors import Undeliverable
 from ..kafka.topics import ensure_topics
-from ..metrics import LAG, REACHABLE
+from ..metrics import REACHABLE
 from ..ops.diagnosis import diagnose, work_in_progress
 from ..ops.model_control import ranker_state
 from ..ops.progress import Progress
@@ -99,7 +99,7 @@ class Backend:
             self.text_vectors = TextVectors(redis, settings.namespace, PICTURE_ENCODER)
             self.analytics = Results(settings, redis)
             self._progress = Progress(settings, feed, redis, self.viewers, lambda: self.counted)
-            self.counted, end = reader.place.offset, await feed.cluster.end(reader.topic)
+            self.counted, end = reader.checkpoint.offset, await feed.cluster.end(reader.topic)
             while self.counted < end:
                 await self._count(reader)
             for prepare in self.before_ready:
@@ -162,8 +162,6 @@ class Backend:
             reached, mark = await self._progress.reached(mark)
             return {"reached": reached, "mark": mark}
         backlogs, mark = await self._progress.lag()
-        for stage, backlog in backlogs.items():
-            LAG.labels(stage).set(backlog)
         learner = await self._progress.learner()
         return {
             "lag": sum(backlogs.values()),
@@ -209,8 +207,6 @@ class Backend:
                 REACHABLE.labels(server).set(1)
             except Unavailable:
                 REACHABLE.labels(server).set(0)
-        with contextlib.suppress(Unavailable):
-            await self.status()
         await self.problems()
 
     async def _follow(self, reader: Replica) -> None:
@@ -229,7 +225,7 @@ class Backend:
         for start in range(0, len(interactions), _COUNT_AT_ONCE):
             self.engine.count(interactions[start : start + _COUNT_AT_ONCE])
             await asyncio.sleep(0)
-        self.counted = reader.place.offset
+        self.counted = reader.checkpoint.offset
 
     async def _keep_flushing(self) -> None:
         while True:

@@ -68,8 +68,8 @@ class _LearningLoop:
 
     def __init__(self, learner: Learner, feed: CatalogFeed, replica: Replica, saves: SaveSchedule) -> None:
         self._learner, self._feed, self._replica, self._saves = learner, feed, replica, saves
-        self._report = _report(replica.place.offset, learner)
-        self._counted = replica.place.offset
+        self._report = _report(replica.checkpoint.offset, learner)
+        self._counted = replica.checkpoint.offset
         self._moved = asyncio.Event()
         self._lists: deque[Served] = deque(maxlen=_LISTS_WAITING)
 
@@ -80,11 +80,11 @@ class _LearningLoop:
                 await self._step()
                 # A restore may have put a fuller snapshot there, which the next step loads.
                 if self._saves.due and not await self._replica.storage_has_more():
-                    await self._saves.run_what_is_due(self._replica.place)
+                    await self._saves.run_what_is_due(self._replica.checkpoint)
         except asyncio.CancelledError:
-            if self._counted == self._replica.place.offset:
+            if self._counted == self._replica.checkpoint.offset:
                 for _ in range(2):  # both copies, since no later round will bring the previous one up to date
-                    await self._saves.save_snapshots(self._replica.place)
+                    await self._saves.save_snapshots(self._replica.checkpoint)
             raise
 
     async def report(self, redis: Redis, key: str) -> None:
@@ -115,7 +115,7 @@ class _LearningLoop:
         self._learner.show(self._lists, self._feed.catalog.hasher)
         self._lists.clear()
         models = await in_thread(self._learner.learn, interactions) if interactions else []
-        self._counted = self._replica.place.offset
+        self._counted = self._replica.checkpoint.offset
         for name, blob in models:
             await until_available(partial(self._publish, name, blob))
         if self._report.offset != self._counted:

@@ -75,8 +75,8 @@ class Replica:
         self._version_passed_over: str | None = None  # of a snapshot that was loaded, or found no better
 
     @property
-    def place(self) -> Checkpoint:
-        return self.reader.place
+    def checkpoint(self) -> Checkpoint:
+        return self.reader.checkpoint
 
     async def load(self) -> bool:
         """Whether there was a snapshot to load."""
@@ -92,7 +92,7 @@ class Replica:
                 engine.count(interactions)
                 if learner:
                     learner.learn([each for each in interactions if each.erased])
-            self.reader.place, self._known_lost = snapshot.place, snapshot.place.lost
+            self.reader.checkpoint, self._known_lost = snapshot.checkpoint, snapshot.checkpoint.lost
             problems.clear("counts_incomplete")
             self._version_passed_over = version
         return snapshot is not None
@@ -100,19 +100,19 @@ class Replica:
     async def poll(self) -> list[Interaction]:
         interactions = await self.reader.poll()
         reload, self._restored_at = self.reader.restored_at > self._restored_at, self.reader.restored_at
-        if self.place.lost and time.monotonic() >= self._look_at:
+        if self.checkpoint.lost and time.monotonic() >= self._look_at:
             self._look_at = time.monotonic() + _LOOK_EVERY_S
             reload = reload or await self.storage_has_more()
         if reload and await self.load():
-            await until_available(lambda: self.reader.seek(self.place))
+            await until_available(lambda: self.reader.seek(self.checkpoint))
             interactions = []
-        if (lost := self.place.lost - self._known_lost) > 0:
+        if (lost := self.checkpoint.lost - self._known_lost) > 0:
             self._report_loss(lost)
         return interactions
 
     async def storage_has_more(self) -> bool:
         """Whether the newest snapshot has records that these counts lack."""
-        if not self.place.lost:
+        if not self.checkpoint.lost:
             return False
         with suppress(Unavailable):
             version = await asyncio.to_thread(self._storage.version, COUNTS)
@@ -120,10 +120,10 @@ class Replica:
                 return False
             header = await asyncio.to_thread(snapshot_copies(self._storage, COUNTS).read, read_header)
             beginning = await self._cluster.beginning(self.topic)
-            if header and header.cluster == self._cluster_id and header.place.offset >= beginning:
+            if header and header.cluster == self._cluster_id and header.checkpoint.offset >= beginning:
                 # A replica that skipped records by itself takes the learner's counts, whatever they lack.
-                skipped = not self._learner and self.place.lost > self._known_lost
-                if skipped or header.place.lost < self.place.lost:
+                skipped = not self._learner and self.checkpoint.lost > self._known_lost
+                if skipped or header.checkpoint.lost < self.checkpoint.lost:
                     return True
             self._version_passed_over = version
         return False
@@ -131,7 +131,7 @@ class Replica:
     def _report_loss(self, lost: int) -> None:
         cause = f"retention deleted {lost:,} records of {self.topic} that no snapshot covers"
         if self._learner:
-            self._known_lost = self.place.lost
+            self._known_lost = self.checkpoint.lost
             problems.report_loss(
                 self.topic,
                 lost,

@@ -104,9 +104,9 @@ class BackupFile:
         if name != COUNTS or manifest.format > 1:
             return snapshot
         sequences = {shard: sequence_at(offset) - 1 for shard, offset in enumerate(manifest.checkpoints)}
-        place = Checkpoint(manifest.watches_end, sequences)
+        checkpoint = Checkpoint(manifest.watches_end, sequences)
         pending = [self.read(member) for member in self.members("watches")]
-        return Snapshot(manifest.cluster, place, snapshot.arrays if snapshot else {}, pending)
+        return Snapshot(manifest.cluster, checkpoint, snapshot.arrays if snapshot else {}, pending)
 
 
 def backup_copies(storage: Storage) -> Copies[Manifest]:

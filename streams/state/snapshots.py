@@ -20,34 +20,34 @@ TRAINING = "training.npz"  # only the learner needs this
 ANALYTICS = "analytics.npz"  # and this
 SERVED_OFFSETS = "served_offsets"  # the array in it that says how far into `served` it goes
 
-_FORMAT = 2  # 1 had no `members`, `place.lost` or pending interactions
+_FORMAT = 2  # 1 had no `members`, `checkpoint.lost` or pending interactions
 _HEADER, _PENDING = "_header", "_pending."
 
 
 class SnapshotHeader(msgspec.Struct):
     format: int
     cluster: str  # offsets mean nothing in another Kafka cluster
-    place: Checkpoint
+    checkpoint: Checkpoint = msgspec.field(name="place")
     members: int = 0  # damage to a zip's directory can hide members without failing any checksum
     pending: int = 0
 
-    def holds(self, cluster: str, place: Checkpoint) -> bool:
+    def holds(self, cluster: str, checkpoint: Checkpoint) -> bool:
         """Whether saving again at this checkpoint would change nothing."""
-        return (self.format, self.cluster, self.place, self.pending) == (_FORMAT, cluster, place, 0)
+        return (self.format, self.cluster, self.checkpoint, self.pending) == (_FORMAT, cluster, checkpoint, 0)
 
 
 class Snapshot(NamedTuple):
     cluster: str
-    place: Checkpoint
+    checkpoint: Checkpoint
     arrays: dict[str, np.ndarray]
-    # Encoded interactions before `place` that `arrays` lack. `nextreel backup` has no engine to count them.
+    # Encoded interactions that `arrays` still lack, because `nextreel backup` has no engine to count them.
     pending: Sequence[bytes] = ()
 
     def write(self, file: IO[bytes]) -> None:
         arrays = self.arrays | {
             f"{_PENDING}{number}": np.frombuffer(batch, np.uint8) for number, batch in enumerate(self.pending)
         }
-        header = SnapshotHeader(_FORMAT, self.cluster, self.place, len(arrays) + 1, len(self.pending))
+        header = SnapshotHeader(_FORMAT, self.cluster, self.checkpoint, len(arrays) + 1, len(self.pending))
         arrays[_HEADER] = np.frombuffer(msgspec.json.encode(header), np.uint8)
         np.savez(file, allow_pickle=False, **arrays)
 
@@ -62,7 +62,7 @@ def read_snapshot(file: IO[bytes]) -> Snapshot:
         arrays = {name.removesuffix(".npy"): _array(archive, name) for name in archive.namelist()}
         del arrays[_HEADER]
         pending = [arrays.pop(f"{_PENDING}{number}").tobytes() for number in range(header.pending)]
-    return Snapshot(header.cluster, header.place, arrays, pending)
+    return Snapshot(header.cluster, header.checkpoint, arrays, pending)
 
 
 def read_header(file: IO[bytes]) -> SnapshotHeader:

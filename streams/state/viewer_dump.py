@@ -2,7 +2,6 @@
 
 import secrets
 import time
-from base64 import urlsafe_b64decode
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -12,8 +11,9 @@ from redis.asyncio import Redis
 from ..errors import Unavailable
 from .redis_client import redis_answering
 from .viewer_keys import Keys
+from .viewer_scan import PAGE_VIEWERS, ScannedViewer, ViewerScan
 
-_PAGE = 1000
+_NO_SUCH_KEY = -2  # PTTL's answer
 _INCLUDES_BACKUP = b":includes-backup"
 
 # A canary is a key that is written first and looked for last. If it is still there, and the server is the
@@ -84,17 +84,14 @@ class ViewerDump:
 
     async def pages(self) -> AsyncIterator[tuple[int, list[Dumped]]]:
         """Every viewer, in pages of one shard each. One may come twice if Redis resizes its table."""
-        shards = {self.keys.viewer(shard, b""): shard for shard in range(self.keys.shards)}
-        pattern = next(iter(shards)).replace(b"{0}", b"{*}") + b"*"
-        waiting: defaultdict[int, list[bytes]] = defaultdict(list)
-        with redis_answering():
-            async for key in self._redis.scan_iter(pattern, count=_PAGE):
-                shard = shards[key[: key.rindex(b":") + 1]]
-                waiting[shard].append(key)
-                if len(waiting[shard]) == _PAGE:
-                    yield shard, await self._read(waiting.pop(shard))
-            for shard, keys in waiting.items():
-                yield shard, await self._read(keys)
+        waiting: defaultdict[int, list[ScannedViewer]] = defaultdict(list)
+        async for page in ViewerScan(self._redis, self.keys).pages():
+            for viewer in page:
+                waiting[shard := viewer.shard].append(viewer)
+                if len(waiting[shard]) == PAGE_VIEWERS:
+                    yield shard, await self._with_expiries(waiting.pop(shard))
+        for shard, page in waiting.items():
+            yield shard, await self._with_expiries(page)
 
     async def overwrite(self, shard: int, checkpoint: int | None, page: Sequence[Dumped]) -> bool:
         """Store the viewers, unless the shard has left this checkpoint."""
@@ -114,16 +111,16 @@ class ViewerDump:
         with redis_answering():
             return (await pipeline.execute())[1::2]
 
-    async def _read(self, keys: list[bytes]) -> list[Dumped]:
+    async def _with_expiries(self, page: list[ScannedViewer]) -> list[Dumped]:
         pipeline = self._redis.pipeline(transaction=False)
-        for key in keys:
-            pipeline.get(key)
-            pipeline.pttl(key)
-        answers, now_ms = await pipeline.execute(), round(time.time() * 1000)
+        for viewer in page:
+            pipeline.pttl(viewer.key)
+        with redis_answering():
+            ttls_ms, now_ms = await pipeline.execute(), round(time.time() * 1000)
         return [
-            Dumped(urlsafe_b64decode(key.rpartition(b":")[2]), stored, now_ms + max(ttl_ms, 1))
-            for key, stored, ttl_ms in zip(keys, answers[::2], answers[1::2], strict=True)
-            if stored
+            Dumped(viewer.digest, viewer.stored, now_ms + max(ttl_ms, 1))
+            for viewer, ttl_ms in zip(page, ttls_ms, strict=True)
+            if ttl_ms != _NO_SUCH_KEY
         ]
 
     async def _run(self, script: str, shard: int, *arguments: str | int) -> Any:

@@ -14,8 +14,8 @@ from ...models.viewers.viewer import HEADER_BYTES, Viewer, account_of
 from ..config.settings import Settings
 from .redis_client import redis_answering
 from .redis_reads import SharedReads
-from .viewer_dump import ViewerDump
 from .viewer_keys import Keys
+from .viewer_scan import ViewerScan
 
 _MAX_KEPT_LISTS = 200  # cached for one viewer
 
@@ -113,9 +113,9 @@ class ViewerStore:
 
     async def scan(self) -> AsyncIterator[Viewer]:
         """Every viewer, in no order. One may come twice if Redis resizes its table meanwhile."""
-        async for _, page in ViewerDump(self._redis, self.keys).pages():
-            for digest, stored, _ in page:
-                viewer = self.reducer.open(digest, stored)
+        async for page in ViewerScan(self._redis, self.keys).pages():
+            for each in page:
+                viewer = self.reducer.open(each.digest, each.stored)
                 if viewer.known and viewer.account is None:
                     yield viewer
 

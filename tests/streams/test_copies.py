@@ -28,7 +28,7 @@ def snapshot(offset, size=50):
 
 def content_of(snapshot):
     arrays = {name: array.tolist() for name, array in snapshot.arrays.items()}
-    return snapshot.cluster, snapshot.place, arrays, list(snapshot.pending)
+    return snapshot.cluster, snapshot.checkpoint, arrays, list(snapshot.pending)
 
 
 def named(path):
@@ -78,11 +78,11 @@ def test_the_previous_copy_serves_and_a_damaged_one_never_displaces_it(storage):
     assert load_snapshot(storage, COUNTS, "another cluster") is None
 
     newest.write_bytes(newest.read_bytes()[:500])
-    assert load_snapshot(storage, COUNTS, "cluster").place.offset == 1
+    assert load_snapshot(storage, COUNTS, "cluster").checkpoint.offset == 1
     assert named(newest) == ["file_damaged"]
 
     copies.save(snapshot(3).write)
-    assert [header.place.offset for header in copies.headers()] == [3, 1]
+    assert [header.checkpoint.offset for header in copies.headers()] == [3, 1]
     eventually(lambda: not named(newest))
 
 
@@ -91,7 +91,7 @@ def test_a_save_that_does_not_read_back_changes_nothing(storage):
     copies.save(snapshot(1).write)
     with pytest.raises(StorageUnavailable, match="does not read back"):
         copies.save(lambda file: file.write(b"half a snapshot"))
-    assert (storage.names(), copies.headers()[0].place.offset) == ([COUNTS], 1)
+    assert (storage.names(), copies.headers()[0].checkpoint.offset) == ([COUNTS], 1)
 
 
 def test_a_full_disk_is_no_damage_and_leaves_the_copies_whole(storage):
@@ -103,7 +103,7 @@ def test_a_full_disk_is_no_damage_and_leaves_the_copies_whole(storage):
             copies.save(snapshot(2, size=2**19).write)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert (storage.names(), copies.headers()[0].place.offset) == ([COUNTS], 1)
+    assert (storage.names(), copies.headers()[0].checkpoint.offset) == ([COUNTS], 1)
 
 
 def test_a_snapshot_that_is_replaced_on_s3_in_mid_read_is_read_again(monkeypatch):
@@ -119,6 +119,6 @@ def test_a_snapshot_that_is_replaced_on_s3_in_mid_read_is_read_again(monkeypatch
             return read_snapshot(file)
 
         loaded = asyncio.run(read_patiently(lambda: snapshot_copies(storage, COUNTS).read(interrupted)))
-        assert (len(attempts), loaded.place.offset, set(loaded.arrays["a"][::1000])) == (2, 2, {2})
+        assert (len(attempts), loaded.checkpoint.offset, set(loaded.arrays["a"][::1000])) == (2, 2, {2})
         assert sorted(storage.names(nested=False)) == ["counts.npz", "counts.previous.npz"]
         assert not named("shared/recommender") + named("waits for its snapshot")
