@@ -155,6 +155,14 @@ def _count(table: tuple, lines: np.ndarray, keys: np.ndarray, row: int, earlier:
     """lines, keys: [row]. earlier: [play], oldest first."""
     neighbours, weights, plays = table
     plays[lines[row]] += 1
+    buckets, bucket_weights = neighbours.reshape(-1, _BUCKET), weights.reshape(-1, _BUCKET * len(R))
+    width = neighbours.shape[1]
+    for other in earlier[-_FAR:]:  # few buckets are in the CPU's cache, so all are asked for at once
+        theirs = (lines[other] * width + (keys[row] & (width - 1))) // _BUCKET
+        ours = (lines[row] * width + (keys[other] & (width - 1))) // _BUCKET
+        for bucket in (theirs, ours):
+            prefetch(buckets, bucket)
+            prefetch(bucket_weights, bucket)
     for distance in range(1, min(len(earlier), _FAR) + 1):
         other = earlier[len(earlier) - distance]
         if other >= 0 and other != row and lines[other]:

@@ -17,7 +17,9 @@ from .base import FeatureTable, ListRequest, Source
 FEATURES = {"taste_recent": 1.0, "taste_long": 1.0}
 F = positions(FEATURES)
 
-WIDTH = 64  # the first half follows the viewer's last few plays, and the second many
+# The first half of a vector follows the viewer's last few plays, and the second many. Most loops take the
+# width from an array: numba unrolls a short loop of a constant length, and then does not vectorise it.
+WIDTH = 64
 _HALF, _DEPTH = WIDTH // 2, 16
 _RECENT_PULL, _LONG_PULL = 0.75 ** np.arange(_DEPTH), 0.95 ** np.arange(_DEPTH)
 _TAG_ROWS, _TAGS_USED = 4096, 3  # hashed tags come first in the table, and the videos after them
@@ -91,38 +93,40 @@ def _viewer(vectors: np.ndarray, terms: np.ndarray, sizes: np.ndarray, seen: np.
         tags = min(sizes[row, 0], _TAGS_USED)
         for at in range(-1, tags):
             held, share = (_TAG_ROWS + row, 1.0) if at < 0 else (terms[row, at] % _TAG_ROWS, 1 / tags)
-            for d in range(_HALF):
-                viewer[d] += np.float32(share * recent) * vectors[held, _INPUT, d]
-                viewer[_HALF + d] += np.float32(share * long) * vectors[held, _INPUT, _HALF + d]
+            by_recent, by_long = np.float32(share * recent), np.float32(share * long)
+            for d in range(vectors.shape[2]):
+                viewer[d] += (by_recent if d < _HALF else by_long) * vectors[held, _INPUT, d]
     return viewer
 
 
 @inlined
 def _dots(vectors: np.ndarray, row: int, viewer: np.ndarray) -> tuple[np.float32, np.float32]:
     recent = long = np.float32(0)
-    for d in range(_HALF):
-        recent += vectors[_TAG_ROWS + row, _OUTPUT, d] * viewer[d]
-        long += vectors[_TAG_ROWS + row, _OUTPUT, _HALF + d] * viewer[_HALF + d]
+    for d in range(vectors.shape[2]):
+        product = vectors[_TAG_ROWS + row, _OUTPUT, d] * viewer[d]
+        recent += product if d < _HALF else np.float32(0)
+        long += np.float32(0) if d < _HALF else product
     return recent, long
 
 
 @inlined
+def _mean_square(vector: np.ndarray) -> np.float32:
+    square = np.float32(0)
+    for d in range(len(vector)):
+        square += vector[d] * vector[d]
+    return square / np.float32(WIDTH)
+
+
+@inlined
 def _step(
-    vectors: np.ndarray,
-    accumulators: np.ndarray,
-    seed: np.ndarray,
-    held: int,
-    side: int,
-    gradient: np.ndarray,
-) -> None:
+    vectors: np.ndarray, accumulators: np.ndarray, seed: np.ndarray, held: int, side: int,
+    gradient: np.ndarray, mean_square: np.float32,
+) -> None:  # fmt: skip
     if accumulators[held, side] == 0:
         accumulators[held, side] = _FIRST_ACCUMULATOR
         for d in range(WIDTH):
             vectors[held, side, d] += _FIRST_SIZE * (_draw(seed, 2001) - 1000) / 1000
-    square = np.float32(0)
-    for d in range(WIDTH):
-        square += gradient[d] * gradient[d]
-    accumulators[held, side] = min(accumulators[held, side] + square / WIDTH, _MAX_ACCUMULATOR)
+    accumulators[held, side] = min(accumulators[held, side] + mean_square, _MAX_ACCUMULATOR)
     step = np.float32(_RATE) / np.sqrt(accumulators[held, side])
     kept = np.float32(1 - _WEIGHT_DECAY * step)
     for d in range(WIDTH):
@@ -135,24 +139,28 @@ def _learn(
     sessions: np.ndarray, log: np.ndarray, logged: int,
 ) -> None:  # fmt: skip
     """Learns the newest play of `log` [ring], and a few older ones. sessions: [session, position]."""
-    oldest = max(logged - len(log), 0)
+    oldest, width, sides = max(logged - len(log), 0), vectors.shape[2], vectors.reshape(-1, WIDTH)
     seen, choices = np.empty(_DEPTH, np.int64), np.empty(1 + _NEGATIVES, np.int64)  # the played video first
     odds = np.empty(1 + _NEGATIVES, np.float32)
-    gradient, push = np.empty(WIDTH, np.float32), np.empty(WIDTH, np.float32)
+    gradient, push = np.empty(width, np.float32), np.empty(width, np.float32)
     for replay in range(1 + _REPLAYS):
         number = oldest + _draw(seed, logged - oldest) if replay else logged - 1
         session, at = divmod(log[number % len(log)], sessions.shape[1])
         plays = 0
         for earlier in range(at - 1, max(at - 1 - _DEPTH, -1), -1):
             seen[plays] = sessions[session, earlier] - 1
-            prefetch(vectors, _TAG_ROWS + seen[plays])
+            prefetch(sides, 2 * (_TAG_ROWS + seen[plays]) + _INPUT)
+            prefetch(accumulators, _TAG_ROWS + seen[plays])
+            prefetch(terms, seen[plays])
             plays += seen[plays] >= 0
         choices[0], n = sessions[session, at] - 1, 1
+        prefetch(vectors, _TAG_ROWS + choices[0])
         low, high = max(number - _NEGATIVES_WITHIN, oldest), min(number + _NEGATIVES_WITHIN, logged)
         for _ in range(_NEGATIVES):
             other, there = divmod(log[(low + _draw(seed, high - low)) % len(log)], sessions.shape[1])
             choices[n] = sessions[other, there] - 1
-            prefetch(vectors, _TAG_ROWS + choices[n])
+            prefetch(sides, 2 * (_TAG_ROWS + choices[n]) + _OUTPUT)
+            prefetch(accumulators, _TAG_ROWS + choices[n])
             n += other != session and 0 <= choices[n] != choices[0]
         if choices[0] < 0 or n == 1 or not plays:
             continue
@@ -164,23 +172,23 @@ def _learn(
         gradient[:] = 0
         for i in range(n):
             error = np.float32((i == 0) - odds[i] / total)
-            for d in range(WIDTH):
+            for d in range(width):
                 gradient[d] += error * vectors[_TAG_ROWS + choices[i], _OUTPUT, d]
                 push[d] = error * viewer[d]
-            _step(vectors, accumulators, seed, _TAG_ROWS + choices[i], int(_OUTPUT), push)
+            _step(vectors, accumulators, seed, _TAG_ROWS + choices[i], int(_OUTPUT), push, _mean_square(push))
         played = _TAG_ROWS + choices[0]
-        for d in range(WIDTH):
+        for d in range(width):
             apart = vectors[played, _OUTPUT, d] - vectors[played, _INPUT, d]
             vectors[played, _INPUT, d] += np.float32(_TYING) * apart
         for back in range(plays):
             row = seen[back]
             to_recent, to_long = _pull(back, plays)
-            for d in range(_HALF):
-                push[d] = np.float32(to_recent) * gradient[d]
-                push[_HALF + d] = np.float32(to_long) * gradient[_HALF + d]
+            for d in range(width):
+                push[d] = (np.float32(to_recent) if d < _HALF else np.float32(to_long)) * gradient[d]
+            mean_square = _mean_square(push)
             for tag in range(-1, min(sizes[row, 0], _TAGS_USED)):
                 held = _TAG_ROWS + row if tag < 0 else terms[row, tag] % _TAG_ROWS
-                _step(vectors, accumulators, seed, held, int(_INPUT), push)
+                _step(vectors, accumulators, seed, held, int(_INPUT), push, mean_square)
 
 
 @kernel

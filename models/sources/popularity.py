@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..numerics.arrays import Arrays, best, descending, grown, top
+from ..numerics.arrays import Arrays, best, descending, top
 from ..numerics.kernels import inlined, kernel, positions, prefetch
 from ..schema.interactions import MOSTLY_WATCHED, Interaction
 from ..schema.ratings import DISLIKED, ENJOYED, LIKED
@@ -61,7 +61,6 @@ class Popularity(Source):
         self.totals, self.overall = np.zeros((0, T.periods + 8)), np.zeros(T.periods + 8)
         self.decayed, self.sums, self.units = np.zeros((0, len(D))), np.zeros(len(D)), np.ones(len(D))
         self._leaders = np.full((len(_BOARDS), _LEADERS), -1, np.int64)  # rows, best first, then -1
-        self._ranks = np.zeros((0, len(_BOARDS)), np.int16)  # [row, board]: from 1, or 0 for no leader
         self._decayed_to = -math.inf
 
     @property
@@ -80,23 +79,16 @@ class Popularity(Source):
         return _leading(self._leaders, board, n, eligible)
 
     def count(self, row: int, interaction: Interaction, earlier: np.ndarray) -> None:
-        it, now, late_before = interaction, self.store.watermark.now, self.store.watermark.late_before
-        completed = it.sequence is not None and it.was_watched < MOSTLY_WATCHED <= it.watched
-        offset, age = (
-            it.sequence.utc_offset_min if it.sequence else 0,
-            now - it.time if now > it.time else 0.0,
-        )
-        current = it.time >= late_before
-        liked, enjoyed = _tally(
-            self.totals, self.overall, row, it.first, completed, float(it.was_watched), float(it.watched),
-            float(it.was_rating), float(it.rating), float(it.time), offset, age, current,
-        )  # fmt: skip
-        if it.first or completed or enjoyed:
-            elapsed, self._decayed_to = now - self._decayed_to if self._decayed_to > -math.inf else 0.0, now
-            chosen = it.first and (it.begun or liked)  # a dislike alone makes no trend
-            decayed = self.decayed, self.sums, self.units, self._leaders, self._ranks
-            play = it.first, chosen, completed, enjoyed, it.length, current
-            _add(*decayed, row, *play, age, elapsed, self.store.watermark.pace_s)
+        it, sequence, watermark = interaction, interaction.sequence, self.store.watermark
+        completed, now = sequence is not None and it.was_watched < MOSTLY_WATCHED <= it.watched, watermark.now
+        if _count(
+            self.totals, self.overall, self.decayed, self.sums, self.units, self._leaders, row,
+            it.first, it.begun, completed, it.time >= watermark.late_before, it.length,
+            float(it.was_watched), float(it.watched), float(it.was_rating), float(it.rating), float(it.time),
+            sequence.utc_offset_min if sequence else 0, now - it.time if now > it.time else 0.0,
+            now - self._decayed_to if self._decayed_to > -math.inf else 0.0, watermark.pace_s,
+        ):  # fmt: skip
+            self._decayed_to = now
 
     def candidates(self, request: ListRequest) -> np.ndarray:
         hottest = request.k if request.long else 0
@@ -121,13 +113,8 @@ class Popularity(Source):
         )
 
     def explain(self, request: ListRequest, rows: np.ndarray) -> Iterable[Evidence]:
-        ranks = self._ranks[rows, HOTTEST]
         last = min(_CALLED_TRENDING, max(len(self.store.rows) // 10, _ALWAYS_TRENDING))
-        yield Evidence("trending", (ranks > 0) & (ranks <= last), weight=_REASON_WEIGHT)
-
-    def grow(self, capacity: int) -> None:
-        super().grow(capacity)
-        self._ranks = grown(self._ranks, capacity)
+        yield Evidence("trending", _among(rows, self._leaders[HOTTEST, :last]), weight=_REASON_WEIGHT)
 
     def forget_rows(self, rows: np.ndarray) -> None:
         super().forget_rows(rows)
@@ -139,11 +126,11 @@ class Popularity(Source):
         self._choose_leaders()
 
     def _choose_leaders(self) -> None:
-        self._leaders[:], self._ranks[:] = -1, 0
+        self._leaders[:] = -1
         for board, column in enumerate(_BOARDS):
             played = np.flatnonzero(self.decayed[:, column])
             rows = played[descending(self.decayed[played, column])[:_LEADERS]]
-            self._leaders[board, : len(rows)], self._ranks[rows, board] = rows, 1 + np.arange(len(rows))
+            self._leaders[board, : len(rows)] = rows
 
 
 @inlined
@@ -154,6 +141,29 @@ def _period(time: float, utc_offset_min: int) -> int:
 
 
 @kernel
+def _count(
+    totals: np.ndarray, overall: np.ndarray, decayed: np.ndarray, sums: np.ndarray, units: np.ndarray,
+    leaders: np.ndarray, row: int, first: bool, begun: bool, completed: bool, current: bool, length: int,
+    was_watched: float, watched: float, was_rating: float, rating: float, time: float, offset: int,
+    age_s: float, elapsed_s: float, pace_s: float,
+) -> bool:  # fmt: skip
+    """Returns whether the decayed counts have changed."""
+    prefetch(decayed, row)
+    liked, enjoyed = _tally(
+        totals, overall, row, first, completed, was_watched, watched, was_rating, rating, time, offset, age_s,
+        current,
+    )  # fmt: skip
+    if not (first or completed or enjoyed):
+        return False
+    chosen = first and (begun or liked)  # a dislike alone makes no trend
+    _add(
+        decayed, sums, units, leaders, row, first, chosen, completed, enjoyed, length, current, age_s,
+        elapsed_s, pace_s,
+    )  # fmt: skip
+    return True
+
+
+@inlined
 def _tally(
     totals: np.ndarray, overall: np.ndarray, row: int, first: bool, completed: bool, was_watched: float,
     watched: float, was_rating: float, rating: float, time: float, offset: int, age: float, current: bool,
@@ -179,9 +189,9 @@ def _tally(
     return likes > 0, enjoyed > 0
 
 
-@kernel
+@inlined
 def _add(
-    decayed: np.ndarray, sums: np.ndarray, units: np.ndarray, leaders: np.ndarray, ranks: np.ndarray,
+    decayed: np.ndarray, sums: np.ndarray, units: np.ndarray, leaders: np.ndarray,
     row: int, first: bool, chosen: bool, completed: bool, enjoyed: bool, length: int, current: bool,
     age_s: float, elapsed_s: float, pace_s: float,
 ) -> None:  # fmt: skip
@@ -205,28 +215,42 @@ def _add(
             for other in range(len(decayed)):
                 decayed[other, column] /= _LARGEST_UNIT
             units[column], sums[column] = units[column] / _LARGEST_UNIT, sums[column] / _LARGEST_UNIT
+        before = decayed[row, column]
         decayed[row, column] += weight * units[column]
         sums[column] += weight * units[column]
-    _promote(decayed, leaders, ranks, row)
+        for board in range(len(_BOARDS)):
+            if _BOARDS[board] == column and decayed[row, column] > before:
+                _promote(decayed, column, leaders, board, row)
+
+
+@inlined
+def _promote(decayed: np.ndarray, column: int, leaders: np.ndarray, board: int, row: int) -> None:
+    """Moves a row whose count has grown up its board, by a binary search. leaders: [board, place]."""
+    value, low, high = decayed[row, column], 0, _LEADERS
+    while low < high:
+        middle = (low + high) // 2
+        other = leaders[board, middle]
+        if other < 0 or other == row or decayed[other, column] < value:
+            high = middle
+        else:
+            low = middle + 1
+    below = leaders[board, low:]
+    was = len(below) - 1  # or a newcomer pushes the last one out
+    for place in range(len(below)):
+        was = min(was, place if below[place] == row else _LEADERS)
+    for place in range(was):  # unsigned indexes spare numba its check for negative ones
+        below[np.uint64(was - place)] = below[np.uint64(was - place - 1)]
+    below[:1] = row
 
 
 @kernel
-def _promote(decayed: np.ndarray, leaders: np.ndarray, ranks: np.ndarray, row: int) -> None:
-    """Moves a row up each board, as an insertion sort does. leaders: [board, place]. ranks: [row, board]."""
-    for board, column in enumerate(_BOARDS):
-        value, rows, at = decayed[row, column], leaders[board], ranks[row, board] - 1
-        if at < 0:
-            at = len(rows) - 1
-            if value <= (decayed[rows[at], column] if rows[at] >= 0 else 0):
-                continue
-            if rows[at] >= 0:
-                ranks[rows[at], board] = 0
-        while at and (rows[at - 1] < 0 or decayed[rows[at - 1], column] < value):
-            rows[at] = rows[at - 1]
-            if rows[at] >= 0:
-                ranks[rows[at], board] = at + 1
-            at -= 1
-        rows[at], ranks[row, board] = row, at + 1
+def _among(rows: np.ndarray, leaders: np.ndarray) -> np.ndarray:
+    """Like `np.isin`, which takes many times as long for so few."""
+    found = np.zeros(len(rows), np.bool_)
+    for i in range(len(rows)):
+        for leader in leaders:
+            found[i] |= leader == rows[i]
+    return found
 
 
 @kernel
