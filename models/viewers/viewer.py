@@ -419,7 +419,8 @@ class Viewer:
             raise ValueError(f"a viewer is stored in format {version}, which needs a newer nextreel")
         viewer = cls(facts)
         viewer._slot = int.from_bytes(stored[1:HEADER_BYTES])
-        past = _decode_past(stored[HEADER_BYTES + viewer._slot :])
+        stored_past, under_way = split_stored(stored)
+        past = _decode_past(stored_past)
         viewer.user_id, viewer.plays, viewer.length = past.user_id, past.plays, past.length
         viewer._profile, viewer.profile_stamp = past.profile, past.profile_stamp
         viewer.impressions, viewer.forgotten, viewer.merged = past.impressions, past.forgotten, past.merged
@@ -433,11 +434,8 @@ class Viewer:
             viewer.older = OlderVideos.of_format_1(past.older) if version == 1 else OlderVideos(past.older)
             viewer.retired_until, viewer.kept = past.retired_until, Bookmarks(past.bookmarks)
             viewer.opinion_times, viewer._base = past.opinion_times, past.base_profile
-        if viewer._slot:
-            start = HEADER_BYTES + 3
-            viewer.plays.append(
-                _decode_play(stored[start : start + int.from_bytes(stored[HEADER_BYTES:start])])
-            )
+        if under_way:
+            viewer.plays.append(under_way)
         if version == 1:
             viewer._upgrade()
         return viewer
@@ -458,6 +456,13 @@ class Viewer:
 def account_of(stored: bytes | None) -> str | None:
     """Who is signed in on the stored device. For most ids, the header alone says that nobody is."""
     return Viewer.decode(stored).account if stored and stored[0] & _SIGNED_IN else None
+
+
+def split_stored(stored: bytes) -> tuple[bytes, Play | None]:
+    """The part of a stored viewer that heartbeats leave alone, and the play under way, not yet rated."""
+    slot, start = int.from_bytes(stored[1:HEADER_BYTES]), HEADER_BYTES + 3
+    play = stored[start : start + int.from_bytes(stored[HEADER_BYTES:start])] if slot else None
+    return stored[HEADER_BYTES + slot :], _decode_play(play) if play else None
 
 
 def _sized(play: Play) -> bytes:

@@ -75,6 +75,9 @@ class Settings(BaseSettings):
     token_keys: Keys = []  # these may only mint viewers' tokens
     editor_keys: Keys = []  # these may only change scenarios and experiments
 
+    cache_s: float = Field(300, ge=0, le=1800)  # how long a list is repeated; 0 turns the response cache off
+    cache_mb: int = Field(256, ge=0)  # the most that one replica's cached lists take in Redis
+
     web_viewers: CommaList = []  # the web app offers these first, and opens on the first
 
     log_format: Literal["text", "json"] = "text"

@@ -1,6 +1,6 @@
 """What an operator can do to the ranker. It travels through `catalog`, so every replica obeys at once."""
 
-from ...models.catalog import Catalog, Model, Setting
+from ...models.catalog import Catalog, Model, Setting, Version
 from ..channels.catalog import CatalogFeed, version_now
 from ..errors import OperatorError
 
@@ -17,6 +17,12 @@ def ranker_state(catalog: Catalog) -> dict[str, bool | float | None]:
     ranker = catalog.models.get(RANKER)
     learned = ranker is not None and bool(ranker.blob)
     return {"learned": learned, "since": ranker and ranker.version[0], "frozen": is_frozen(catalog)}
+
+
+def operators_choice(catalog: Catalog) -> tuple[Version | None, Version | None]:
+    """It changes when an operator freezes, unfreezes or rolls back, and not when the learner publishes."""
+    frozen, ranker = catalog.settings.get(_FROZEN), catalog.models.get(RANKER)
+    return frozen and frozen.version, ranker.version if ranker and is_frozen(catalog) else None
 
 
 async def set_frozen(feed: CatalogFeed, frozen: bool) -> None:

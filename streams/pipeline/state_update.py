@@ -211,7 +211,8 @@ class StateUpdate:
                 continue
             if viewer.emptied:
                 viewer.emptied = False
-                changes.deleted.append(self._store.keys.kept(batch.shard, id_digest(user_id)))
+                keys, digest = self._store.keys, id_digest(user_id)
+                changes.deleted.extend((keys.lists(batch.shard, digest), keys.feeds(batch.shard, digest)))
             if viewer.empty:
                 changes.deleted.append(key)
             else:

@@ -31,6 +31,7 @@ from ..ops.progress import Progress
 from ..runtime.health import Health
 from ..runtime.lifecycle import together, until_available
 from ..runtime.reports import forget_losses
+from ..state.list_store import ListStore
 from ..state.previews import PreviewStore
 from ..state.redis_client import connect_redis
 from ..state.viewer_scan import ViewerScan
@@ -95,6 +96,7 @@ class Backend:
             reader = await opening.enter_async_context(open_counts(settings, self.engine, feed))
             reducer = ViewerReducer(self.catalog, settings.rating_scale)
             self.viewers = ViewerStore(settings, redis, await feed.shards(), reducer)
+            self.cached_lists = ListStore(redis, self.viewers.keys)
             self.viewer_scan = ViewerScan(redis, self.viewers.keys)
             self.text_vectors = TextVectors(redis, settings.namespace, PICTURE_ENCODER)
             self.analytics = Results(settings, redis)

@@ -22,10 +22,14 @@ class Keys:
     def viewer(self, shard: int, digest: bytes) -> bytes:
         return self._prefixes[shard] + b"v:" + urlsafe_b64encode(digest)
 
-    def kept(self, shard: int, digest: bytes) -> bytes:
+    def lists(self, shard: int, digest: bytes) -> bytes:
         """The hash of a viewer's cached lists."""
+        return self._prefixes[shard] + b"c:" + urlsafe_b64encode(digest)
+
+    def feeds(self, shard: int, digest: bytes) -> bytes:
+        """The hash of the feeds that a viewer's cursors name."""
         return self._prefixes[shard] + b"k:" + urlsafe_b64encode(digest)
 
     def shared_list(self, name: str) -> bytes:
-        """For a list that belongs to no viewer."""
+        """For a cached list or a feed that belongs to no viewer."""
         return self._prefixes[self.shard(name)] + b"l:" + urlsafe_b64encode(id_digest(name))

@@ -1,4 +1,4 @@
-"""Viewer states, their cached lists and the shards' checkpoints in Redis."""
+"""Viewer states, their stored feeds and the shards' checkpoints in Redis."""
 
 import asyncio
 from collections import defaultdict
@@ -6,18 +6,17 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from redis.asyncio import Redis
-from xxhash import xxh3_64_intdigest
 
 from ...models.schema.fields import id_digest
 from ...models.viewers.reducer import ViewerReducer
 from ...models.viewers.viewer import HEADER_BYTES, Viewer, account_of
 from ..config.settings import Settings
 from .redis_client import redis_answering
-from .redis_reads import SharedReads
+from .redis_reads import Command, SharedReads
 from .viewer_keys import Keys
 from .viewer_scan import ViewerScan
 
-_MAX_KEPT_LISTS = 200  # cached for one viewer
+_MAX_FEEDS = 200  # stored for one viewer
 
 _COMMIT = f"""
 if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 0 end
@@ -34,7 +33,7 @@ return 1
 """
 _KEEP = f"""
 for i, key in ipairs(KEYS) do
-  if redis.call('HLEN', key) >= {_MAX_KEPT_LISTS} then
+  if redis.call('HLEN', key) >= {_MAX_FEEDS} then
     redis.call('HDEL', key, redis.call('HRANDFIELD', key))
   end
   redis.call('HSET', key, ARGV[2 * i], ARGV[2 * i + 1])
@@ -53,8 +52,7 @@ class Changes(NamedTuple):
 
 class Found(NamedTuple):
     user_id: str  # the account, if the id asked for was merged
-    version: int  # 0 for someone unknown
-    kept: bytes | None  # the cached list
+    kept: bytes | None  # the cached list or the stored feed
     digest: bytes
     stored: bytes | None
 
@@ -69,23 +67,26 @@ class ViewerStore:
         self._reads = SharedReads(redis)
 
     async def get(self, user_id: str) -> Viewer | None:
-        return self.viewer(await self.lookup(user_id, ""))
+        return self.viewer(await self.lookup(user_id))
 
-    async def lookup(self, user_id: str, name: str) -> Found:
-        """The viewer, not yet decoded, and their cached list of this name. An empty id is no viewer."""
-        keys, passed = self.keys, set()
+    async def lookup(self, user_id: str, cached: str = "", feed: str = "") -> Found:
+        """The viewer, not yet decoded, and their cached list or stored feed of this name.
+
+        An empty id is no viewer.
+        """
+        keys, passed, name = self.keys, set(), cached or feed
         if not user_id:
-            return Found("", 0, (await self._reads.read(("GET", keys.shared_list(name))))[0], b"", b"")
+            return Found("", (await self._reads.read(("GET", keys.shared_list(name))))[0], b"", b"")
         while True:
             passed.add(user_id)
             shard, digest = keys.shard(user_id), id_digest(user_id)
-            stored, kept = await self._reads.read(
-                ("GET", keys.viewer(shard, digest)), ("HGET", keys.kept(shard, digest), name)
-            )
+            commands: list[Command] = [("GET", keys.viewer(shard, digest))]
+            if name:
+                commands.append(("HGET", (keys.lists if cached else keys.feeds)(shard, digest), name))
+            stored, *kept = await self._reads.read(*commands)
             if (account := account_of(stored)) is None or account in passed:
-                break
+                return Found(user_id, kept[0] if kept else None, digest, stored)
             user_id = account
-        return Found(user_id, xxh3_64_intdigest(stored) >> 1 if stored else 0, kept or None, digest, stored)
 
     def viewer(self, found: Found) -> Viewer | None:
         viewer = self.reducer.open(found.digest, found.stored)
@@ -94,14 +95,14 @@ class ViewerStore:
         viewer.user_id = found.user_id
         return viewer
 
-    async def keep(self, lists: Iterable[tuple[str, str, bytes]], ttl_s: int) -> None:
-        """Keep (viewer, name, list). A viewer's lists expire together, and go when the viewer is erased."""
+    async def keep(self, feeds: Iterable[tuple[str, str, bytes]], ttl_s: int) -> None:
+        """Store (viewer, name, feed). A viewer's feeds expire together, and go when the viewer is erased."""
         keys, pipeline = self.keys, self._redis.pipeline(transaction=False)
         by_shard: defaultdict[int, tuple[list[bytes], list[str | bytes]]] = defaultdict(lambda: ([], []))
-        for user_id, name, blob in lists:
+        for user_id, name, blob in feeds:
             if user_id:
                 held, values = by_shard[shard := keys.shard(user_id)]
-                held.append(keys.kept(shard, id_digest(user_id)))
+                held.append(keys.feeds(shard, id_digest(user_id)))
                 values += name, blob
             else:
                 pipeline.set(keys.shared_list(name), blob, ex=ttl_s)

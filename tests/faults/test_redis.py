@@ -116,6 +116,6 @@ def test_redis_cluster(new_settings, tmp_path, load):
         with System(settings, (*ROLES, "learner")) as system:
             load.run(system, nodes[1].start)
             assert len(system.get("/v1/users/u1/recommendations")["items"]) == 10
-            eventually(lambda: any(client(node).keys("*:k:*") for node in nodes))
+            eventually(lambda: any(client(node).keys("*:c:*") for node in nodes))
             eventually(lambda: system.command("status").stdout.endswith("All is well.\n"))
         assert all(client(node).dbsize() for node in nodes)

@@ -127,7 +127,7 @@ async def similar(api: Api, request: ListRequest, video_id: str) -> web.Response
             raise UnknownVideo(video_id)
         return list_page(lookup, "similar", video_id)
 
-    return await serve_list(api, request, "similar", make)
+    return await serve_list(api, request, "similar", make, [video_id])
 
 
 @_list_route("/v1/trending", *TUNING)

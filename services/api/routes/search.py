@@ -32,7 +32,6 @@ class SearchQuery(ListQuery):
 async def search(api: Api, request: RequestContext) -> web.Response:
     """Videos by their titles, people, tags, descriptions or pictures. `user_id` personalises the order."""
     asked = api.search.search(request.query.q)
-    # Not cached: the index lags the catalogue by a moment, and a cached miss would outlast that.
     return await serve_list(
-        api, request, "search", lambda lookup: search_page(lookup, api.lists.matcher, asked), cache=False
+        api, request, "search", lambda lookup: search_page(lookup, api.lists.matcher, asked)
     )

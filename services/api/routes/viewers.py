@@ -111,7 +111,7 @@ async def sign_out(api: Api, request: RequestContext, user_id: str) -> Accepted:
     """Unlink a device from this account. With the device's own id in the path too, from whichever it has."""
     anonymous_id = str(request.json(Device).anonymous_id)
     if request.caller.user_id not in (None, anonymous_id):
-        device = await api.backend.viewers.lookup(anonymous_id, "")
+        device = await api.backend.viewers.lookup(anonymous_id)
         if device.user_id != user_id:
             raise Refused(403, "The device is not signed in to the token's account.")
     return await _send(api, SIGN_OUT, anonymous_id, linked_id=None if anonymous_id == user_id else user_id)

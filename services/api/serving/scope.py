@@ -43,7 +43,7 @@ def reaches(caller: Caller, account: str) -> bool:
 
 
 async def reachable_viewer(api: Api, caller: Caller, user_id: str) -> Viewer | None:
-    found = await api.backend.viewers.lookup(user_id, "")
+    found = await api.backend.viewers.lookup(user_id)
     if not reaches(caller, found.user_id):
         raise Refused(403, "The token's id has been merged into an account. Use a token for that account.")
     return api.backend.viewers.viewer(found)
@@ -53,7 +53,7 @@ async def token_lookup(api: Api, caller: Caller) -> Lookup | None:
     """To a token, a video that its viewer's lists could not show does not exist. None for a key."""
     if caller.user_id is None:
         return None
-    found = await api.cache.read(caller.user_id, "")
+    found = await api.cache.read(caller.user_id)
     viewer = api.backend.viewers.viewer(found) if found and reaches(caller, found.user_id) else None
     remembered = api.known_filters.of(caller.user_id) if found is None else ()
     return api.lists.lookup(scoped(Query(), caller), viewer, caller.bounds + remembered)

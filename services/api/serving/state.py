@@ -21,7 +21,7 @@ class Api:
         self.admission = Admission()
         self.backend = backend = Backend(settings)
         self.lists = configured_lists(settings, backend)
-        self.cache = ResponseCache(settings, backend)
+        self.cache = ResponseCache(settings, backend, self.lists)
         self.cursors = CursorStore(backend)
         self.known_filters = KnownFilters()
         self.search = SearchKeeper(backend, self.lists.matcher)

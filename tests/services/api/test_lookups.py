@@ -148,7 +148,7 @@ def test_whatever_is_kept_expires(shelf):
     shelf.system.get("/v1/trending", k=150)
     settings = shelf.system.settings
     with Redis.from_url(settings.redis_url.get_secret_value()) as redis:
-        lives = [redis.ttl(key) for key in redis.scan_iter(f"{settings.namespace}:*:[kl]:*", count=10_000)]
+        lives = [redis.ttl(key) for key in redis.scan_iter(f"{settings.namespace}:*:[ckl]:*", count=10_000)]
     assert lives and -1 not in lives and max(lives) <= 1800
 
 

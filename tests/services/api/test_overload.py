@@ -262,10 +262,10 @@ def test_paging_adds_a_bounded_amount_to_redis_and_then_uses_long_cursors():
         store = cursors.CursorStore(SimpleNamespace(viewers=SimpleNamespace(keep=keep)))
         for n in range(1000):
             feed = Feed(served=n.to_bytes(8) * 1000)
-            last = await store.cursor(feed, Found(f"stranger{n}", 0, None, b"", None), None)
+            last = await store.cursor(feed, Found(f"stranger{n}", None, b"", None), None)
         assert cursors.FeedCursor.read(last).whole(None) == feed
         assert sum(map(len, stored.values())) <= cursors.STRANGERS_QUOTA_BYTES
-        assert len(await store.cursor(feed, Found("known", 1, None, b"", b"state"), None)) < 200
+        assert len(await store.cursor(feed, Found("known", None, b"", b"state"), None)) < 200
 
     asyncio.run(run())
 
