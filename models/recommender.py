@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, TypeVar, cast
 
-from .binding import bind
+from .active_set import bind
 from .campaigns.audience import AudienceMember, AudienceQuery, AudienceSearch
 from .catalog import Catalog
 from .lists import (
@@ -21,6 +21,7 @@ from .lists import (
     viewer_profile,
 )
 from .lists.query import checked_options
+from .lists.recalling import recall_history
 from .lists.search import search_page
 from .lists.served import served_of
 from .lists.viewing_history import HistoryPage, history_page
@@ -30,7 +31,7 @@ from .schema.arrival import Clock
 from .schema.events import convert_event, settings_event
 from .schema.fields import BadRecord
 from .schema.ratings import Scale
-from .schema.videos import convert_video
+from .schema.videos import ACTIVE_VIDEOS, convert_video
 from .search.matches import Search
 from .sources.base import Source
 from .training.learner import Learner
@@ -44,9 +45,9 @@ Listed = TypeVar("Listed", Page, Home)
 
 
 class Recommender:
-    """`options` tunes the ranking. `lists`, `scenarios` and `experiments` are the settings of those names.
+    """`options` tunes the ranking. `sources` are your own, beside the installed ones (docs/extending.md).
 
-    `sources` are your own, beside those that are installed (docs/extending.md).
+    The other arguments are the settings of those names.
     """
 
     def __init__(
@@ -58,9 +59,10 @@ class Recommender:
         scenarios: Mapping[str, Record] | None = None,
         experiments: Mapping[str, Record] | None = None,
         sources: Iterable[type[Source]] = (),
+        active_videos: int = ACTIVE_VIDEOS,
     ) -> None:
-        self.catalog = Catalog()
-        self.engine = Engine(options, sources)
+        self.catalog = Catalog(active_videos)
+        self.engine = Engine(options, sources, active_videos)
         self.learner = Learner(self.engine)
         self.audience = Audience(self.catalog, rating_scale)
         self.lists = Lists(self.engine, Rulebook(lists or {}, scenarios or {}, experiments or {}))
@@ -120,6 +122,7 @@ class Recommender:
 
     def similar(self, video_id: Id, user_id: Id | None = None, **options: Any) -> Page:
         """Raises `UnknownVideo` for a video or show that is not in the catalogue."""
+        self.engine.store.recall([str(video_id)])
         return self.page("similar", user_id, str(video_id), **options)
 
     def trending(self, user_id: Id | None = None, **options: Any) -> Page:
@@ -139,7 +142,8 @@ class Recommender:
 
     def rank(self, user_id: Id | None, video_ids: Iterable[Id], **options: Any) -> list[Item]:
         """Your own candidates in order, less those that are unknown or may not be shown."""
-        return self.page("rank", user_id, map(str, video_ids), **options)
+        self.engine.store.recall(named := [*map(str, video_ids)])
+        return self.page("rank", user_id, named, **options)
 
     def audience_for(self, video_id: Id, **options: Any) -> list[AudienceMember]:
         """The `k` viewers most likely to enjoy a video or a show, best first."""
@@ -164,6 +168,7 @@ class Recommender:
     ) -> HistoryPage:
         """A page of all that the viewer has played, newest first. With `video_id`, only that video."""
         viewer = self.audience.viewer(str(user_id)) or Viewer()
+        recall_history(self.engine.store, viewer)
         wanted = None if video_id is None else str(video_id)
         return history_page(self.lists.index, viewer, None, make_query(k=k).k, cursor, wanted)
 

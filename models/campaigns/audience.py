@@ -158,6 +158,7 @@ class AudienceSearch:
 
     def _lookup(self, viewer: Viewer | None) -> Lookup:
         asked = self._query
+        self._lists.engine.store.recall([self._video_id])
         return self._lists.lookup(
             Query(scenario=asked.scenario, territory=asked.territory, now=asked.now), viewer
         )

@@ -1,6 +1,6 @@
 """What every role must know: the videos, the published models, settings, rules and who was erased."""
 
-from .catalog import NO_FACTS, AnalysisState, Catalog, VideoFacts
+from .catalog import AnalysisState, Catalog
 from .entries import (
     Analysed,
     Entry,
@@ -14,6 +14,7 @@ from .entries import (
     Version,
     entry_key,
 )
+from .facts import NO_FACTS, VideoFacts
 from .uploads import PATCHABLE, next_upload, patches
 
 __all__ = [

@@ -1,14 +1,16 @@
 """The item store: gives each video a row, which is its place in every array of this process."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol
 
 import numpy as np
 
 from ..numerics.arrays import Arrays, from_array, grown, prefixed, section, to_array
 from ..schema.fields import id_key, tag_spelling
 from ..schema.ratings import length_weight
-from ..schema.videos import LIVE, Analysis, Video
+from ..schema.videos import ACTIVE_VIDEOS, LIVE, Analysis, Video
+from .past_plays import PastPlays
 from .short_keys import ShortKeyTable
 from .tfidf import MAX_TAGS, MAX_WORDS, TfIdfIndex, name_term, term
 from .vectors.spaces import EmbeddingSpaces
@@ -16,9 +18,30 @@ from .watermark import Watermark
 from .words import people, words
 
 MAX_UNKNOWN_VIDEOS = 50_000  # that have plays, and are not, or no longer, in the catalogue
+_PLAYED_SHARE = 0.8  # of the bound: the most videos that have counts. The rest is room for new uploads.
+_SHED_ONE_IN, _COOLING = 16, 0.9  # when they are that many, the coldest give their counts up, and all cool
+_PAST_PLAYS_KEPT = 8  # times the bound
 _AUTOMATIC_TAG_WEIGHT = 0.4  # beside a tag that a person gave, since it is often wrong
 _DESCRIPTION_WEIGHT = 0.6  # beside a word of the title
 _CHANCE_OF_ONE_WORD = 0.85  # "Rovers v United" says nothing of "United 93"
+
+
+class Archive(Protocol):
+    """The whole catalogue, of which the store may hold only a part. `models/active_set.py` has it."""
+
+    @property
+    def partial(self) -> bool: ...
+
+    def whole(self, video_id: str) -> Video | None: ...
+
+    def recall(self, ids: Iterable[str], short_keys: Iterable[int]) -> None: ...
+
+    def choose(self) -> None:
+        """All counts have been replaced."""
+
+    def gained_counts(self, video_id: str) -> None: ...
+
+    def lost_counts(self, video_ids: list[str]) -> None: ...
 
 
 class ItemStore:
@@ -26,8 +49,10 @@ class ItemStore:
     and its counts, while it is absent from the catalogue. The last row is never a video's.
     """
 
-    def __init__(self) -> None:
-        self.rows: dict[str, int] = {}  # of the catalogue's videos
+    def __init__(self, bound: int = ACTIVE_VIDEOS) -> None:
+        self.bound = bound  # of the active set
+        self.archive: Archive | None = None
+        self.rows: dict[str, int] = {}  # of the catalogue's videos that are in the active set
         self.played: dict[str, int] = {}  # of the videos that have counts
         self.known: dict[str, int] = {}  # of both
         self.videos: list[Video | None] = []
@@ -38,7 +63,7 @@ class ItemStore:
         self.tag_index = TfIdfIndex(MAX_TAGS, _AUTOMATIC_TAG_WEIGHT)
         self.word_index = TfIdfIndex(MAX_WORDS, _DESCRIPTION_WEIGHT, _CHANCE_OF_ONE_WORD)
         self.embeddings = EmbeddingSpaces()
-        # These are told of a new capacity, of a row's new video or None, and of rows that are given up.
+        # These are told of a new capacity, of a row's new video or None, and of rows that lose their counts.
         self.on_grow: list[Callable[[int], None]] = [
             self.tag_index.grow,
             self.word_index.grow,
@@ -51,6 +76,8 @@ class ItemStore:
         self.published = np.zeros(0)  # or 0
         self.arrived = np.zeros(0)  # by the watermark, so -inf for a video that was there before any play
         self.length_weights = np.zeros(0, np.float32)  # how much a play says about taste
+        self.heat = np.zeros(0, np.float32)  # viewers, who count for less each time that counts are shed
+        self._past_plays = PastPlays(_PAST_PLAYS_KEPT * bound)
         self._by_short_key = ShortKeyTable()
         self._free: list[int] = []
         self.reserve(63)
@@ -58,8 +85,9 @@ class ItemStore:
     def reserve(self, videos: int) -> None:
         if videos >= len(self.live):
             capacity = 1 << videos.bit_length()
-            self.live, self.keys, self.plays, self.published = (
-                grown(column, capacity) for column in (self.live, self.keys, self.plays, self.published)
+            columns = self.live, self.keys, self.plays, self.published, self.heat
+            self.live, self.keys, self.plays, self.published, self.heat = (
+                grown(column, capacity) for column in columns
             )
             self.arrived = grown(self.arrived, capacity, -math.inf)
             self.length_weights = grown(self.length_weights, capacity, 1)
@@ -69,8 +97,19 @@ class ItemStore:
             for listener in self.on_grow:
                 listener(capacity)
 
-    def put(self, video: Video, analysis: Analysis | None, visual_tags: Sequence[str]) -> None:
-        row = self.rows[video.video_id] = self._row(video.video_id)
+    def put(
+        self, video: Video, analysis: Analysis | None, visual_tags: Sequence[str], returning: bool = False
+    ) -> None:
+        """`returning`: it comes back into the active set, and so is no new video."""
+        video_id = video.video_id
+        row = self._row(video_id)
+        if video_id not in self.rows:
+            for table in (self.known, self.played):  # so that they share one copy of the id
+                if table.pop(video_id, None) is not None:
+                    table[video_id] = row
+        self.rows[video_id] = row
+        if returning:
+            self.arrived[row] = -math.inf
         self._describe(row, video, analysis, visual_tags)
 
     def remove(self, video_id: str) -> None:
@@ -78,6 +117,32 @@ class ItemStore:
             self._describe(row, None, None, ())
             if video_id not in self.played:
                 self._free.append(self.known.pop(video_id))
+            elif self.unknown >= 2 * MAX_UNKNOWN_VIDEOS:  # or new uploads could not use these rows
+                self._drop_unknown()
+
+    @property
+    def partial(self) -> bool:
+        """Whether the catalogue has videos that are not in memory."""
+        return self.archive is not None and self.archive.partial
+
+    def recall(self, ids: Iterable[str], short_keys: Iterable[int] = ()) -> None:
+        """Bring these videos or shows into memory for a while. Call it before you make a `Lookup`."""
+        if self.archive and self.archive.partial:
+            self.archive.recall(ids, short_keys)
+
+    def whole(self, row: int) -> Video | None:
+        """With its description and embedding, which `videos` may leave out."""
+        video = self.videos[row]
+        return self.archive.whole(video.video_id) if video and self.archive else video
+
+    def release_unused(self) -> None:
+        """Free the rows of a snapshot's videos that have no counts, and have not come into the store."""
+        for video_id in [id_ for id_ in self.known if id_ not in self.rows and id_ not in self.played]:
+            self._free.append(self.known.pop(video_id))
+
+    def plays_of(self, video_id: str) -> int:
+        row = self.played.get(video_id)
+        return self._past_plays[id_key(video_id)] if row is None else int(self.plays[row])
 
     @property
     def unknown(self) -> int:
@@ -92,7 +157,13 @@ class ItemStore:
         if (row := self.played.get(video_id)) is None:
             if self.unknown >= MAX_UNKNOWN_VIDEOS:
                 self._drop_unknown()
-            row = self.played[video_id] = self._row(video_id)
+            if len(self.played) >= _PLAYED_SHARE * self.bound:
+                self._shed_coldest()
+            row = self._row(video_id)
+            self.played[video.video_id if (video := self.videos[row]) else video_id] = row
+            self.plays[row] = self._past_plays[self.keys[row]]
+            if self.archive:
+                self.archive.gained_counts(video_id)
         return row
 
     def settle(self) -> None:
@@ -104,7 +175,9 @@ class ItemStore:
         rows = np.fromiter(self.known.values(), np.int64, len(self.known))
         played = np.array([video_id in self.played for video_id in self.known], bool)
         arrays = {"ids": to_array([*self.known]), "played": played, "plays": self.plays[rows]}
-        return arrays | {"arrived": self.arrived[rows]} | prefixed("watermark", self.watermark.dump()), rows
+        arrays |= {"arrived": self.arrived[rows], "heat": self.heat[rows]}
+        arrays |= prefixed("watermark", self.watermark.dump()) | prefixed("past", self._past_plays.dump())
+        return arrays, rows
 
     def restore(self, arrays: Arrays) -> np.ndarray:
         """Returns the rows that the snapshot's arrays follow here."""
@@ -115,7 +188,9 @@ class ItemStore:
             video_id: self.known[video_id] for video_id, on in zip(ids, arrays["played"], strict=True) if on
         }
         self.watermark.restore(section("watermark", arrays))
-        self.plays[:], self.arrived[:] = 0, self.watermark.now
+        self._past_plays.restore(section("past", arrays))
+        self.plays[:], self.heat[:], self.arrived[:] = 0, 0, self.watermark.now
+        self.heat[rows] = arrays.get("heat", arrays["plays"])  # format 1 has none
         self.plays[rows], self.arrived[rows] = arrays["plays"], arrays["arrived"]
         self.version += 1
         return rows
@@ -163,13 +238,35 @@ class ItemStore:
 
     def _drop_unknown(self) -> None:
         """Forget the less played half of the videos that the catalogue does not have."""
-        unknown = sorted((self.plays[row], id_) for id_, row in self.known.items() if id_ not in self.rows)
-        rows = []
-        for _, video_id in unknown[: len(unknown) // 2 + 1]:
-            rows.append(self.known.pop(video_id))
-            self.played.pop(video_id, None)
-        self.plays[rows] = 0
+        unknown = {id_: row for id_, row in self.known.items() if id_ not in self.rows}
+        self._forget(self._lowest(unknown, self.plays, len(unknown) // 2 + 1))
+
+    def _shed_coldest(self) -> None:
+        """It reads nothing of the catalogue, so every replica sheds the same videos at the same play."""
+        kept = int(_PLAYED_SHARE * self.bound * (1 - 1 / _SHED_ONE_IN))
+        shed = self._lowest(self.played, self.heat, max(len(self.played) - kept, 1))
+        rows = [*shed.values()]
+        self._past_plays.add(self.keys[rows], self.plays[rows])
+        self.heat *= _COOLING
+        self._forget(shed)
+        if self.archive:
+            self.archive.lost_counts([*shed])
+
+    def _lowest(self, videos: dict[str, int], values: np.ndarray, n: int) -> dict[str, int]:
+        """Keys break ties, since rows differ from one replica to another."""
+        ids, rows = [*videos], np.fromiter(videos.values(), np.int64, len(videos))
+        places = np.flatnonzero(values[rows] <= np.partition(values[rows], n - 1)[n - 1])
+        places = places[np.lexsort((self.keys[rows[places]], values[rows[places]]))[:n]]
+        return {ids[at]: videos[ids[at]] for at in places.tolist()}
+
+    def _forget(self, videos: dict[str, int]) -> None:
+        """Drop their counts, and free the rows of those that the store does not hold."""
+        rows = np.fromiter(videos.values(), np.int64, len(videos))
+        self.plays[rows] = self.heat[rows] = 0
         for listener in self.on_drop:
-            listener(np.array(rows, np.int64))
-        self._free += rows
+            listener(rows)
+        for video_id in videos:
+            self.played.pop(video_id, None)
+            if video_id not in self.rows:
+                self._free.append(self.known.pop(video_id))
         self.version += 1

@@ -25,6 +25,7 @@ from .episode_items import describe, explain_step
 from .feed import KEY, MAX_FEED_VIDEOS, Feed
 from .narrowing import excluded_rows, feed_so_far, forbidding, read_cursor
 from .query import BadQuery, Item, Page, Query
+from .recalling import recall_for_list
 from .scenarios import Scenarios
 from .viewers import ViewerProfile, viewer_profile
 from .wording import worded
@@ -59,6 +60,7 @@ class Lookup:
             raise BadQuery(f"`scenario` is {name!r}, which is not one of {', '.join(scenarios.names())}")
         user_id = self.viewer.user_id or query.user_id  # the account's, after a merge
         self.scenario, changes_at = scenarios.choose(name, user_id).at(self.now)
+        recall_for_list(engine.store, self.viewer, self.scenario, query)
         self.experiment = name if scenarios.is_experiment(name) else None
         self.shares = scenarios.shares.get(name)
         self._lasts = [changes_at]

@@ -11,7 +11,7 @@ from ..index.history import read_history, rows_of
 from ..index.ledger import PlayLedger
 from ..numerics.arrays import NO_ROWS, Arrays, prefixed, section
 from ..schema.interactions import Interaction, UserSequence
-from ..schema.videos import Analysis, Video
+from ..schema.videos import ACTIVE_VIDEOS, Analysis, Video
 from ..sources.base import FeatureTable, ListRequest, Source
 from ..sources.cohorts import Cohorts
 from ..sources.popularity import Popularity
@@ -33,9 +33,14 @@ _LONG_LIST_CHOICE = 4  # a long list scores every eligible video, up to this man
 class Engine:
     """Not thread-safe. `sources` are added to those of the registry."""
 
-    def __init__(self, options: RankingOptions | None = None, sources: Iterable[type[Source]] = ()) -> None:
+    def __init__(
+        self,
+        options: RankingOptions | None = None,
+        sources: Iterable[type[Source]] = (),
+        active_videos: int = ACTIVE_VIDEOS,
+    ) -> None:
         self.options = options or RankingOptions()
-        store = self.store = item_store.ItemStore()
+        store = self.store = item_store.ItemStore(active_videos)
         self.rows, self.videos = store.rows, store.videos
         self.sources: dict[str, Any] = {}
         for kind in dict.fromkeys((*registered_sources(), *sources)):
@@ -67,7 +72,7 @@ class Engine:
         self.store.remove(video_id)
 
     def plays(self, video_id: str) -> int:
-        return int(self.store.plays[self.store.known[video_id]]) if video_id in self.store.known else 0
+        return self.store.plays_of(video_id)
 
     def count(
         self, interactions: Iterable[Interaction], before: Callable[[Interaction], None] | None = None
@@ -171,10 +176,13 @@ class Engine:
                 source.restore(saved, rows)
             else:
                 source.forget_rows(np.arange(len(self.videos)))
+        if self.store.archive:
+            self.store.archive.choose()
 
     def _count(self, row: int, interaction: Interaction) -> None:
         earlier = NO_ROWS
         if interaction.first:
+            self.store.heat[row] += 1
             self.store.watermark.advance(interaction.viewer, interaction.time)
             interaction = self._ledger.as_arrived(interaction)
             if interaction.sequence:

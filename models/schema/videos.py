@@ -1,6 +1,7 @@
 """Upload records as producers send them, the checked videos that they become, and their analyses."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from sys import intern
 from typing import Annotated, Any
 
@@ -24,6 +25,7 @@ from .fields import (
 )
 from .languages import language_code
 
+ACTIVE_VIDEOS = 1_000_000  # how many a process holds in memory, unless a setting says otherwise
 MAX_TAGS = 500
 MAX_EMBEDDING_WIDTH = 8192
 MAX_PEOPLE = 1000  # in one role
@@ -131,7 +133,7 @@ class Video(Struct, gc=False, omit_defaults=True):
         return self.titles.get(language, self.title) if self.titles and language else self.title
 
     def share_texts(self) -> None:
-        """Keep one copy of each text that many videos have."""
+        """Keep one copy of each text, and each set of attributes, that many videos have."""
         self.tags = tuple(map(intern, self.tags))
         self.language = self.language and intern(self.language)
         self.owner_id = self.owner_id and intern(self.owner_id)
@@ -140,10 +142,15 @@ class Video(Struct, gc=False, omit_defaults=True):
         if self.people:
             self.people = {intern(role): tuple(map(intern, names)) for role, names in self.people.items()}
         if self.attributes:
-            self.attributes = {
-                intern(name): intern(value) if type(value) is str else value
-                for name, value in self.attributes.items()
-            }
+            self.attributes = _shared_attributes(msgspec.msgpack.encode(self.attributes))
+        if self.first_uploaded_at == self.updated_at:
+            self.first_uploaded_at = self.updated_at
+
+
+@lru_cache(maxsize=1024)
+def _shared_attributes(packed: bytes) -> dict[str, Any]:
+    attributes = msgspec.msgpack.decode(packed).items()
+    return {intern(name): intern(value) if type(value) is str else value for name, value in attributes}
 
 
 class Analysis(Struct, gc=False, omit_defaults=True):

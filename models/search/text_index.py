@@ -73,7 +73,7 @@ class TextIndex:
             if self._popularity[row] >= 0:
                 self._writer.delete_documents_by_term("row", row)
             self._popularity[row] = -1
-            if video := store.videos[row]:
+            if video := store.whole(row):
                 self._popularity[row] = steps = int(_steps(store.plays[row]))
                 self._writer.add_document(_document(row, video, store.tags[row], steps))
                 self._written[row] = store.keys[row]

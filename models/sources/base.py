@@ -87,7 +87,10 @@ class Source:
         """Make the empty state. By now `sources` has those that come earlier in the registry, by name."""
 
     def put(self, row: int, video: Video | None, analysis: Analysis | None) -> None:
-        """A video was uploaded, changed or, with None, deleted. Its counts stay."""
+        """A video has come into memory, has changed or, with None, has gone. Its counts stay.
+
+        Read its `description` and `embedding` now if you need them: they are then cleared, to spare memory.
+        """
 
     def count(self, row: int, interaction: Interaction, earlier: np.ndarray) -> None:
         """For a first play, `earlier` has the rows of the viewer's earlier plays, oldest first, or -1."""
@@ -136,7 +139,7 @@ class Source:
             setattr(self, name, grown(getattr(self, name), capacity))
 
     def forget_rows(self, rows: np.ndarray) -> None:
-        """These rows are about to go to other videos."""
+        """Drop the counts of these rows. Their videos may stay, or the rows may go to other videos."""
         for name in self.counts_by_row:
             getattr(self, name)[rows] = 0
 

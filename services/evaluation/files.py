@@ -66,8 +66,9 @@ def evaluate_files(
         played = dict.fromkeys(str(record["video_id"]) for record in sample)
         unlisted = [video_id for video_id in played if video_id not in listed]
         recommender.add_videos({"video_id": video_id} for video_id in unlisted)
+        store = recommender.engine.store
         try:
-            log = read_log(sample, [video for video in recommender.engine.videos if video])
+            log = read_log(sample, [*filter(None, map(store.whole, range(len(store.videos))))])
         except NothingToMeasure as error:
             raise OperatorError(f"{events_path} cannot be replayed. {error}") from None
         try:

@@ -8,6 +8,7 @@ from .. import problems
 
 # Fewer may be one person's bad uploads. A system that has never analysed a file is named sooner.
 _FAILURES_IN_A_ROW, _FAILURES_FROM_THE_START = 5, 3
+_REMEMBERED = 100_000  # videos, so that memory does not grow with the catalogue
 
 
 class FailureMonitor:
@@ -15,7 +16,7 @@ class FailureMonitor:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._succeeded: dict[str, bool] = {}  # of each video that has an analysis
+        self._succeeded: dict[str, bool] = {}  # of the latest videos that have an analysis
         self._any_succeeded = False
         self._recent_errors: dict[str, str] = {}  # since the last success
 
@@ -38,6 +39,8 @@ class FailureMonitor:
             self._recent_errors.pop(video_id, None)
             return
         self._succeeded[video_id] = not analysis.error
+        if len(self._succeeded) > _REMEMBERED:
+            self._succeeded = dict([*self._succeeded.items()][_REMEMBERED // 2 :])
         if analysis.error and (before is not False or video_id in self._recent_errors):
             self._recent_errors[video_id] = analysis.error
         elif not analysis.error and not before:

@@ -19,11 +19,11 @@ class Sweeper:
     ) -> None:
         self._feed, self._redis, self._leases, self._previews = feed, redis, leases, previews
         self._key = f"{namespace}:previews-swept"
-        self._with_file: set[str] = set()
         # Videos that may have stale previews, each with the offset in `catalog` of its change.
         self._suspects: dict[str, int] = {}
         self._live = False
         feed.catalog.video_listeners.append(self._note)
+        feed.catalog.lost_file_listeners.append(self._suspect)
 
     async def run(self) -> None:
         self._live = True
@@ -36,12 +36,13 @@ class Sweeper:
     def _note(self, video_id: str) -> None:
         video = self._feed.catalog.video(video_id)
         if video and video.uri:
-            self._with_file.add(video_id)
             self._suspects.pop(video_id, None)
         # Any video deleted before we started may have had a file: compaction can remove its upload.
-        elif video_id in self._with_file or not (video or self._live):
-            self._with_file.discard(video_id)
-            self._suspects[video_id] = self._feed.position
+        elif not (video or self._live):
+            self._suspect(video_id)
+
+    def _suspect(self, video_id: str) -> None:
+        self._suspects[video_id] = self._feed.position
 
     async def _skip_the_swept(self) -> None:
         with redis_answering():

@@ -7,6 +7,7 @@ import time
 import zipfile
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -98,9 +99,9 @@ async def write_backup(
             await in_thread(_add_previews, stores.storage, archive, advance)
 
         await feed.catch_up()
-        entries = list(feed.catalog.entries())
-        for start in range(0, len(entries), _ENTRIES_A_PAGE):
-            await add("catalog", entries[start : start + _ENTRIES_A_PAGE])
+        entries = feed.catalog.entries()
+        while page := [*islice(entries, _ENTRIES_A_PAGE)]:
+            await add("catalog", page)
         manifest = Manifest(
             BACKUP_FORMAT,
             began,

@@ -119,13 +119,12 @@ class _Restore:
 
     async def _restore_catalog(self, same: bool) -> None:
         catalog = self._feed.catalog
-        held = set(map(entry_key, catalog.entries()))
 
         def is_wanted(entry: Entry) -> bool:
             if isinstance(entry, Setting) and entry.name == "shards":
                 return False  # this system's own number stands
             if isinstance(entry, Model | Setting | Erasure | Revision):
-                return not same or entry_key(entry) not in held
+                return not same or catalog.held(entry_key(entry)) is None
             return not same or catalog.metadata(entry.video_id) is None
 
         for entries in self._backup.pages("catalog", Entry):

@@ -9,7 +9,7 @@ from typing import TypeVar
 import msgspec
 
 from ...models import warm_up
-from ...models.binding import bind
+from ...models.active_set import bind
 from ...models.ranking.engine import Engine
 from ...models.ranking.options import RankingOptions
 from ...models.schema.fields import with_choices
@@ -35,11 +35,12 @@ _decode_pending = wire.Decoder[list[Interaction]](list[Interaction])
 
 def new_engine(settings: Settings) -> Engine:
     try:
-        return Engine(msgspec.convert(settings.ranking, RankingOptions, strict=False))
+        options = msgspec.convert(settings.ranking, RankingOptions, strict=False)
     except msgspec.ValidationError as error:
         raise OperatorError(
             f"The settings table `ranking` is wrong: {with_choices(error, RankingOptions)}"
         ) from None
+    return Engine(options)
 
 
 @asynccontextmanager

@@ -1,19 +1,16 @@
 """A catalogue's vectors as placed in one space, and the thread that prepares the next such layout."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from ...numerics.arrays import grown
 from ...numerics.fixed_point import to_fixed
-from ...schema.embeddings import unpack_embedding
+from .given import GivenVectors
 from .ivf_pq import IvfPqIndex
 from .projection import BLOCK, FITTED_TO, Projection, fit_space, spread
-
-Given = Sequence[Any]  # by row: a packed embedding, or None
 
 
 @dataclass(slots=True)
@@ -24,20 +21,20 @@ class Layout:
     ivf: IvfPqIndex | None = None
 
     @classmethod
-    def blank(cls, given: Given, rows: np.ndarray) -> "Layout":
+    def blank(cls, given: GivenVectors, rows: np.ndarray, capacity: int) -> "Layout":
         """With a space that fits these rows, and none of them placed yet."""
-        projection = fit_space(unpacked(given, rows[spread(len(rows), FITTED_TO)]))
+        projection = fit_space(given.unpacked(rows[spread(len(rows), FITTED_TO)]))
         return cls(
-            projection, np.zeros((len(given), projection.width), np.int16), np.zeros(len(given), np.float32)
+            projection, np.zeros((capacity, projection.width), np.int16), np.zeros(capacity, np.float32)
         )
 
     def reserve(self, rows: int) -> None:
         if rows > len(self.lengths):
             self.vectors, self.lengths = grown(self.vectors, rows), grown(self.lengths, rows)
 
-    def place(self, given: Given, rows: np.ndarray) -> None:
+    def place(self, given: GivenVectors, rows: np.ndarray) -> None:
         for block in blocks(rows):
-            vectors, self.lengths[block] = self.projection.place(unpacked(given, block))
+            vectors, self.lengths[block] = self.projection.place(given.unpacked(block))
             self.vectors[block] = vectors = to_fixed(vectors)
             if self.ivf:
                 self.ivf.add(block, vectors)
@@ -46,19 +43,19 @@ class Layout:
 class Rebuild(threading.Thread):
     """Makes a new IVF index for `base`, or with none a whole new layout, while lookups use the old one."""
 
-    def __init__(self, given: Given, rows: np.ndarray, base: Layout | None) -> None:
+    def __init__(self, given: GivenVectors, rows: np.ndarray, capacity: int, base: Layout | None) -> None:
         super().__init__(name="vector-index")
         self._given, self._rows, self.base = given, rows, base and replace(base)
+        self._capacity = capacity
         self.layout: Layout | None = None
         self.missed: set[int] = set()  # rows that changed after it began
         self.abandoned = False
         self.start()
 
     def run(self) -> None:
-        given, self._given = self._given, ()
-        layout = self.base
+        given, layout = self._given, self.base
         if layout is None:
-            layout = Layout.blank(given, self._rows)
+            layout = Layout.blank(given, self._rows, self._capacity)
             for block in blocks(self._rows):
                 if self._unwanted():
                     return
@@ -73,10 +70,6 @@ class Rebuild(threading.Thread):
     def _unwanted(self) -> bool:
         # Not a daemon, because ending one inside FAISS aborts the process. It ends with the process.
         return self.abandoned or not threading.main_thread().is_alive()
-
-
-def unpacked(given: Given, rows: np.ndarray) -> np.ndarray:
-    return unpack_embedding(b"".join([given[row] for row in rows.tolist()])).reshape(len(rows), -1)
 
 
 def blocks(rows: np.ndarray) -> Iterator[np.ndarray]:

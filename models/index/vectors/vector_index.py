@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,8 @@ from ...numerics.arrays import NO_ROWS, grown, top
 from ...numerics.fixed_point import cosines_with, to_floats, with_close_pairs
 from ...numerics.kernels import kernel
 from ...schema.embeddings import width_of
-from .layout import Layout, Rebuild, unpacked
+from .given import GivenVectors
+from .layout import Layout, Rebuild
 from .projection import WIDTH, Projection, units
 
 EXACT_UP_TO = 4096  # videos; a larger catalogue is searched through IVF, and refitted in a thread
@@ -25,10 +25,9 @@ class VectorIndex:
 
     def __init__(self) -> None:
         self.has = np.zeros(0, bool)
-        self._given: list[Any] = []
+        self._given = GivenVectors(0)
         self._durations = np.zeros(0, np.float32)  # 0 where unknown
         self._count = 0
-        self._width = 0
         self._changed: set[int] = set()
         self._layout: Layout | None = None
         self._rebuild: Rebuild | None = None
@@ -45,7 +44,6 @@ class VectorIndex:
         if rows > len(self.has):
             self.has = grown(self.has, max(rows, len(self.has) * 3 // 2))
             self._durations = grown(self._durations, len(self.has))
-            self._given += [None] * (len(self.has) - len(self._given))
             if self._layout:
                 self._layout.reserve(len(self.has))
 
@@ -57,18 +55,20 @@ class VectorIndex:
         if not embedding:
             return self.remove(row)
         self.reserve(row + 1)
-        old, width = self._given[row], width_of(embedding)
-        if width != self._width and self._count > (old is not None):
-            raise ValueError(f"a vector of width {width} cannot join those of width {self._width}")
-        self._given[row], self._width, self.has[row] = embedding, width, True
-        self._durations[row] = duration_s or 0
-        self._count += old is None
-        if old != embedding:
+        had, width = bool(self.has[row]), width_of(embedding)
+        if width != self._given.width:
+            if self._count > had:
+                raise ValueError(f"a vector of width {width} cannot join those of width {self._given.width}")
+            self._given = GivenVectors(width)
+        if not had or self._given[row] != embedding:
+            self._given[row] = embedding
             self._changed.add(row)
+        self.has[row], self._durations[row] = True, duration_s or 0
+        self._count += not had
 
     def remove(self, row: int) -> None:
         if row < len(self.has) and self.has[row]:
-            self._given[row], self.has[row] = None, False
+            self.has[row] = False
             self._count -= 1
             self._changed.add(row)
 
@@ -126,7 +126,7 @@ class VectorIndex:
             return NO_ROWS, np.zeros(0), 0
         mean, axes, _ = layout.projection
         rows = self.nearest(query if axes is None else query @ axes, k, allowed)
-        cosines = units(unpacked(self._given, rows)) @ query if len(rows) else np.zeros(0)
+        cosines = units(self._given.unpacked(rows)) @ query if len(rows) else np.zeros(0)
         return rows, cosines, float(mean @ query)
 
     def near_duplicates(self, rows: np.ndarray) -> np.ndarray:
@@ -137,7 +137,7 @@ class VectorIndex:
         # Fewer dimensions only shorten a distance, so the narrow vectors rule out nearly every pair.
         limit = layout.projection.copy_distance
         if len(suspects := with_close_pairs(layout.vectors, layout.lengths, self.has, rows, limit)):
-            given = units(unpacked(self._given, rows[suspects]))
+            given = units(self._given.unpacked(rows[suspects]))
             limits = limit * _leeway(self._durations[rows[suspects]])
             repeated[suspects] = np.tril(1 - given @ given.T < limits, -1).any(1)
         return repeated
@@ -210,7 +210,7 @@ class VectorIndex:
         self._fitted, self._since_space, self._since_ivf = self._count, 0, math.inf
         if self._count:
             rows = self.has.nonzero()[0]
-            self._layout = Layout.blank(self._given, rows)
+            self._layout = Layout.blank(self._given, rows, len(self.has))
             self._layout.place(self._given, rows)
 
     def _due(self, changes: float) -> bool:
@@ -222,10 +222,10 @@ class VectorIndex:
     def _plan(self) -> None:
         # A new IVF index alone comes first, since it can be swapped in at any time.
         if self._ivf_lag():
-            self._rebuild = Rebuild((), self.has.nonzero()[0], self._layout)
+            self._rebuild = Rebuild(self._given, self.has.nonzero()[0], len(self.has), self._layout)
             self._since_ivf = 0
         elif self._due(self._since_space):
-            self._rebuild = Rebuild(self._given.copy(), self.has.nonzero()[0], None)
+            self._rebuild = Rebuild(self._given, self.has.nonzero()[0], len(self.has), None)
             self._since_space = 0
 
     def _adopt(self, rebuild: Rebuild) -> None:

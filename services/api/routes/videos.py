@@ -105,6 +105,8 @@ class VideoIds(Struct, forbid_unknown_fields=True):
 @Route("GET", "/v1/videos/{video_id}", ["read"], tokens=True)
 async def get_video(api: Api, request: RequestContext, video_id: str) -> VideoReport:
     """A video's metadata, how often it was played, and what its analysis found."""
+    if request.caller.user_id is not None:  # its filters are tested in memory
+        api.backend.engine.store.recall([video_id])
     catalog, lookup = api.backend.catalog, await token_lookup(api, request.caller)
     if (video := catalog.video(video_id)) is None or (lookup and not lookup.permits(video_id)):
         raise UnknownVideo(video_id)
