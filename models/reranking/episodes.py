@@ -56,6 +56,7 @@ class EpisodeFinder:
         self.series_keys = starts.series
         self._places: dict[Show, Place | None] = {}
         self._latest: dict[Show, bool] = {}
+        self._marks: dict[Show, Place | None] = {}
 
     def ordered(self, series_id: str | None) -> Show | None:
         """The show, if it has an order: one that is given, numbered, or learned from newcomers."""
@@ -71,7 +72,8 @@ class EpisodeFinder:
 
     def place(self, show: Show) -> Place | None:
         if show not in self._places:
-            self._places[show] = self._find_place(show)
+            place, marked = self._find_place(show), self._marked(show)
+            self._places[show] = marked if marked and (not place or place.time <= marked.time) else place
         return self._places[show]
 
     def dropped(self, show: Show) -> bool:
@@ -199,6 +201,8 @@ class EpisodeFinder:
     def _behind(self, show: Show, number: int, finished: bool = True) -> bool:
         """Whether any version of the episode was disliked or, with `finished`, watched through."""
         played, rows = self._played, show.episodes[number]
+        if finished and not self._start_over and (marked := self._marked(show)) and number <= marked.number:
+            return True
         if not played.met(show):
             return False
         return any(map(played.disliked, rows)) or (
@@ -220,6 +224,18 @@ class EpisodeFinder:
             return watched and same, spoken, same, bool(other and video.attributes == other.attributes)
 
         return max(rows, key=fit)
+
+    def _marked(self, show: Show) -> Place | None:
+        """For a show that was marked as watched: the last episode that was out by then."""
+        if show not in self._marks:
+            self._marks[show] = None
+            if show.episodes and (time := self._played.show_watched_at(show.series_id)) is not None:
+                out = [watchable_from(show.video_at(number)) for number in range(len(show.episodes))]
+                # An imported catalogue without dates seems to have come out after its own history.
+                until = max(time, min(out) + SAME_RELEASE_S)
+                number = max(number for number, each in enumerate(out) if each <= until)
+                self._marks[show] = Place(show.episodes[number][0], number, time)
+        return self._marks[show]
 
     def _find_place(self, show: Show) -> Place | None:
         played, best = self._played, None

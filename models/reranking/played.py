@@ -8,7 +8,7 @@ from ..index.shows import Show, live_state, on_air
 from ..index.store import ItemStore
 from ..numerics.arrays import NO_ROWS
 from ..schema.filters import LiveState
-from ..schema.older import short_key
+from ..schema.older import share_of, short_key
 from ..schema.videos import Video
 from ..viewers.plays import Play
 from ..viewers.viewer import Viewer
@@ -89,6 +89,24 @@ class PlayedRows:
     def dislikes_show(self, series_id: str) -> bool:
         """By an event that names the show itself."""
         return short_key(series_id) in self._disliked_keys and series_id not in self._store.rows
+
+    def show_watched_at(self, series_id: str) -> float | None:
+        """When the viewer marked a whole show as watched, by an event that names the show itself."""
+        viewer = self._viewer
+        if series_id in self._store.rows:
+            return None
+        if play := self._unlisted.get(series_id):
+            return play.latest if play.watched >= 1 else None
+        state = viewer.older.state_of(series_id)  # the long memory keeps no time, so this is the latest
+        return viewer.retired_until if state and share_of(state) >= 1 else None
+
+    @cached_property
+    def _unlisted(self) -> dict[str, Play]:
+        """The latest plays of ids that are no video's, such as shows'."""
+        plays, rows = self._viewer.plays, self._store.rows
+        if len(plays) == len(self.latest):
+            return {}
+        return {play.video_id: play for play in plays if play.video_id not in rows}
 
     @property
     def has_dislikes(self) -> bool:

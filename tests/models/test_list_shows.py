@@ -507,3 +507,21 @@ def test_no_list_has_a_show_twice_whatever_was_played():
                 user,
                 name,
             )
+
+
+@pytest.mark.parametrize("others", [0, 120])
+def test_a_show_that_is_marked_as_watched_comes_back_only_with_a_new_episode(others):
+    videos, later = clips(others)
+    events = [play("u1", "s1e2", 0.4, at=LONG_AGO), play("u1", "quay", at=NOW - 20 * DAY), *later]
+    dated = [each | {"published_at": LONG_AGO} for each in QUAY]
+    recommender = stocked([*FILMS, RECORD, *dated, *videos], events)
+    assert (resumed(recommender), of_show(recommender, k=200)) == ([], [])
+    recommender.add_videos([episode(3, 1, published_at=NOW - 60)])
+    assert of_show(recommender, k=200) == ["s3e1"]
+
+
+def test_a_show_without_dates_can_be_marked_as_watched_and_then_watched_again():
+    recommender = stocked([*FILMS, *QUAY], [play("u1", "quay", at=LONG_AGO)])
+    assert of_show(recommender) == []
+    recommender.observe([play("u1", "s1e2", 0.4)])
+    assert resumed(recommender) == [("s1e2", 600)]
