@@ -1,9 +1,12 @@
 """Loads a backup into a running system. It adds what the system lacks, and takes nothing away."""
 
 import asyncio
+import shutil
+import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from typing import IO
 
 from ...models.catalog import Entry, Erasure, Model, Revision, Setting, entry_key
 from ...models.catalog.entries import upgraded
@@ -22,11 +25,13 @@ from ..state.previews import preview_stem
 from ..state.recovery import is_erased, needs_recovery
 from ..state.redis_client import redis_answering
 from ..state.snapshots import ANALYTICS, COUNTS, SERVED_OFFSETS, TRAINING, Snapshot, snapshot_copies
+from ..state.storage import Storage, StorageUnavailable
 from ..state.viewer_dump import Dumped
 from .backups import Advance, Stores, connect_stores, owed_backups_key
 
 _NO_SHARD = -1  # the sender of a restore's own records on `watches`
 _BATCH_S = 1  # longer than a processor takes from loading a viewer to storing them
+_DOWNLOADS = 4  # the learner may make two backups in a row, and each replaces both copies
 
 
 async def restore(settings: Settings, path: Path | None, advance: Advance) -> Manifest:
@@ -34,7 +39,7 @@ async def restore(settings: Settings, path: Path | None, advance: Advance) -> Ma
     async with connect_stores(settings) as stores:
         with ExitStack() as files:
             try:
-                backup = _open_scheduled(stores, files) if path is None else _open(path, files)
+                backup = open_scheduled(stores.storage, files) if path is None else _open(path, files)
                 await _Restore(stores, backup, advance).run()
             except Damaged as error:
                 raise OperatorError(f"{path or 'It'} is not a whole backup of nextreel: {error}.") from None
@@ -50,12 +55,32 @@ def _open(path: Path, files: ExitStack) -> BackupFile:
     return backup
 
 
-def _open_scheduled(stores: Stores, files: ExitStack) -> BackupFile:
-    copies = backup_copies(stores.storage)
-    for name, manifest in zip(copies.names, copies.headers(), strict=True):
-        if manifest and (file := stores.storage.open(name)):
-            return BackupFile(files.enter_context(file))
-    raise OperatorError(f"There is no whole backup in {stores.storage.path('')}. Name a file to restore.")
+def open_scheduled(storage: Storage, files: ExitStack) -> BackupFile:
+    """A copy of it, because an object store ends the read of a file that the learner replaces."""
+    spool = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+
+    def download(file: IO[bytes]) -> BackupFile:
+        try:
+            spool.seek(spool.truncate(0))
+            shutil.copyfileobj(file, spool)
+            spool.flush()
+        except OSError as error:
+            folder = tempfile.gettempdir()
+            raise OperatorError(
+                f"The backup cannot be copied to {folder} (TMPDIR): {error.strerror}."
+            ) from None
+        (backup := BackupFile(spool)).verify()
+        return backup
+
+    for tries_left in reversed(range(_DOWNLOADS)):
+        try:
+            if backup := backup_copies(storage).read(download):
+                return backup
+            break
+        except StorageUnavailable:
+            if not tries_left:
+                raise
+    raise OperatorError(f"There is no whole backup in {storage.path('')}. Name a file to restore.")
 
 
 async def merge_viewers(stores: Stores, backup: BackupFile, advance: Advance) -> set[str]:

@@ -4,17 +4,22 @@ import asyncio
 import io
 import random
 import resource
+import shutil
 import stat
+import zipfile
+from contextlib import ExitStack
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 
 from nextreel.streams import problems
 from nextreel.streams.channels.watches import Checkpoint
 from nextreel.streams.config.settings import Settings
+from nextreel.streams.ops.restoring import open_scheduled
 from nextreel.streams.roles.replica import read_patiently
-from nextreel.streams.state.backup_file import BackupFile, load_snapshot
+from nextreel.streams.state.backup_file import MANIFEST, BackupFile, Manifest, backup_copies, load_snapshot
 from nextreel.streams.state.copies import Damaged
 from nextreel.streams.state.snapshots import COUNTS, Snapshot, read_snapshot, snapshot_copies
 from nextreel.streams.state.storage import Storage, StorageUnavailable
@@ -122,3 +127,27 @@ def test_a_snapshot_that_is_replaced_on_s3_in_mid_read_is_read_again(monkeypatch
         assert (len(attempts), loaded.checkpoint.offset, set(loaded.arrays["a"][::1000])) == (2, 2, {2})
         assert sorted(storage.names(nested=False)) == ["counts.npz", "counts.previous.npz"]
         assert not named("shared/recommender") + named("waits for its snapshot")
+
+
+def test_a_restore_outlasts_a_backup_that_is_replaced_on_s3(monkeypatch):
+    def save(viewers):
+        def write(file):
+            with zipfile.ZipFile(file, "w") as archive:
+                archive.writestr("filling", bytes([viewers]) * 9 * 2**20)  # more than one request's worth
+                archive.writestr(MANIFEST, msgspec.json.encode(Manifest(2, 0, "c", "t", 0, [0], 0, viewers)))
+
+        backup_copies(storage).save(write)
+
+    def interrupted(file, spool, copy=shutil.copyfileobj):
+        monkeypatch.setattr(shutil, "copyfileobj", copy)
+        spool.write(file.read(1))
+        save(2)
+        copy(file, spool)
+
+    with s3_bucket(monkeypatch) as bucket, ExitStack() as files:
+        storage = Storage(Settings(storage_url=bucket))
+        save(1)
+        monkeypatch.setattr(shutil, "copyfileobj", interrupted)
+        backup = open_scheduled(storage, files)
+        save(3)
+        assert (backup.manifest.viewers, set(backup.read("filling"))) == (2, {2})
