@@ -6,8 +6,8 @@ import pytest
 import redis
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
-from nextreel.services.local.ports import free_port
 from nextreel.services.local.redis import Redis
+from tests.support.servers import redis_cluster
 from tests.support.system import System, eventually
 
 pytestmark = pytest.mark.timeout(1200)
@@ -99,19 +99,7 @@ def test_sentinel_promotes_a_replica_that_is_behind(new_settings, tmp_path, load
 
 @pytest.mark.long
 def test_redis_cluster(new_settings, tmp_path, load):
-    with contextlib.ExitStack() as stack:
-        buses = [free_port() for _ in range(3)]
-        nodes = [
-            stack.enter_context(
-                Redis(tmp_path / str(bus), config=["cluster-enabled yes", f"cluster-port {bus}"])
-            )
-            for bus in buses
-        ]
-        for number, node in enumerate(nodes):
-            slots = number * 5462, min(number * 5462 + 5461, 16383)
-            client(node).execute_command("CLUSTER", "ADDSLOTSRANGE", *slots)
-            client(node).execute_command("CLUSTER", "MEET", "127.0.0.1", nodes[0].port, buses[0])
-        eventually(lambda: all(client(node).cluster("info")["cluster_state"] == "ok" for node in nodes))
+    with redis_cluster(tmp_path) as nodes:
         settings = new_settings(redis_url=f"redis+cluster://127.0.0.1:{nodes[0].port}", partitions=6)
         with System(settings, (*ROLES, "learner")) as system:
             load.run(system, nodes[1].start)

@@ -1,13 +1,19 @@
 import asyncio
+import time
 from contextlib import suppress
 
 import pytest
 import redis
 
+from nextreel.models.schema.fields import id_digest
 from nextreel.services.local.redis import Redis
 from nextreel.streams.config.settings import Settings
 from nextreel.streams.errors import Unavailable
 from nextreel.streams.state.redis_client import connect_redis, describe_nodes
+from nextreel.streams.state.viewer_dump import ViewerDump
+from nextreel.streams.state.viewer_keys import Keys
+from nextreel.streams.state.viewer_scan import ViewerScan
+from tests.support.servers import redis_cluster
 
 
 async def command(client):
@@ -69,3 +75,25 @@ def test_a_redis_that_is_too_old_is_named():
         asyncio.run(describe_nodes(Claiming("6.0.16")))
     for version in ("6.2.0", "10.0.1"):
         assert asyncio.run(describe_nodes(Claiming(version)))
+
+
+def test_a_scan_of_a_cluster_finds_each_viewer_once_and_a_dump_sorts_them_by_shard(tmp_path):
+    keys, digests = Keys("n", 6), [id_digest(str(number)) for number in range(60)]
+
+    async def scan(url):
+        async with connect_redis(Settings(redis_url=url)) as cluster:
+            for number, digest in enumerate(digests):
+                await cluster.set(keys.viewer(number % 6, digest), b"viewer", ex=100)
+            found, cursor = await ViewerScan(cluster, keys).page(None, 4)
+            while cursor:
+                page, cursor = await ViewerScan(cluster, keys).page(cursor, 4)
+                found += page
+            return found, [each async for each in ViewerDump(cluster, keys).pages()]
+
+    with redis_cluster(tmp_path) as nodes:
+        found, dumped = asyncio.run(scan(f"redis+cluster://127.0.0.1:{nodes[0].port}"))
+    assert sorted(each.digest for each in found) == sorted(digests)
+    assert {shard: {each.digest for each in page} for shard, page in dumped} == {
+        shard: set(digests[shard::6]) for shard in range(6)
+    }
+    assert all(0 < each.expiry_ms / 1000 - time.time() <= 100 for _, page in dumped for each in page)

@@ -1,9 +1,14 @@
 """The Kafka and Redis that tests run on: the configured ones, or else private ones."""
 
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import redis
 from confluent_kafka.admin import AdminClient
+
+from nextreel.services.local.ports import free_port
+from nextreel.services.local.redis import Redis
+from tests.support.system import eventually
 
 
 @dataclass(frozen=True)
@@ -30,3 +35,24 @@ def remove_namespaces(prefix, kafka, redis_server):
     with redis.Redis.from_url(redis_server.url) as client:
         if keys := list(client.scan_iter(f"*{prefix}*", count=10_000)):
             client.unlink(*keys)
+
+
+@contextmanager
+def redis_cluster(folder):
+    """Three primaries."""
+    with ExitStack() as stack:
+        buses = [free_port() for _ in range(3)]
+        nodes = [
+            stack.enter_context(
+                Redis(folder / str(bus), config=["cluster-enabled yes", f"cluster-port {bus}"])
+            )
+            for bus in buses
+        ]
+        clients = [redis.Redis("127.0.0.1", node.port, decode_responses=True, protocol=2) for node in nodes]
+        for number, client in enumerate(clients):
+            client.execute_command(
+                "CLUSTER", "ADDSLOTSRANGE", number * 5462, min(number * 5462 + 5461, 16383)
+            )
+            client.execute_command("CLUSTER", "MEET", "127.0.0.1", nodes[0].port, buses[0])
+        eventually(lambda: all(client.cluster("info")["cluster_state"] == "ok" for client in clients))
+        yield nodes
