@@ -121,7 +121,7 @@ def viewer_export(index: CatalogIndex, viewer: Viewer, mask: np.ndarray | None =
         "click": [(video_id, time) for time, video_id in choices.clicks],
         "save": choices.saves.items(),
         "unsave": choices.unsaves.items(),
-        "unrate": choices.unrates.items(),
+        "unrate": [*choices.unrates.items(), *choices.undeclines.items()],
     }
     return ViewerExport(
         *msgspec.structs.astuple(viewer_profile(index, viewer, mask)),

@@ -85,7 +85,7 @@ class Playback(Struct, gc=False, omit_defaults=True):
     subtitle_language: Language = None
     recommendation_id: OptionalId = None
     undated: bool = False  # `timestamp` only stands in for a time that is not known
-    scope: str | None = None  # of `not_interested`: video, series or owner
+    scope: str | None = None  # of `not_interested`, or of its `unrate`: video, series or owner
     live: Flag = None  # a live stream, whose `progress` needs no position
 
 
@@ -106,7 +106,7 @@ class Event(Struct, array_like=True, gc=False):
     recommendation_id: str | None = None
     linked_id: str | None = None  # a play's anonymous id; the account of MERGE and SIGN_OUT; ABSORB's guest
     received: float | None = None  # when it arrived, if that was before `time`
-    state: bytes | None = None  # ABSORB's encoded viewer; SETTINGS's fields as JSON; NOT_INTERESTED's scope
+    state: bytes | None = None  # ABSORB's encoded viewer; SETTINGS's fields as JSON; a record's `scope`
     hops: int = 0  # how many merged ids have passed it on
     own_only: bool = False  # sent with a viewer's token, so it must not be passed on to an account
     stated: float | None = None  # the device's own time, once the reducer has corrected `time`
@@ -214,7 +214,7 @@ def _checked(record: Playback, received: float) -> Event:
     if kind >= CLICK:
         event = Event(str(user_id), str(record.video_id), kind, time, linked_id=linked_id, received=arrival)
         event.recommendation_id = optional_id(record.recommendation_id)
-        if kind == NOT_INTERESTED and record.scope:
+        if kind in (NOT_INTERESTED, UNRATE) and record.scope:
             if record.scope not in get_args(Scope):
                 raise BadRecord(f"`scope` is {record.scope!r:.60}. Use one of {', '.join(get_args(Scope))}")
             event.state = record.scope.encode()

@@ -22,7 +22,7 @@ class SettingsRecord(Struct):
     interests: Annotated[list[Name | int], Meta(max_length=MAX_INTERESTS)] | UnsetType | None = UNSET
     language: Language | UnsetType = UNSET
     territory: Name | UnsetType | None = UNSET
-    filter: Filter | UnsetType | None = UNSET
+    filter: Filter | str | UnsetType | None = UNSET  # as text it is JSON, for Avro and Protobuf
 
 
 class SettingsChange(SettingsRecord, forbid_unknown_fields=True):
@@ -47,9 +47,18 @@ def changed_settings(change: SettingsRecord) -> dict[str, Any]:
     if change.territory is not UNSET:
         fields["territory"] = (change.territory or "").strip().upper() or None
     if change.filter is not UNSET:
-        if (size := len(written := msgspec.json.encode(change.filter))) > MAX_FILTER_BYTES:
+        if (size := len(written := msgspec.json.encode(_read_filter(change.filter)))) > MAX_FILTER_BYTES:
             raise BadRecord(f"`filter` takes {size:,} bytes, and a viewer's may take {MAX_FILTER_BYTES:,}")
         fields["filter"] = msgspec.json.decode(written) or None
     if not fields:
         raise BadRecord(f"name at least one of {', '.join(SettingsRecord.__struct_fields__)}")
     return fields
+
+
+def _read_filter(given: Filter | str | None) -> Filter | None:
+    if not isinstance(given, str):
+        return given
+    try:
+        return msgspec.json.decode(given or "null", type=Filter | None)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise BadRecord(f"`filter` is text, but not a filter as JSON: {error}") from None

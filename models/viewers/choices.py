@@ -32,9 +32,10 @@ class Choices(Struct, array_like=True, gc=False):
     unsaves: dict[str, float] = {}
     declines: dict[str, dict[Scope, tuple[float, str | None]]] = {}  # by video
     unrates: dict[str, float] = {}
+    undeclines: dict[str, float] = {}  # each `unrate` with a scope
 
     def __bool__(self) -> bool:
-        return bool(self.clicks or self.stated or self.saves or self.unsaves or self.declines or self.unrates)
+        return any(msgspec.structs.astuple(self))
 
     @property
     def settings(self) -> ViewerSettings:
@@ -86,8 +87,9 @@ class Choices(Struct, array_like=True, gc=False):
             _note(self.unsaves, video_id, time, _MAX_TAKEN_BACK)
 
     def decline(self, video_id: str, scope: Scope, target: str | None, time: float) -> None:
-        if self.is_taken_back(video_id, time) or self.is_taken_back(target or video_id, time):
-            return
+        for times in (self.unrates, self.undeclines):
+            if any(id_ in times and time <= times[id_] for id_ in (video_id, target)):
+                return
         scopes = self.declines.setdefault(video_id, {})
         held_time, held_target = scopes.get(scope, (time, None))
         scopes[scope] = max(time, held_time), held_target or target
@@ -96,8 +98,15 @@ class Choices(Struct, array_like=True, gc=False):
             del declines[min(declines, key=lambda key: ([*declines[key]] != ["video"], _last(declines[key])))]
 
     def unrate(self, video_id: str, time: float) -> None:
-        """With a show's or an owner's own id, it also takes back what was said of it through a video."""
         _note(self.unrates, video_id, time, _MAX_TAKEN_BACK)
+        self._drop_declines(video_id, time)
+
+    def undecline(self, video_id: str, time: float) -> None:
+        _note(self.undeclines, video_id, time, _MAX_TAKEN_BACK)
+        self._drop_declines(video_id, time)
+
+    def _drop_declines(self, video_id: str, time: float) -> None:
+        """A show's or an owner's own id also takes back what was said of it through a video."""
         for declined, scopes in list(self.declines.items()):
             for scope, (said, target) in list(scopes.items()):
                 if said <= time and video_id in (declined, target):
@@ -121,6 +130,7 @@ class Choices(Struct, array_like=True, gc=False):
             (self.save, other.saves),
             (self.unsave, other.unsaves),
             (self.unrate, other.unrates),
+            (self.undecline, other.undeclines),
         ):
             for video_id, time in times.items():
                 if chosen(time):
@@ -133,7 +143,7 @@ class Choices(Struct, array_like=True, gc=False):
     def parts(self, ids: int) -> Iterator["Choices"]:
         """Choices that add up to these, with about this many ids each."""
         yield Choices(self.clicks, self.stated)
-        for name in ("saves", "unsaves", "declines", "unrates"):
+        for name in ("saves", "unsaves", "declines", "unrates", "undeclines"):
             items = list(getattr(self, name).items())
             for start in range(0, len(items), ids):
                 yield Choices(**{name: dict(items[start : start + ids])})  # pyright: ignore[reportArgumentType]

@@ -107,6 +107,9 @@ def on_report(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
 
 
 def on_unrate(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
+    if event.state:  # with a scope, it is about "not interested" alone
+        viewer.own_choices().undecline(event.video_id, event.time)
+        return ()
     viewer.own_choices().unrate(event.video_id, event.time)
     return take_back(context, viewer, event)
 

@@ -1,9 +1,13 @@
-"""Our records' schemas in Avro and Protobuf, made from the structs that check them."""
+"""Our records' schemas in JSON Schema, Avro and Protobuf, made from the structs that check them."""
 
 import re
 from typing import Any
 
+import msgspec
 from msgspec import inspect
+
+from ...models.schema.events import Playback
+from ...models.schema.settings import SettingsRecord
 
 _PACKAGE = "nextreel"
 
@@ -27,13 +31,37 @@ _TYPES: dict[str, tuple[list[Any], str]] = {
 }
 
 
+# `Playback` leaves these to `SettingsRecord`, since other records may use their names for anything.
+# A repeated field of Protobuf would not tell "no interests" from "leave them as they are".
+_SETTINGS = {
+    "interests": ({"type": "array", "items": "string"}, "google.protobuf.ListValue"),
+    **dict.fromkeys(("language", "territory", "filter"), ("string", "optional string")),
+}
+_FIRST_SETTING = 101  # its number in Protobuf, which leaves `Playback` room to grow
+
+
+def json_schema(kind: type) -> dict[str, Any]:
+    if kind is Playback:
+        fields = [(each.name, each.type, each.default) for each in msgspec.structs.fields(SettingsRecord)]
+        kind = msgspec.defstruct(kind.__name__, fields, bases=(kind,), namespace={"__doc__": kind.__doc__})
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | msgspec.json.schema(kind)
+
+
 def avro_schema(kind: type) -> dict[str, Any]:
-    return _avro(inspect.type_info(kind))
+    schema = _avro(inspect.type_info(kind))
+    if kind is Playback:
+        schema["fields"] += [
+            {"name": name, "type": ["null", type_], "default": None} for name, (type_, _) in _SETTINGS.items()
+        ]
+    return schema
 
 
 def proto_schema(kind: type) -> str:
     """A field's number is its place in the struct, so new fields go last."""
     message = _proto_message(inspect.type_info(kind))
+    if kind is Playback:
+        numbered = enumerate(_SETTINGS.items(), _FIRST_SETTING)
+        message[-1:-1] = [f"  {type_} {name} = {number};" for number, (name, (_, type_)) in numbered]
     imports = [
         f'import "google/protobuf/{file}.proto";'
         for file, name in (("struct", "(List)?Value"), ("timestamp", "Timestamp"))

@@ -61,6 +61,14 @@ def test_not_interested_remembers_the_show_and_the_owner_and_unrate_takes_it_bac
     assert not reference.observe([report("unrate", 12, video="e1"), *said]).viewer().choices.not_interested()
 
 
+def test_unrate_with_a_scope_takes_back_not_interested_and_leaves_the_like():
+    records = [report("like", 0, video="e1"), report("not_interested", 1, video="e1", scope="series")]
+    records.append(report("unrate", 2, video="e1", scope="series"))
+    for order in (records, records[::-1]):
+        reference = Reference(SHOW).through_storage(order)
+        assert (reference.play("e1").opinion, reference.viewer().choices.not_interested()) == (1, [])
+
+
 def test_settings_change_one_by_one_and_reach_the_ranking():
     first = report(
         "settings", 0, interests=["Jazz", " jazz", 7], language="French", territory="ch", filter=CHILD
@@ -79,6 +87,8 @@ def test_settings_change_one_by_one_and_reach_the_ranking():
     [
         (report("settings", 0), "at least one of interests"),
         (report("settings", 0, filter={"colour": "red"}), "colour"),
+        (report("settings", 0, filter="kids"), "not a filter as JSON"),
+        (report("settings", 0, filter='{"colour": "red"}'), "colour"),
         (report("settings", 0, interests="jazz"), "interests"),
         (report("settings", 0, filter={"tags": ["t" * 100] * 200}), "a viewer's may take"),
         (report("not_interested", 0, scope="channel"), "Use one of video, series, owner"),
@@ -154,7 +164,7 @@ SAID = st.tuples(
 @given(st.lists(SAID, min_size=1, max_size=14), st.randoms(use_true_random=False))
 def test_order_repeats_storage_and_a_merge_change_nothing(said, random):
     records = [
-        report(kind, 1000 * at, video=video, scope="series" if flag else "video", interests=[video])
+        report(kind, 1000 * at, video=video, scope="series" if flag else None, interests=[video])
         for kind, video, at, flag in said
     ]
     shuffled = random.sample(records * 2, 2 * len(records))

@@ -13,7 +13,6 @@ from uuid import UUID
 
 import confluent_kafka.schema_registry.confluent.types.decimal_pb2  # noqa: F401
 import google.type.date_pb2
-import msgspec
 import pytest
 from aiokafka import ConsumerRecord, TopicPartition
 from confluent_kafka.schema_registry import (
@@ -38,11 +37,12 @@ from nextreel.streams.pipeline.formats import input_topics
 from nextreel.streams.pipeline.preparing import Preparer
 from nextreel.streams.registry.decoder import RegistryDecoder
 from nextreel.streams.registry.field_rules import FieldRules
-from nextreel.streams.registry.published import avro_schema, proto_schema
+from nextreel.streams.registry.published import avro_schema, json_schema, proto_schema
 from tests.support.registry import StandInRegistry
 
 NOON = datetime(2024, 5, 1, 12, tzinfo=UTC)
 STRATEGY = {"subject.name.strategy.type": "TOPIC"}
+SETTINGS = {"user_id": "ada", "type": "settings"}
 PLAY = {
     "video_id": "v",
     "user_id": "u",
@@ -119,7 +119,13 @@ def registered(client, text, references=()):
 
 @pytest.mark.parametrize(
     ("kind", "fields", "decode", "convert"),
-    [(Playback, PLAY, decode_event, convert_event), (Upload, VIDEO, decode_video, convert_video)],
+    [
+        (Playback, PLAY, decode_event, convert_event),
+        (Playback, SETTINGS | {"language": "fr", "filter": '{"tags": "kids"}'}, decode_event, convert_event),
+        (Playback, SETTINGS | {"interests": [], "territory": "", "filter": ""}, decode_event, convert_event),
+        (Playback, SETTINGS | {"interests": ["jazz"]}, decode_event, convert_event),
+        (Upload, VIDEO, decode_video, convert_video),
+    ],
 )
 def test_our_published_schemas_carry_the_same_records_as_json(
     url, client, tmp_path, kind, fields, decode, convert
@@ -131,18 +137,17 @@ def test_our_published_schemas_carry_the_same_records_as_json(
         avro(client, avro_schema(kind), fields | times),
         ProtobufSerializer(message, client, STRATEGY)(filled, context()),
         registered(client, proto_schema(kind))[0] + b"\0" + filled.SerializeToString(),
-        JSONSerializer(
-            json.dumps(
-                msgspec.json.schema(kind)
-                | {"title": "t", "$schema": "https://json-schema.org/draft/2020-12/schema"}
-            ),
-            client,
-            conf=STRATEGY,
-        )(fields, context()),
+        JSONSerializer(json.dumps(json_schema(kind) | {"title": "t"}), client, conf=STRATEGY)(
+            fields, context()
+        ),
     ]
     for value in values:
         assert decode(read(url, value), 2e9) == convert(fields, 2e9)
-    assert [field.name for field in message.DESCRIPTOR.fields] == list(kind.__struct_fields__)
+    numbers = dict(enumerate(kind.__struct_fields__, 1))
+    if kind is Playback:
+        numbers |= dict(enumerate(("interests", "language", "territory", "filter"), 101))
+    assert {field.number: field.name for field in message.DESCRIPTOR.fields} == numbers
+    assert [*json_schema(kind)["$defs"][kind.__name__]["properties"]] == [*numbers.values()]
 
 
 def test_published_field_numbers_never_change():

@@ -640,7 +640,7 @@ class SettingsChange(TypedDict):
     interests: NotRequired[list[str | int] | None]
     language: NotRequired[str | None]
     territory: NotRequired[str | None]
-    filter: NotRequired[Filter | None]
+    filter: NotRequired[str | Filter | None]
 
 
 class HistoryPage(TypedDict):

@@ -817,7 +817,7 @@ export interface components {
       interests?: (string | number)[] | null;
       language?: string | null;
       territory?: string | null;
-      filter?: components["schemas"]["Filter"] | null;
+      filter?: string | components["schemas"]["Filter"] | null;
     };
     /** HistoryPage */
     HistoryPage: { items: components["schemas"]["HistoryEntry"][]; cursor: string | null; total: number; };

@@ -2,7 +2,6 @@
 
 from typing import Any, Literal
 
-import msgspec
 from aiohttp import web
 from msgspec import UNSET, Struct, UnsetType
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -12,7 +11,7 @@ from ....models.schema.served import Served
 from ....models.schema.videos import Upload
 from ....streams.errors import OperatorError, Unavailable
 from ....streams.ops.model_control import ranker_state, roll_back, set_frozen
-from ....streams.registry.published import avro_schema, proto_schema
+from ....streams.registry.published import avro_schema, json_schema, proto_schema
 from ..http import Accepted, Refused, RequestContext, Route
 from ..http.access import Grant
 from ..serving.state import Api
@@ -108,7 +107,7 @@ async def get_schema(api: Api, request: RequestContext, topic: str) -> dict[str,
     name, _, form = topic.partition(".")
     kind = _SCHEMAS.get(name)
     if kind and form in ("", "json"):
-        return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | msgspec.json.schema(kind)
+        return json_schema(kind)
     if kind and kind is not Served and form == "avsc":
         return avro_schema(kind)
     if kind and kind is not Served and form == "proto":

@@ -57,7 +57,12 @@ export function toggleSaved(video, saved) {
 function refusals(video) {
   const refuse = (label, scope, done) => [
     label,
-    () => act(event("not_interested", video.video_id, { scope }), done, event("unrate", video.video_id)),
+    () =>
+      act(
+        event("not_interested", video.video_id, { scope }),
+        done,
+        event("unrate", video.video_id, { scope }),
+      ),
   ];
   return [
     refuse("Not interested in this video", "video", `“${titleOf(video)}” will not be offered again.`),

@@ -50,7 +50,7 @@ function refusalList(refusals) {
       h("span", {}, h("span", { class: "badge" }, SCOPES[scope]), " ", name),
       h(
         "button",
-        { "aria-label": `Offer ${name} again`, onclick: () => act(event("unrate", id)) },
+        { "aria-label": `Offer ${name} again`, onclick: () => act(event("unrate", id, { scope })) },
         "Offer again",
       ),
     );
