@@ -25,6 +25,7 @@ _RECENT_PULL, _LONG_PULL = 0.75 ** np.arange(_DEPTH), 0.95 ** np.arange(_DEPTH)
 _TAG_ROWS, _TAGS_USED = 4096, 3  # hashed tags come first in the table, and the videos after them
 _INPUT, _OUTPUT = 0, 1
 _NEGATIVES, _NEGATIVES_WITHIN = 6, 2500  # drawn from this many plays before and after
+_CHOICES = 1 + _NEGATIVES
 _REPLAYS = 4  # older plays that are learned again with each new one, since one pass is too few
 _TYING = 0.04  # how far a play draws its video's input vector towards its output vector, which learns sooner
 _RATE, _WEIGHT_DECAY, _FIRST_SIZE = 0.1, 0.018, 0.05
@@ -126,9 +127,9 @@ def _step(
         accumulators[held, side] = _FIRST_ACCUMULATOR
         for d in range(WIDTH):
             vectors[held, side, d] += _FIRST_SIZE * (_draw(seed, 2001) - 1000) / 1000
-    accumulators[held, side] = min(accumulators[held, side] + mean_square, _MAX_ACCUMULATOR)
+    accumulators[held, side] = min(accumulators[held, side] + mean_square, np.float32(_MAX_ACCUMULATOR))
     step = np.float32(_RATE) / np.sqrt(accumulators[held, side])
-    kept = np.float32(1 - _WEIGHT_DECAY * step)
+    kept = np.float32(1) - np.float32(_WEIGHT_DECAY) * step
     for d in range(WIDTH):
         vectors[held, side, d] = kept * vectors[held, side, d] + step * gradient[d]
 
@@ -138,57 +139,77 @@ def _learn(
     vectors: np.ndarray, accumulators: np.ndarray, seed: np.ndarray, terms: np.ndarray, sizes: np.ndarray,
     sessions: np.ndarray, log: np.ndarray, logged: int,
 ) -> None:  # fmt: skip
-    """Learns the newest play of `log` [ring], and a few older ones. sessions: [session, position]."""
-    oldest, width, sides = max(logged - len(log), 0), vectors.shape[2], vectors.reshape(-1, WIDTH)
-    seen, choices = np.empty(_DEPTH, np.int64), np.empty(1 + _NEGATIVES, np.int64)  # the played video first
-    odds = np.empty(1 + _NEGATIVES, np.float32)
-    gradient, push = np.empty(width, np.float32), np.empty(width, np.float32)
-    for replay in range(1 + _REPLAYS):
+    """Learns the newest play of `log` [ring], and a few older ones. sessions: [session, position].
+
+    Each pass asks the memory for what the next one reads, so that all the plays wait for it together.
+    """
+    oldest, sides = max(logged - len(log), 0), vectors.reshape(-1, WIDTH)
+    drawn = np.empty((1 + _REPLAYS, _CHOICES + _DEPTH), np.int64)  # a play, its negatives, what came before
+    for replay in range(len(drawn)):
         number = oldest + _draw(seed, logged - oldest) if replay else logged - 1
-        session, at = divmod(log[number % len(log)], sessions.shape[1])
-        plays = 0
-        for earlier in range(at - 1, max(at - 1 - _DEPTH, -1), -1):
-            seen[plays] = sessions[session, earlier] - 1
-            prefetch(sides, 2 * (_TAG_ROWS + seen[plays]) + _INPUT)
-            prefetch(accumulators, _TAG_ROWS + seen[plays])
-            prefetch(terms, seen[plays])
-            plays += seen[plays] >= 0
-        choices[0], n = sessions[session, at] - 1, 1
-        prefetch(vectors, _TAG_ROWS + choices[0])
         low, high = max(number - _NEGATIVES_WITHIN, oldest), min(number + _NEGATIVES_WITHIN, logged)
-        for _ in range(_NEGATIVES):
-            other, there = divmod(log[(low + _draw(seed, high - low)) % len(log)], sessions.shape[1])
-            choices[n] = sessions[other, there] - 1
-            prefetch(sides, 2 * (_TAG_ROWS + choices[n]) + _OUTPUT)
-            prefetch(accumulators, _TAG_ROWS + choices[n])
-            n += other != session and 0 <= choices[n] != choices[0]
-        if choices[0] < 0 or n == 1 or not plays:
-            continue
-        viewer, total = _viewer(vectors, terms, sizes, seen[:plays]), np.float32(0)
-        for i in range(n):
-            recent, long = _dots(vectors, choices[i], viewer)
-            odds[i] = np.exp(min(max(recent + long, np.float32(-30)), np.float32(30)))
-            total += odds[i]
-        gradient[:] = 0
-        for i in range(n):
-            error = np.float32((i == 0) - odds[i] / total)
-            for d in range(width):
-                gradient[d] += error * vectors[_TAG_ROWS + choices[i], _OUTPUT, d]
-                push[d] = error * viewer[d]
-            _step(vectors, accumulators, seed, _TAG_ROWS + choices[i], int(_OUTPUT), push, _mean_square(push))
-        played = _TAG_ROWS + choices[0]
+        for i in range(_CHOICES):
+            drawn[replay, i] = log[(low + _draw(seed, high - low) if i else number) % len(log)]
+    for rows in drawn:  # from cells to rows, with -1 for none
+        session, at = divmod(rows[0], sessions.shape[1])
+        for i in range(_CHOICES):
+            other, there = divmod(rows[i], sessions.shape[1])
+            rows[i] = -1 if i and other == session else sessions[other, there] - 1
+        for back in range(_DEPTH):
+            rows[_CHOICES + back] = sessions[session, at - 1 - back] - 1 if back < at else -1
+    for rows in drawn:
+        for i, row in enumerate(rows):
+            if row >= 0:
+                prefetch(sides, 2 * (_TAG_ROWS + row) + (_OUTPUT if i < _CHOICES else _INPUT))
+                prefetch(accumulators, _TAG_ROWS + row)
+                if i >= _CHOICES:
+                    prefetch(terms, row)
+    scratch = np.empty((3, vectors.shape[2]), np.float32)
+    for rows in drawn:
+        choices, plays = 1, 0
+        for i in range(1, _CHOICES):
+            rows[choices] = rows[i]
+            choices += 0 <= rows[i] != rows[0]
+        for i in range(_CHOICES, len(rows)):
+            rows[_CHOICES + plays] = rows[i]
+            plays += rows[i] >= 0
+        if rows[0] >= 0 and choices > 1 and plays:
+            seen = rows[_CHOICES : _CHOICES + plays]
+            _learn_play(vectors, accumulators, seed, terms, sizes, rows[:choices], seen, scratch)
+
+
+@inlined
+def _learn_play(
+    vectors: np.ndarray, accumulators: np.ndarray, seed: np.ndarray, terms: np.ndarray, sizes: np.ndarray,
+    choices: np.ndarray, seen: np.ndarray, scratch: np.ndarray,
+) -> None:  # fmt: skip
+    """choices: the played row, then negatives. seen: earlier rows, newest first. scratch: [3, dimension]."""
+    gradient, push, odds, width = scratch[0], scratch[1], scratch[2], vectors.shape[2]
+    viewer, total = _viewer(vectors, terms, sizes, seen), np.float32(0)
+    for i, row in enumerate(choices):
+        recent, long = _dots(vectors, row, viewer)
+        odds[i] = np.exp(min(max(recent + long, np.float32(-30)), np.float32(30)))
+        total += odds[i]
+    gradient[:] = 0
+    viewer_square = _mean_square(viewer)
+    for i, row in enumerate(choices):
+        error = np.float32((i == 0) - odds[i] / total)
         for d in range(width):
-            apart = vectors[played, _OUTPUT, d] - vectors[played, _INPUT, d]
-            vectors[played, _INPUT, d] += np.float32(_TYING) * apart
-        for back in range(plays):
-            row = seen[back]
-            to_recent, to_long = _pull(back, plays)
-            for d in range(width):
-                push[d] = (np.float32(to_recent) if d < _HALF else np.float32(to_long)) * gradient[d]
-            mean_square = _mean_square(push)
-            for tag in range(-1, min(sizes[row, 0], _TAGS_USED)):
-                held = _TAG_ROWS + row if tag < 0 else terms[row, tag] % _TAG_ROWS
-                _step(vectors, accumulators, seed, held, int(_INPUT), push, mean_square)
+            gradient[d] += error * vectors[_TAG_ROWS + row, _OUTPUT, d]
+            push[d] = error * viewer[d]
+        _step(vectors, accumulators, seed, _TAG_ROWS + row, int(_OUTPUT), push, error * error * viewer_square)
+    played = _TAG_ROWS + choices[0]
+    for d in range(width):
+        apart = vectors[played, _OUTPUT, d] - vectors[played, _INPUT, d]
+        vectors[played, _INPUT, d] += np.float32(_TYING) * apart
+    for back, row in enumerate(seen):
+        to_recent, to_long = _pull(back, len(seen))
+        for d in range(width):
+            push[d] = (np.float32(to_recent) if d < _HALF else np.float32(to_long)) * gradient[d]
+        mean_square = _mean_square(push)
+        for tag in range(-1, min(sizes[row, 0], _TAGS_USED)):
+            held = _TAG_ROWS + row if tag < 0 else terms[row, tag] % _TAG_ROWS
+            _step(vectors, accumulators, seed, held, int(_INPUT), push, mean_square)
 
 
 @kernel
