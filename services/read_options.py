@@ -1,4 +1,4 @@
-"""What a file cannot say about itself. Apart from `importing/`, which is too slow to load for `--help`."""
+"""How to read a file. It is kept out of `importing/`, which is too slow to load for `--help`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

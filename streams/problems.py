@@ -63,7 +63,7 @@ _progress: dict[str, str] = {}
 
 
 def report(kind: ProblemKind, message: str, *, about: str = "", lapses_s: float = math.inf) -> None:
-    """Name a problem until `clear` is called. `about` tells apart several of one kind, such as two topics.
+    """The problem lasts until `clear`. `about` tells apart several of one kind, such as two topics.
 
     Where this process may never try again, give `lapses_s`: it ends then, unless it is reported anew.
     """
@@ -79,7 +79,7 @@ def clear(kind: ProblemKind, *, about: str = "") -> None:
 
 
 def report_if(wrong: object, kind: ProblemKind, message: str, *, about: str = "") -> None:
-    """For a check that is made again and again: it names the problem, or clears it."""
+    """For a check that is made again and again: it reports the problem, or clears it."""
     if wrong:
         report(kind, message, about=about)
     else:
@@ -104,7 +104,7 @@ def in_progress() -> list[str]:
 
 
 def report_loss(topic: str, records: int, message: str) -> None:
-    """Name records that are gone for good. The message names the topic, and outlasts the process."""
+    """Report records that are gone for good. The message names the topic, and is kept in Redis."""
     log.error("%s", message)
     LOST_RECORDS.labels(topic).inc(records)
     _losses[topic] = message

@@ -1,6 +1,6 @@
 """The viewers most likely to enjoy a video: those who enjoyed the videos that are most like it.
 
-Likeness is worked out once for the whole catalogue, so a viewer costs only a look at each of their plays.
+Similarity is worked out once for the whole catalogue, so each of a viewer's plays costs one look-up.
 """
 
 import heapq
@@ -23,16 +23,16 @@ from ..viewers.viewer import Viewer
 
 MAX_AUDIENCE = 100_000
 
-# Likeness is in standard deviations above that of a usual play. These four were tuned on the dev split.
-_LEAST_LIKENESS = 1.0  # only what exceeds it counts
-_LENGTH_POWER, _PRIOR_PLAYS = 0.3, 5  # a long history holds alike videos by chance too
+# Similarity is in standard deviations above its mean over all plays. These four were tuned on the dev split.
+_LEAST_SIMILARITY = 1.0  # only what exceeds it counts
+_LENGTH_POWER, _PRIOR_PLAYS = 0.3, 5  # a long history holds similar videos by chance too
 _RETURN_HALF_LIFE_S = 90 * 86400  # someone who was here today counts twice as much as someone long gone
 
-_UNPLAYED_WEIGHT = 0.1  # in plays, when finding what is usual
-_MAX_ALIKE = 50_000
+_UNPLAYED_WEIGHT = 0.1  # a video weighs its plays plus this, in the mean and the standard deviation
+_MAX_SIMILAR = 50_000
 _ROWS_AT_ONCE = 2000
-_SAVED, _INTEREST = 0.5, 2.0  # in likes of an alike video
-_TIE_BREAK = 0.001  # among viewers with no alike video, it puts the active ones first
+_SAVED, _INTEREST = 0.5, 2.0  # in likes of a similar video
+_TIE_BREAK = 0.001  # among viewers with no similar video, it puts the active ones first
 
 
 class AudienceQuery(Struct, forbid_unknown_fields=True):
@@ -63,17 +63,17 @@ class AudienceSearch:
         lookup = self._lookup(None)
         self._now, row = lookup.now, lookup.about(video_id).anchor or 0
         self._tags = {tag_spelling(tag) for tag in lookup.index.videos[row].tags}
-        # A show is seen by whoever has played any of it.
+        # Whoever has played any episode of a show has seen the show.
         rows = [row] if video_id in lists.engine.rows else [*lookup.index.show(video_id).members]
         self._own = {lookup.index.videos[each].video_id for each in rows}
         self._own_keys = lists.engine.store.keys[rows] >> SHORT_KEY_SHIFT
-        self._alike: dict[str, float] = {}
+        self._similar: dict[str, float] = {}
         self._keys, self._weights = np.zeros(1, np.int64), np.zeros(1)  # the same by short key, in its order
         self._best: list[tuple[float, str]] = []
         self._chosen: set[str] = set()
 
     def prepare(self) -> Iterator[None]:
-        """Finds the alike videos, in steps of a few milliseconds."""
+        """Finds the similar videos, in steps of a few milliseconds."""
         engine, store, video_ids, parts = self._lists.engine, self._lists.engine.store, [], []
         for start in range(0, len(store.live), _ROWS_AT_ONCE):
             rows = start + np.flatnonzero(store.live[start : start + _ROWS_AT_ONCE])
@@ -87,26 +87,26 @@ class AudienceSearch:
         if not parts:
             return
         signals, plays, keys = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
-        likeness = np.zeros(len(plays))
+        similarity = np.zeros(len(plays))
         for signal in signals:
             apart = signal - np.average(signal, weights=plays)
-            likeness += apart / math.sqrt(np.average(apart**2, weights=plays) + 1e-9)
+            similarity += apart / math.sqrt(np.average(apart**2, weights=plays) + 1e-9)
             yield
-        # In a catalogue of two or three topics, no video is a whole deviation above the usual.
-        likeness -= min(_LEAST_LIKENESS, likeness.max() / 2)
-        alike = np.flatnonzero(likeness > 0)
-        if len(alike) > _MAX_ALIKE:
-            alike = alike[np.argpartition(likeness[alike], -_MAX_ALIKE)[-_MAX_ALIKE:]]
-        if len(alike := alike[np.argsort(keys[alike])]):
-            self._keys, self._weights = keys[alike] >> SHORT_KEY_SHIFT, likeness[alike]
-        for start in range(0, len(alike), _ROWS_AT_ONCE):
+        # In a catalogue of two or three topics, no video is a whole deviation above the mean.
+        similarity -= min(_LEAST_SIMILARITY, similarity.max() / 2)
+        similar = np.flatnonzero(similarity > 0)
+        if len(similar) > _MAX_SIMILAR:
+            similar = similar[np.argpartition(similarity[similar], -_MAX_SIMILAR)[-_MAX_SIMILAR:]]
+        if len(similar := similar[np.argsort(keys[similar])]):
+            self._keys, self._weights = keys[similar] >> SHORT_KEY_SHIFT, similarity[similar]
+        for start in range(0, len(similar), _ROWS_AT_ONCE):
             yield
-            self._alike |= {
-                video_ids[at]: float(likeness[at]) for at in alike[start:][:_ROWS_AT_ONCE].tolist()
+            self._similar |= {
+                video_ids[at]: float(similarity[at]) for at in similar[start:][:_ROWS_AT_ONCE].tolist()
             }
 
     def offer(self, viewer: Viewer, whole: Callable[[], Viewer | None]) -> None:
-        """`viewer` need only be decoded. `whole` gives them as a lookup would, for the few best."""
+        """`viewer` need not be rated. `whole` gives the rated viewer, and is called only for the best."""
         if (score := self._score(viewer)) is None:
             return
         entry, full = (score, viewer.user_id), len(self._best) == self._query.k
@@ -125,14 +125,14 @@ class AudienceSearch:
             yield AudienceMember(user_id, round(score, 6))
 
     def _score(self, viewer: Viewer) -> float | None:
-        """None for someone who has played the video, or of whom nothing speaks."""
-        alike, own, total = self._alike, self._own, 0.0
+        """None for someone who has played the video, or who has no plays and no choices."""
+        similar, own, total = self._similar, self._own, 0.0
         for play in viewer.plays:
             if (video_id := play.video_id) in own:
                 return None
-            if video_id in alike:
+            if video_id in similar:
                 liking = preference(rate(play.watched, play.opinion, self._scale, play.duration_s))
-                total += alike[video_id] * liking * abs(liking)
+                total += similar[video_id] * liking * abs(liking)
         if viewer.older:
             keys, states = keys_and_states(viewer.older)
             if np.isin(keys, self._own_keys).any():
@@ -141,8 +141,8 @@ class AudienceSearch:
             likings = preference(RATINGS[states]) * (self._keys[at] == keys)
             total += float(self._weights[at] @ (likings * np.abs(likings)))
         if choices := viewer.choices:
-            total += _SAVED * sum(alike.get(video_id, 0) for video_id in choices.saves)
-            total += preference(DISLIKED) * sum(alike.get(video_id, 0) for video_id in choices.declines)
+            total += _SAVED * sum(similar.get(video_id, 0) for video_id in choices.saves)
+            total += preference(DISLIKED) * sum(similar.get(video_id, 0) for video_id in choices.declines)
             total += _INTEREST * len(self._tags.intersection(map(tag_spelling, choices.settings.interests)))
         elif not viewer.plays:
             return None

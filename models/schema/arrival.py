@@ -8,7 +8,7 @@ KAFKA_TICK_S = 0.001  # Kafka's arrival times are whole milliseconds
 
 
 class Clock:
-    """The time, a microsecond or more after the last one that it told, so that records keep their order."""
+    """Each time that it gives is at least a microsecond after the last, so that records keep their order."""
 
     def __init__(self) -> None:
         self._last_us = 0

@@ -1,4 +1,4 @@
-"""What the processors tell the ranking: a viewer's recent plays, and each play's turning points."""
+"""What the processors tell the ranking: interactions, and the sequence of a viewer's recent plays."""
 
 import struct
 
@@ -36,12 +36,12 @@ class Interaction(Struct, array_like=True, gc=False):
     video_id: str
     time: float
     begun: bool  # adds one to the video's play count
-    first: bool  # the viewer has just met this video; only this feeds trends, so a bot owns none
-    was_watched: float  # the share that the previous interaction of this viewer and video told, or 0
+    first: bool  # the viewer's first with this video. Only these feed trends, so replays cannot make one.
+    was_watched: float  # the share in the previous interaction of this viewer and video, or 0
     watched: float
     was_rating: float  # likewise
     rating: float
-    opinion: int = 0  # 1 or -1 when a like or dislike is news
+    opinion: int = 0  # 1 or -1 when a like or dislike is new
     sequence: UserSequence | None = None  # the videos before this one: when `first`, and on passing half
     recommendation_id: str | None = None  # on the first interaction of a play that names its list
     erased: bool = False  # no play: forget all that is held under `viewer`. `video_id` is empty.

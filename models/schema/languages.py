@@ -1,4 +1,4 @@
-"""One spelling per language."""
+"""Normalises the names and codes of languages, and gives the names of languages and territories."""
 
 from functools import lru_cache
 

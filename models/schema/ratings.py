@@ -18,7 +18,7 @@ _CREDITS_S = 600  # few films' credits run longer
 
 CLIP_S = 120  # a shorter video is a clip
 TIMED_WHOLE_S = 1800  # of a live stream, or a video of unknown length, this much counts as a whole play
-_FILM_S = 1800  # a video of this length says all that one play can about a viewer's taste
+_FILM_S = 1800  # from this length on, a play has its full weight in a viewer's taste
 _LEAST_LENGTH_WEIGHT = 0.05
 
 Scale = Literal["linear", "generous", "strict", "steps", "binary"]

@@ -1,4 +1,4 @@
-"""What a viewer's profile states outright, and applies to all their lists."""
+"""A viewer's settings, which apply to all their lists."""
 
 from typing import Annotated, Any
 
@@ -37,7 +37,7 @@ class ViewerSettings(Struct, frozen=True, gc=False):
 
 
 def changed_settings(change: SettingsRecord) -> dict[str, Any]:
-    """The fields that it names, as plain values in their one spelling."""
+    """The fields that the record sets, as plain, normalised values."""
     fields: dict[str, Any] = {}
     if change.interests is not UNSET:
         tags = {tag_spelling(tag): str(tag).strip() for tag in change.interests or ()}

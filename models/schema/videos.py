@@ -89,7 +89,7 @@ class Upload(Struct, omit_defaults=True):
 
 
 class Video(Struct, gc=False, omit_defaults=True):
-    """Checked metadata. Times are Unix seconds, and the language has its one spelling."""
+    """Checked metadata. Times are Unix seconds, and languages are normalised codes."""
 
     video_id: str
     title: str | None = None

@@ -17,7 +17,7 @@ from .text_index import TextIndex
 PICTURE_ENCODER = PUBLISHED["siglip"]  # the only one that also reads words
 # SigLIP's cosine between a text and a video: near 0 when they are unrelated, and 0.1 for a true caption.
 _UNRELATED, _CERTAIN = 0.04, 0.11
-# A text that means nothing is this close to every video, and is that much less believed.
+# A vague text is close to every video, so its usual cosine is subtracted, up to this much.
 _MOST_VAGUENESS = 0.03
 _PICTURE_SCORE = 0.9  # at most; a title that holds every word scores 1
 
@@ -48,7 +48,7 @@ class Matcher:
         return not self.index.matches(query.naming())
 
     def matches(self, search: Search, k: int, eligible: np.ndarray, loosely: bool = True) -> CandidateSet:
-        """Best first: at least `k`, if so many match. `loosely` takes most words where none has them all."""
+        """Best first: at least `k`, if so many match. With `loosely`, most words will do if need be."""
         if not (query := TextQuery(self.index, search.text)).words:
             return CandidateSet.of([])
         rows, scores = self.index.best(query.every_word(), k, eligible)

@@ -38,8 +38,9 @@ STEMS = (
 
 
 class TextIndex:
-    """Changes wait until `write`, `commit` and `reopen` are called in turn. Only `commit` is slow, and it
-    may run on another thread.
+    """Searches see a change once `write`, `commit` and `reopen` have been called in turn.
+
+    Only `commit` is slow, and it may run on another thread.
     """
 
     def __init__(self, store: ItemStore) -> None:

@@ -18,7 +18,7 @@ from .lists import ExportedList, ExportPage, ExportRequest, export_page
 
 Fetch = Callable[[ExportRequest], Awaitable[ExportPage]]
 
-_PATIENCE_S = 300  # for an API that is busy or restarts
+_RETRY_FOR_S = 300  # for an API that is busy or restarts
 
 
 async def export_lists(
@@ -60,7 +60,7 @@ async def from_servers(settings: Settings) -> AsyncIterator[Fetch]:
 
 @asynccontextmanager
 async def from_api(settings: Settings, url: str, say: Say) -> AsyncIterator[Fetch]:
-    with ApiClient(settings, url, _PATIENCE_S, say) as client:
+    with ApiClient(settings, url, _RETRY_FOR_S, say) as client:
 
         async def fetch(request: ExportRequest) -> ExportPage:
             return msgspec.convert(

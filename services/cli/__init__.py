@@ -28,9 +28,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(up, demo, import_files, evaluate, export, run, topics, status, ranker, dead_letters, backup, restore),
-    *(analyze, train_encoder),
-):
+    up, demo, import_files, evaluate, export, run, topics, status, ranker, dead_letters, backup, restore,
+    analyze, train_encoder,
+):  # fmt: skip
     app.command("import" if command is import_files else None)(command)
 app.add_typer(rules, name="rules")
 

@@ -25,6 +25,6 @@ def demo(
 
     with until_stopped():
         from ...streams.config.settings import load_settings
-        from ..demo.show import run_demo
+        from ..demo.running import run_demo
 
         run_demo(load_settings(port=port, data_dir=data_dir), videos)

@@ -11,7 +11,7 @@ from .calling import ApiUrl, call_api
 DismissLosses = Annotated[
     bool,
     typer.Option(
-        "--dismiss-losses", help="Stop naming the losses of data so far, once you have seen to them."
+        "--dismiss-losses", help="Stop reporting the losses of data so far, once you have seen to them."
     ),
 ]
 
@@ -24,7 +24,7 @@ def status(url: ApiUrl = None, dismiss_losses: DismissLosses = False) -> None:
         stages = ", ".join(f"{stage} {count:,}" for stage, count in figures["lag_by_stage"].items() if count)
         lag = f"{figures['lag']:,} ({stages})" if stages else "0"
         print(f"Videos: {figures['videos']:,}. Lag: {lag}. Records refused: {figures['rejected']:,}.")
-        for work in figures.get("in_progress", ()):
+        for work in figures["in_progress"]:
             print(f"In progress: {work}")
     print("\n".join(f"PROBLEM: {problem}" for problem in problems) or "All is well.")
     raise typer.Exit(1 if problems else 0)

@@ -34,7 +34,7 @@ def train_encoder(
 ) -> None:
     """Train the ELU-3DCNN encoder from class-labelled folders, on a GPU if there is one.
 
-    Clips of one recording belong in one GROUP folder, so that none is tested after its twin was learned.
+    Clips of one recording belong in one GROUP folder, so that they are all trained on or all tested.
     """
     if output.is_dir() or not os.access(output.parent, os.W_OK) or not output.parent.is_dir():
         raise OperatorError(f"{output} cannot be written. Give --output a file's name in a writable folder.")

@@ -7,7 +7,8 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-# Its input ends when this process does, even by `kill -9`. It then kills its whole process group.
+# A shell that leads the child's process group. Its input ends when this process does, even by `kill -9`,
+# and it then kills the whole group.
 GUARD = ["/bin/sh", "-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0"]
 LOG_ROTATION_BYTES = 10_000_000
 

@@ -1,4 +1,4 @@
-"""Real Kafka on loopback: KRaft nodes that are both broker and controller."""
+"""Real Kafka on loopback: one KRaft node that is both broker and controller."""
 
 import base64
 import json
@@ -6,7 +6,6 @@ import subprocess
 import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Self
 
 from ...streams.errors import OperatorError
 from .child import Child
@@ -31,7 +30,12 @@ JAVA_OPTIONS = [
 ]
 
 PROPERTIES = {
+    "node.id": 1,
     "process.roles": "broker,controller",
+    "log.dirs": "data",  # relative, because Kafka would split a path at its commas
+    "offsets.topic.replication.factor": 1,
+    "transaction.state.log.replication.factor": 1,
+    "share.coordinator.state.topic.replication.factor": 1,
     "controller.listener.names": "CONTROLLER",
     "inter.broker.listener.name": "PLAINTEXT",
     "auto.create.topics.enable": "false",
@@ -76,40 +80,22 @@ def login_properties(username: str, password: str) -> dict[str, str]:
 
 
 class Kafka(Process):
-    """One node. Clients connect to `address`.
+    """Clients connect to `address`. It listens on each of `ports`, which are by protocol.
 
-    `listeners` adds listeners by protocol (such as `SASL_SSL`), whose ports are then in `ports`.
     `properties` go on top of the defaults, and `format_options` to the storage tool (such as `--add-scram`).
     """
 
     name = "private Kafka"
 
     def __init__(
-        self,
-        folder: Path,
-        *,
-        node_id: int = 1,
-        listeners: Sequence[str] = (),
-        properties: Mapping[str, object] | None = None,
-        format_options: Sequence[str] = (),
+        self, folder: Path, *, properties: Mapping[str, object] = {}, format_options: Sequence[str] = ()
     ) -> None:
         self.folder = folder.absolute()
         self.log = self.folder / "kafka.log"
-        self.node_id = node_id
-        self.ports = {name: free_port() for name in ("PLAINTEXT", "CONTROLLER", *listeners)}
+        self.ports = {"PLAINTEXT": free_port(), "CONTROLLER": free_port()}
         self.address = f"{LOOPBACK}:{self.ports['PLAINTEXT']}"
-        self.properties = dict(properties or {})
-        self.format_options = format_options
-        self.nodes: Sequence[Kafka] = [self]
+        self.properties, self.format_options = dict(properties), format_options
         self.cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-
-    @classmethod
-    def cluster(cls, folder: Path, size: int, properties: Mapping[str, object] | None = None) -> list[Self]:
-        """Nodes of one cluster. `launch` all before waiting for any: none is ready without a majority."""
-        nodes = [cls(folder / str(n), node_id=n, properties=properties) for n in range(1, size + 1)]
-        for node in nodes:
-            node.nodes, node.cluster_id = nodes, nodes[0].cluster_id
-        return nodes
 
     def spawn(self) -> Child:
         java = [java_program(), *JAVA_OPTIONS, "-cp", kafka_class_path()]
@@ -135,21 +121,11 @@ class Kafka(Process):
 
     def _all_properties(self) -> dict[str, object]:
         listeners = ",".join(f"{name}://{LOOPBACK}:{port}" for name, port in self.ports.items())
-        copies = min(len(self.nodes), 3)
         return {
             **PROPERTIES,
-            "node.id": self.node_id,
-            # Relative, because Kafka would split a path at its commas.
-            "log.dirs": "data",
             "listeners": listeners,
             "advertised.listeners": listeners,
             # Static voters are not stored with the data, so the ports may differ from one start to the next.
-            "controller.quorum.voters": ",".join(
-                f"{node.node_id}@{LOOPBACK}:{node.ports['CONTROLLER']}" for node in self.nodes
-            ),
-            "default.replication.factor": copies,
-            "offsets.topic.replication.factor": copies,
-            "transaction.state.log.replication.factor": copies,
-            "share.coordinator.state.topic.replication.factor": copies,
+            "controller.quorum.voters": f"1@{LOOPBACK}:{self.ports['CONTROLLER']}",
             **self.properties,
         }

@@ -20,9 +20,9 @@ def free_port() -> int:
                 return port
 
 
-def accepts_connections(port: int, host: str = LOOPBACK) -> bool:
+def accepts_connections(port: int) -> bool:
     try:
-        socket.create_connection((host, port), timeout=1).close()
+        socket.create_connection((LOOPBACK, port), timeout=1).close()
     except OSError:
         return False
     return True

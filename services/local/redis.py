@@ -16,24 +16,20 @@ class Redis(Process):
 
     name = "private Redis"
 
-    def __init__(
-        self, folder: Path, *, password: str = "", config: Sequence[str] = (), sentinel: bool = False
-    ) -> None:
+    def __init__(self, folder: Path, *, password: str = "", config: Sequence[str] = ()) -> None:
         self.folder = folder.absolute()
         self.log = self.folder / "redis.log"
         self.port = free_port()
         self.url = f"redis://{password and f':{password}@'}{LOOPBACK}:{self.port}/0"
         self.config = [f'requirepass "{password}"', *config] if password else list(config)
-        self.sentinel = sentinel
 
     def spawn(self) -> Child:
-        storage = [] if self.sentinel else ["maxmemory-policy noeviction", "appendonly yes", 'save ""']
+        storage = ["maxmemory-policy noeviction", "appendonly yes", 'save ""']
         lines = [f"bind {LOOPBACK}", f"port {self.port}", *storage, *self.config]
         self.folder.mkdir(parents=True, exist_ok=True)
         file = self.folder / "redis.conf"
         file.write_text("\n".join(lines) + "\n")
-        mode = ["--sentinel"] if self.sentinel else []
-        return Child([redis_program(), file, *mode], log=self.log, cwd=self.folder)
+        return Child([redis_program(), file], log=self.log, cwd=self.folder)
 
     def answers(self) -> bool:
         try:

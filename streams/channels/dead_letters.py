@@ -51,6 +51,7 @@ class DeadLetter(Struct, omit_defaults=True):
         return cls(reason[:2000], topic, timestamp=time.time(), via="http").holding(value, _EXCERPT_BYTES)
 
     def holding(self, value: bytes | None, most: int) -> Self:
+        """Sets the record, cut to `most` bytes."""
         if value is not None:
             kept = value[:most]
             text = kept[:_MAX_TEXT_BYTES].decode(errors="replace")

@@ -22,7 +22,7 @@ _TIMEOUT_S = 10
 _MAX_REDIRECTS = 10
 _MAX_DOWNLOAD = 16 << 30
 _REFUSALS = {404: FileMissing, 410: FileMissing, 408: StorageDown, 425: StorageDown, 429: StorageDown}
-# Others, such as too many open files, are the machine's trouble and not the upload's.
+# Others, such as too many open files, are the machine's fault and not the upload's.
 _WRONG_PATH = {errno.EACCES, errno.EPERM, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG, errno.ENXIO}
 
 

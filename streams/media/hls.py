@@ -86,7 +86,7 @@ class Hls:
 
 
 def _preference(variant: Variant) -> tuple[bool, int, float]:
-    """The lowest is read. Where sizes are not stated, the most bandwidth wins: the least may be audio."""
+    """A sort key, best first. Without stated sizes, the most bandwidth wins: the least may be audio."""
     bandwidth = variant.bandwidth if variant.long_side else -variant.bandwidth
     return variant.sound_only, max(LONG_SIDE - variant.long_side, 0), bandwidth
 

@@ -9,7 +9,7 @@ class DecodeJob(Struct):
     uri: str
     roots: list[str]
     plan: SamplingPlan
-    known: str = ""  # a fingerprint that needs no decoding
+    known: str = ""  # the last analysis's fingerprint; a file that still has it is not decoded
 
 
 class Decoded(Struct):

@@ -99,7 +99,7 @@ async def _of_kafka(settings: Settings, feed: CatalogFeed) -> AsyncIterator[Prob
 
 
 async def _namespace_meant(settings: Settings, feed: CatalogFeed, processors: int) -> str | None:
-    """Another namespace with uploads. A new system beside an old one is no mistake, so it takes a sign."""
+    """Another namespace with uploads. While processors run in ours, its name must look like a typo."""
     ours = settings.namespace
     async with answering(settings):
         topics = await feed.cluster.admin.list_topics()

@@ -198,7 +198,7 @@ class _Restore:
             held, saved = load_snapshot(storage, name, cluster), self._backup.snapshot(name)
             if saved and (held is None or (name != TRAINING and _is_fuller(saved, held, beginning))):
                 self._save(name, saved)
-                announce |= name == ANALYTICS and held is not None  # the learner goes on from a worse one
+                announce |= name == ANALYTICS and held is not None  # the learner has loaded a worse one
                 if name == COUNTS and saved.checkpoint.offset >= beginning and not saved.checkpoint.lost:
                     await forget_losses(self._stores.settings, self._stores.redis, self._feed.topics.watches)
             elif held and None in snapshot_copies(storage, name).headers():
@@ -216,7 +216,7 @@ class _Restore:
         await self._announce()
 
     async def _announce(self) -> None:
-        """Has the running roles load their snapshots again."""
+        """Tell the running roles to load their snapshots again."""
         await self._feed.producer.send(self._feed.topics.watches, [(0, RESTORED_KEY, wire.encode([]))])
 
     def _save(self, name: str, snapshot: Snapshot) -> None:

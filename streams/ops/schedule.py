@@ -20,7 +20,7 @@ from .backups import NOT_RECOVERED, Advance, Stores, owed_backups_key, write_bac
 from .restoring import merge_viewers
 
 _RETRY_S = 5
-_REST = 10  # the wait is this many times as long as a save took, so that saving does not crowd out learning
+_WAIT_PER_SAVE_TIME = 10  # so that saving takes a tenth of the learner's time at most
 _SET_ASIDE = "backup.other-"
 
 
@@ -76,7 +76,7 @@ class SaveSchedule:
         if failure:
             wait_s = max(min(every_s, _RETRY_S), took_s)
         else:
-            wait_s = max(every_s, _REST * took_s if what == "snapshot" else took_s)
+            wait_s = max(every_s, _WAIT_PER_SAVE_TIME * took_s if what == "snapshot" else took_s)
         self._due[what] = time.monotonic() + wait_s
 
     async def _save_all(self, checkpoint: Checkpoint) -> None:
@@ -84,8 +84,8 @@ class SaveSchedule:
         await self._save_analytics()
 
     def _save_snapshots(self, checkpoint: Checkpoint) -> None:
-        # It saves until both copies are up to date. On a quiet platform the previous one would otherwise
-        # keep an erased viewer for good, and fall behind what `watches` still holds.
+        # Each round saves one copy, unless both are up to date. On a quiet platform the previous one would
+        # otherwise keep an erased viewer for good, and fall behind what `watches` still holds.
         if not checkpoint.offset:
             return  # there is nothing to save, and a restore may be putting its snapshots in place
         for copies, dump in self._snapshots:

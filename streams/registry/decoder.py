@@ -1,7 +1,7 @@
 """Turns records in the registry's framing into JSON. The frame is a schema's id, before the payload.
 
 The id is a zero byte and four more, at the start of the value. Newer serialisers can put it in a header
-instead, and there it may also be a one byte and a UUID.
+instead, and there it may also be the byte 1 and a UUID.
 """
 
 import asyncio

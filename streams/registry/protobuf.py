@@ -59,7 +59,7 @@ def protobuf_reader(text: str, referenced: dict[str, str]) -> Callable[[bytes, F
         pool.Add(file)
 
     def read(payload: bytes, rules: FieldRules) -> Any:
-        # The payload starts with the path to its message in the file, in Avro's integers. None is the first.
+        # The payload starts with the indexes of its message in the file, as Avro integers. [] means [0].
         stream = BytesIO(payload)
         number: Any = lambda: fastavro.schemaless_reader(stream, "int", None)  # noqa: E731
         first, *nested = [number() for _ in range(number())] or [0]

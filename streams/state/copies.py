@@ -14,7 +14,7 @@ from .storage import Storage, StorageUnavailable
 Header = TypeVar("Header")
 T = TypeVar("T")
 
-_watched: set[str] = set()  # the paths of damaged files that this process has named
+_watched: set[str] = set()  # the paths of damaged files that this process has reported
 
 
 class Damaged(OperatorError):
@@ -50,7 +50,7 @@ class Copies(Generic[Header]):
         self._verified: dict[str, tuple[str | None, Header | None]] = {}  # by name: version and header
 
     def read(self, parse: Callable[[IO[bytes]], T | None]) -> T | None:
-        """What `parse` makes of the newest copy that it neither finds damaged nor declines with None."""
+        """Parses the newest copy. If `parse` raises `Damaged` or gives None, it gets the previous one."""
         for name in self.names:
             with self.opened(name) as file:
                 if file and (parsed := parse(file)) is not None:
@@ -59,7 +59,7 @@ class Copies(Generic[Header]):
 
     @contextmanager
     def opened(self, name: str) -> Iterator[IO[bytes] | None]:
-        """None for a missing copy. `Damaged` ends the block, and is named as a problem, not raised."""
+        """None for a missing copy. `Damaged` ends the block, and is reported as a problem, not raised."""
         version, file = self.storage.version(name), self.storage.open(name)
         if file is None:
             yield None
@@ -68,7 +68,7 @@ class Copies(Generic[Header]):
             try:
                 yield file
             except Damaged as error:
-                self._name_damage(name, version, error)
+                self._report_damage(name, version, error)
 
     def headers(self) -> list[Header | None]:
         """Of both copies, newest first; None for one that is missing or damaged. Reads what has changed."""
@@ -110,7 +110,7 @@ class Copies(Generic[Header]):
         storage.rename(draft, newest)
         self._verified[newest] = storage.version(newest), header
 
-    def _name_damage(self, name: str, version: str | None, error: Damaged) -> None:
+    def _report_damage(self, name: str, version: str | None, error: Damaged) -> None:
         path = self.storage.path(name)
         problems.report(
             "file_damaged",

@@ -15,7 +15,7 @@ from .storage import Storage, StorageUnavailable
 from .viewer_dump import Dumped, ViewerDump
 from .viewer_store import ViewerStore
 
-_PATIENCE_S = 2  # then the processor polls again, or Kafka would take it for dead
+_WAIT_S = 2  # then the processor polls again, or Kafka would take it for dead
 _OUTAGE_LAPSES_S = 120  # with no try for this long, the shards have moved to another processor
 
 
@@ -48,7 +48,7 @@ class Recovery:
         """
         while True:
             if self._running:
-                await asyncio.wait([self._running], timeout=_PATIENCE_S)
+                await asyncio.wait([self._running], timeout=_WAIT_S)
                 if not self._running.done():
                     raise Unavailable("Viewers are being loaded from the backup.")
                 finished, self._running = self._running, None
@@ -121,7 +121,7 @@ class Recovery:
     async def _finish(
         self, dump: ViewerDump, shard: int, previous: int | None, covered: int, held: range
     ) -> None:
-        """Redis now reflects the shard's records before `covered`: move its checkpoint, and name any gap."""
+        """Redis now reflects the shard's records before `covered`: move its checkpoint, and report a gap."""
         if await dump.finish_at(shard, previous, max(covered, held.start)) and covered < held.start:
             topic = self._feed.topics.activity
             problems.report_loss(

@@ -8,10 +8,9 @@ from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AdminClient, NewPartitions
 from redis import Redis
 
-from nextreel.services.local.kafka import Kafka
 from nextreel.streams.kafka.topics import ensure_topics
 from tests.support.records import summary
-from tests.support.servers import finished
+from tests.support.servers import finished, kafka_cluster
 from tests.support.system import System, eventually
 
 pytestmark = pytest.mark.timeout(1200)
@@ -37,7 +36,7 @@ def test_the_broker_is_killed_and_comes_back(new_settings, own_kafka, load):
 
 @pytest.mark.long
 def test_one_broker_of_three_is_lost(new_settings, tmp_path, load):
-    nodes = Kafka.cluster(tmp_path, 3)
+    nodes = kafka_cluster(tmp_path)
     try:
         for node in nodes:
             node.launch()

@@ -7,7 +7,7 @@ import redis
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from nextreel.services.local.redis import Redis
-from tests.support.servers import redis_cluster
+from tests.support.servers import Sentinel, redis_cluster
 from tests.support.system import System, eventually
 
 pytestmark = pytest.mark.timeout(1200)
@@ -80,7 +80,7 @@ def test_sentinel_promotes_a_replica_that_is_behind(new_settings, tmp_path, load
             "sentinel down-after-milliseconds main 2000",
         ]
         eventually(lambda: client(replica).info()["master_link_status"] == "up")
-        sentinel = stack.enter_context(Redis(tmp_path / "sentinel", config=watch, sentinel=True))
+        sentinel = stack.enter_context(Sentinel(tmp_path / "sentinel", config=watch))
         eventually(lambda: client(sentinel).sentinel_slaves("main"))
         settings = new_settings(redis_url=f"redis+sentinel://127.0.0.1:{sentinel.port}/main")
         with System(settings, ROLES) as system:

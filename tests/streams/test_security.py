@@ -76,7 +76,9 @@ def guarded_kafka(tmp_path_factory, pems):
     }
     scram = ["--add-scram", f"SCRAM-SHA-512=[name=reel,password={KAFKA_PASSWORD}]"]
     folder = tmp_path_factory.mktemp("guarded")
-    with Kafka(folder, listeners=["SSL", "SASL_SSL"], properties=properties, format_options=scram) as server:
+    server = Kafka(folder, properties=properties, format_options=scram)
+    server.ports |= {"SSL": free_port(), "SASL_SSL": free_port()}
+    with server:
         yield server
         server.kill()
 

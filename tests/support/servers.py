@@ -6,7 +6,10 @@ from dataclasses import dataclass
 import redis
 from confluent_kafka.admin import AdminClient
 
-from nextreel.services.local.ports import free_port
+from nextreel.services.local.child import Child
+from nextreel.services.local.kafka import Kafka
+from nextreel.services.local.ports import LOOPBACK, free_port
+from nextreel.services.local.programs import redis_program
 from nextreel.services.local.redis import Redis
 from tests.support.system import eventually
 
@@ -56,3 +59,23 @@ def redis_cluster(folder):
             client.execute_command("CLUSTER", "MEET", "127.0.0.1", nodes[0].port, buses[0])
         eventually(lambda: all(client.cluster("info")["cluster_state"] == "ok" for client in clients))
         yield nodes
+
+
+class Sentinel(Redis):
+    def spawn(self):
+        self.folder.mkdir(parents=True, exist_ok=True)
+        file = self.folder / "sentinel.conf"
+        file.write_text("\n".join([f"bind {LOOPBACK}", f"port {self.port}", *self.config, ""]))
+        return Child([redis_program(), file, "--sentinel"], log=self.log, cwd=self.folder)
+
+
+def kafka_cluster(folder):
+    """Three nodes. `launch` all before waiting for any: none is ready without a majority."""
+    nodes = {number: Kafka(folder / str(number)) for number in (1, 2, 3)}
+    voters = ",".join(f"{number}@{LOOPBACK}:{node.ports['CONTROLLER']}" for number, node in nodes.items())
+    topics = "default", "offsets.topic", "transaction.state.log", "share.coordinator.state.topic"
+    for number, node in nodes.items():
+        node.cluster_id = nodes[1].cluster_id
+        node.properties = {"node.id": number, "controller.quorum.voters": voters}
+        node.properties |= {f"{each}.replication.factor": 3 for each in topics}
+    return list(nodes.values())

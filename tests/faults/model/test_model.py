@@ -28,7 +28,8 @@ STEPS = 30  # before each fault, and as many while it lasts
 
 @pytest.fixture
 def site(new_settings, own_redis, tmp_path):
-    kafka = Kafka(tmp_path / "kafka", listeners=["LINKED"])
+    kafka = Kafka(tmp_path / "kafka")
+    kafka.ports["LINKED"] = free_port()
     with Link(kafka.ports["LINKED"]) as kafka_link, Link(own_redis.port) as redis_link:
         kafka.properties |= {
             "advertised.listeners": f"PLAINTEXT://{kafka.address},LINKED://{LOOPBACK}:{kafka_link.port}",

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from nextreel.models.schema.events import convert_event
 from nextreel.services.demo import audience
 from nextreel.services.demo.catalogue import by_subject, own_videos, samples
-from nextreel.services.demo.show import demo_settings, run_demo
+from nextreel.services.demo.running import demo_settings, run_demo
 from nextreel.services.local.roles import environment_for, nextreel_command
 from nextreel.streams.config.settings import Settings
 from nextreel.streams.errors import OperatorError

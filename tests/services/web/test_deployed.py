@@ -18,6 +18,7 @@ from nextreel.services.local.redis import Redis
 from tests.support.api import ADMIN_KEY
 from tests.support.media import film, write_hls, write_video
 from tests.support.pages import in_firefox_too, region, sign_in
+from tests.support.servers import Sentinel
 from tests.support.storage import s3_bucket
 from tests.support.system import System, eventually
 
@@ -58,15 +59,15 @@ def load_balancer(ports):
 
 class Deployment:
     def __init__(self, stack, new_settings, folder):
-        def server(name, *config, **options):
-            return stack.enter_context(Redis(folder / name, config=config, **options))
+        def server(name, *config, kind=Redis):
+            return stack.enter_context(kind(folder / name, config=config))
 
         self.bucket = stack.enter_context(s3_bucket(stack.enter_context(pytest.MonkeyPatch.context())))
         self.servers = [server("a", "repl-diskless-sync-delay 0")]
         self.servers.append(server("b", f"replicaof 127.0.0.1 {self.servers[0].port}"))
         eventually(lambda: self.info(self.servers[1])["master_link_status"] == "up")
         watch = f"sentinel monitor main 127.0.0.1 {self.servers[0].port} 1"
-        sentinel = server("sentinel", watch, "sentinel down-after-milliseconds main 2000", sentinel=True)
+        sentinel = server("sentinel", watch, "sentinel down-after-milliseconds main 2000", kind=Sentinel)
         eventually(lambda: redis.from_url(sentinel.url).sentinel_slaves("main"))
         settings = new_settings(
             redis_url=f"redis+sentinel://127.0.0.1:{sentinel.port}/main",

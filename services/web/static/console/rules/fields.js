@@ -49,7 +49,7 @@ export function choice(object, key, options) {
 }
 
 /** As the API reads a time: Unix seconds or milliseconds, or ISO 8601, which is UTC unless it says. */
-export function dateOf(time) {
+function dateOf(time) {
   if (Number.isFinite(+time)) return new Date(Math.abs(time) >= 1e11 ? +time : time * 1000);
   return new Date(/[T ].*[Z+-]|^[\d-]+$/i.test(time) ? time : `${time}Z`);
 }
