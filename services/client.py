@@ -14,6 +14,7 @@ from .local.roles import local_url
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _RETRIED = (408, 429, 502, 503, 504)
 _EXPLAIN_AFTER_S = 20
+_ASK_EVERY_S = 0.05  # about a mark; each answer takes several calls to Kafka
 
 Say = Callable[[str], object]
 
@@ -77,12 +78,19 @@ class ApiClient:
             raise self._is_not_nextreel()
         return status
 
-    def wait_for(self, mark: str) -> None:
-        """Wait until lookups reflect every record that was sent before `status` gave this mark."""
+    def progress(self, mark: str) -> tuple[str | None, str]:
+        """The stage that has yet to pass the mark, if any, and the mark to ask with next."""
+        answer = self.call("GET", "/v1/status", params={"mark": mark})
+        return answer["awaits"], answer["mark"]
+
+    def wait_for(self, mark: str, *, only_intake: bool = False) -> None:
+        """Wait until lookups reflect every record before the mark, or only until intake has read them."""
         backoff = self.backoff()
-        while not (answer := self.call("GET", "/v1/status", params={"mark": mark}))["reached"]:
-            mark = answer["mark"]
-            backoff.wait("Lookups lack rows that Kafka has. Check the processors.")
+        while True:
+            awaited, mark = self.progress(mark)
+            if awaited is None or (only_intake and awaited != "intake"):
+                return
+            backoff.wait("Lookups lack rows that Kafka has. Check the processors.", _ASK_EVERY_S)
 
     def post(self, path: str, records: Sequence[bytes]) -> list[tuple[int, str]]:
         """Send the records. Returns the index of each one that was refused, with the reason."""

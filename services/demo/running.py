@@ -100,7 +100,7 @@ def _fill(client: ApiClient, subjects: Subjects, people: list[audience.Simulated
 def _send(client: ApiClient, path: str, records: list[Record]) -> None:
     for start in range(0, len(records), _BATCH):
         _post(client, path, records[start : start + _BATCH])
-        client.wait_for(client.status()["mark"])
+        client.wait_for("now")
 
 
 def _keep_watching(client: ApiClient, subjects: Subjects, people: list[audience.SimulatedViewer]) -> NoReturn:

@@ -1,7 +1,6 @@
 """Sends checked rows to a running system, and waits until lookups reflect them."""
 
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -23,7 +22,7 @@ from .video_rows import video_rows
 # Kafka keeps order only within a partition, and the learner must see plays in about the order they happened.
 # So batches are small, and grow only as a share of what has been sent.
 BATCH_ROWS, _MOST_BATCH_ROWS, _BATCH_SHARE = 2000, 10_000, 0.01
-_BATCHES_IN_FLIGHT = 2
+_MOST_IN_FLIGHT = 12  # batches that lookups may not reflect yet
 _BATCH_BYTES = 4 * 1024 * 1024
 _VIDEOS_COMPARED = 50
 _LEARNER_AWAITED_S = 3
@@ -115,27 +114,37 @@ class Importer:
     def _send(
         self, route: str, rows: Iterable[CheckedRow], tally: Tally
     ) -> Iterator[tuple[int, list[CheckedRow]]]:
-        """Sends the rows. Gives each batch once lookups reflect it, with the number of rows up to its end."""
-        in_flight: deque[tuple[str, int, list[CheckedRow]]] = deque()
-        sent, due = 0, 0.0
+        """Sends the rows. Gives each batch once lookups reflect it, with the number of rows up to its end.
+
+        Only intake sets the pace, so that the later stages work on earlier batches meanwhile.
+        """
+        client, sent, due = self.client, 0, 0.0
+        in_flight: list[tuple[int, list[CheckedRow]]] = []
+        latest, oldest, covered = "", "", 0  # two marks, and how many batches lie before the older one
         for batch in _batches(rows, min(_MOST_BATCH_ROWS, max(1, int((self.rate or 1e9) / 4)))):
             if self.rate:
                 time.sleep(max(0.0, due - time.monotonic()))
                 due = time.monotonic() + len(batch) / self.rate
-            for index, reason in self.client.post(route, [row.record for row in batch]):
+            for index, reason in client.post(route, [row.record for row in batch]):
                 tally.refuse(batch[index].place, reason)
             sent += len(batch)
-            in_flight.append((self.client.status()["mark"], sent, batch))
-            if len(in_flight) == _BATCHES_IN_FLIGHT:
-                yield self._await(*in_flight.popleft())
-        while in_flight:
-            yield self._await(*in_flight.popleft())
+            in_flight.append((sent, batch))
+            previous, (_, latest) = latest, client.progress("now")
+            if previous:
+                client.wait_for(previous, only_intake=True)
+            if not covered:
+                oldest, covered = latest, len(in_flight)
+            if len(in_flight) >= _MOST_IN_FLIGHT:
+                client.wait_for(oldest)
+            awaited, oldest = client.progress(oldest)
+            if awaited is None or len(in_flight) >= _MOST_IN_FLIGHT:
+                yield from in_flight[:covered]
+                in_flight, covered = in_flight[covered:], 0
+        if in_flight:
+            client.wait_for(latest)
+            yield from in_flight
         if not tally.kept:
             raise NothingToImport("The server refused every row.")
-
-    def _await(self, mark: str, sent: int, batch: list[CheckedRow]) -> tuple[int, list[CheckedRow]]:
-        self.client.wait_for(mark)
-        return sent, batch
 
     def _is_outdated(self, video_id: str) -> bool:
         sent, stored = self._sent[video_id], self.client.video(video_id)

@@ -3,6 +3,7 @@
 A record of `activity` that is applied again sends the same parts again, and readers drop the repeats.
 """
 
+import heapq
 from contextlib import AsyncExitStack
 from operator import attrgetter
 from typing import Self
@@ -56,6 +57,11 @@ def parts_of(shard: int, activity_offset: int, interactions: list[Interaction]) 
         Part(shard, sequence, interactions[start : start + _PART_INTERACTIONS])
         for sequence, start in enumerate(starts, sequence_at(activity_offset))
     ]
+
+
+def interleaved(shards: list[list[Part]]) -> list[Part]:
+    """Each shard's parts in their order, and all in about the order of time, however large the batch."""
+    return list(heapq.merge(*shards, key=lambda part: part.interactions[0].time if part.interactions else 0))
 
 
 def renumbering(shard: int) -> Part:
@@ -124,7 +130,7 @@ class WatchReader:
                 if part.sequence > checkpoint.sequences.get(part.shard, -1) or part.sequence == _RENUMBERED:
                     checkpoint.sequences[part.shard] = part.sequence
                     new += part.interactions
-            # A record holds one shard after another. It is the same for all readers, so it may be sorted.
+            # A record holds parts of several shards. It is the same for all readers, so it may be sorted.
             interactions += sorted(new, key=attrgetter("time")) if by_time else new
         return interactions
 

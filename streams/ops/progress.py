@@ -114,17 +114,24 @@ class Progress:
         waiting = self._waiting.get(stage)
         return waiting is not None and time.monotonic() - waiting[1] > _STALLED_AFTER_S[stage]
 
-    async def reached(self, mark: str) -> tuple[bool, str]:
-        """Whether lookups reflect all before the mark, and the mark to ask with next. No model is awaited."""
+    async def awaited(self, mark: str) -> tuple[str | None, str]:
+        """The stage that has yet to pass the mark, if any, and the mark to ask with next.
+
+        The mark `now` stands for all that has been sent. No model is awaited.
+        """
         # The fold comes twice, because it passes merged viewers' events on to itself.
-        stages = [self._intake, self._fold, self._fold, self._counts, self._catalog]
+        names, cluster = ["intake", "fold", "fold", "counts", "catalog"], self._feed.cluster
+        if mark == "now":
+            written = await cluster.ends(await cluster.partitions(self._inputs))
+            mark = _encode(0, await self._with_open_transactions(written))
         number, ends = _decode(mark)
-        while number < len(stages):
-            if await self._feed.cluster.backlog(await stages[number](), ends):
-                return False, _encode(number, ends)
-            number += 1
-            ends = await self._feed.cluster.ends(list(await stages[number]())) if number < len(stages) else {}
-        return True, _encode(number, ends)
+        for at in range(number, len(names)):
+            done = await self._stages[names[at]]()
+            if at > number:
+                ends = await cluster.ends(list(done))
+            if await cluster.backlog(done, ends):
+                return names[at], _encode(at, ends)
+        return None, _encode(len(names), {})
 
     async def learner(self) -> LearnerReport | None:
         with redis_answering():

@@ -21,7 +21,7 @@ from ...models.viewers.reducer import UnknownEventKind
 from .. import problems
 from ..channels.activity import decode_activity, send_activity
 from ..channels.catalog import CatalogFeed
-from ..channels.watches import Part, parts_of, renumbering, send_watches
+from ..channels.watches import Part, interleaved, parts_of, renumbering, send_watches
 from ..config.settings import Settings
 from ..errors import Unavailable
 from ..kafka.batches import Fetch
@@ -58,7 +58,7 @@ class _Outbox(NamedTuple):
     """The effects of some batches, by the topic that they go to."""
 
     events: list[Event]
-    parts: list[Part]
+    parts: list[list[Part]]  # of each shard
     erasures: list[Erasure]
 
 
@@ -159,13 +159,13 @@ class StateUpdate:
         # erased viewer empty, and no longer knows their merged ids.
         if outbox.events:
             await send_activity(feed.producer, self._topic, shards, outbox.events, time.time())
-        if outbox.parts:
-            await send_watches(feed.producer, feed.topics.watches, outbox.parts)
+        if parts := interleaved(outbox.parts):
+            await send_watches(feed.producer, feed.topics.watches, parts)
         if outbox.erasures:
             await feed.publish(outbox.erasures)
         await _all(map(self._commit, batches, changes))
         self._retrying = False
-        self._count_plays_from_lists(outbox.parts)
+        self._count_plays_from_lists(parts)
 
     async def _load(self, batch: _Batch) -> bool:
         """Bring the batch's viewers into the cache. False if the shard has left our checkpoint."""
@@ -187,8 +187,9 @@ class StateUpdate:
     def _apply(self, batch: _Batch, outbox: _Outbox) -> None:
         shard = self._shards[batch.shard]
         apply, viewers = self._store.reducer.apply, shard.cache.young
+        outbox.parts.append(parts := [])
         if shard.offset < (shard.checkpoint or 0):  # the topic was created again
-            outbox.parts.append(renumbering(batch.shard))
+            parts.append(renumbering(batch.shard))
         for offset, events in batch.records:
             interactions: list[Interaction] = []
             for event in events:
@@ -199,7 +200,7 @@ class StateUpdate:
                         outbox.events.append(effect)
                     else:
                         outbox.erasures.append(effect)
-            outbox.parts.extend(parts_of(batch.shard, offset, interactions))
+            parts += parts_of(batch.shard, offset, interactions)
 
     def _changes(self, batch: _Batch) -> Changes:
         shard, changes = self._shards[batch.shard], Changes({}, {}, [])

@@ -161,8 +161,8 @@ class Backend:
     async def status(self, mark: str | None = None) -> dict[str, Any]:
         """With a mark, only whether it was reached. Raises `BadRecord` for one that is no mark."""
         if mark is not None:
-            reached, mark = await self._progress.reached(mark)
-            return {"reached": reached, "mark": mark}
+            stage, mark = await self._progress.awaited(mark)
+            return {"reached": stage is None, "awaits": stage, "mark": mark}
         backlogs, mark = await self._progress.lag()
         learner = await self._progress.learner()
         return {

@@ -205,7 +205,7 @@ class Client(Connection):
         return self._call("GET", "/readyz")
 
     def status(self, **query: Unpack[types.StatusQuery]) -> types.StatusReport:
-        """How far lookups are behind. With an earlier answer's `mark`, whether they have reached that."""
+        """How far lookups are behind. With `now` or an earlier answer's `mark`, whether they have reached it."""
         return self._call("GET", "/v1/status", query=query)
 
     def problems(self) -> types.ProblemsAnswer:

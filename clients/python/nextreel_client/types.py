@@ -671,6 +671,7 @@ class StatusReport(TypedDict):
 
     mark: str
     reached: NotRequired[bool]
+    awaits: NotRequired[str | None]
     lag: NotRequired[int]
     lag_by_stage: NotRequired[dict[str, int]]
     analyses_pending: NotRequired[int]

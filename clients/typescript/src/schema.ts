@@ -189,7 +189,7 @@ export interface paths {
   };
   "/v1/status": {
     parameters: { query?: never; header?: never; path?: never; };
-    /** @description How far lookups are behind. With an earlier answer's `mark`, whether they have reached that. */
+    /** @description How far lookups are behind. With `now` or an earlier answer's `mark`, whether they have reached it. */
     get: operations["status"];
   };
   "/v1/problems": {
@@ -899,6 +899,7 @@ export interface components {
     StatusReport: {
       mark: string;
       reached?: boolean;
+      awaits?: string | null;
       lag?: number;
       lag_by_stage?: { [key: string]: number; };
       analyses_pending?: number;

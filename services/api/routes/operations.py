@@ -38,6 +38,7 @@ class StatusReport(Struct):
 
     mark: str
     reached: bool | UnsetType = UNSET  # the answer to a `mark`, in place of all the rest
+    awaits: str | UnsetType | None = UNSET  # with `reached`: the stage that has yet to pass the mark
     lag: int | UnsetType = UNSET
     lag_by_stage: dict[str, int] | UnsetType = UNSET
     analyses_pending: int | UnsetType = UNSET
@@ -76,7 +77,7 @@ async def metrics(api: Api, request: RequestContext) -> web.Response:
 
 @Route("GET", "/v1/status", ["read", "write"], query=StatusQuery, response=StatusReport)
 async def status(api: Api, request: RequestContext[StatusQuery]) -> dict[str, Any]:
-    """How far lookups are behind. With an earlier answer's `mark`, whether they have reached that."""
+    """How far lookups are behind. With `now` or an earlier answer's `mark`, whether they have reached it."""
     report = await api.backend.status(request.query.mark)
     api.cache.expire_stale()
     return report

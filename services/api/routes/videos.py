@@ -169,7 +169,7 @@ async def durations(api: Api, request: RequestContext) -> dict[str, float | None
 async def _caught_up(backend: Backend) -> bool:
     with contextlib.suppress(TimeoutError, Unavailable):
         async with asyncio.timeout(_CATCH_UP_S):
-            progress = await backend.status()
+            progress = {"mark": "now"}
             while not (progress := await backend.status(progress["mark"]))["reached"]:
                 await asyncio.sleep(0.05)
             return True
