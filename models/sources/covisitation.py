@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ..numerics.arrays import NO_ROWS, Arrays, best, grown
+from ..numerics.arrays import Arrays, best, grown
 from ..numerics.kernels import drained, inlined, kernel, positions, prefetch
 from ..schema.interactions import Interaction
 from .base import Evidence, FeatureTable, ListRequest, Source
@@ -34,198 +34,288 @@ _LEAST_LIFT, _PRIOR_PAIRS = 2.0, 0.5  # the prior keeps one viewer from making a
 # agree if they know both videos. Their cosine is about 0.25 by chance.
 _PLAIN_LIFT, _LEAST_AUDIENCE = 12.0, 0.4
 
+# A video's neighbours are its line of the table: one, two or four blocks of cells.
+_BLOCKS, _LEAST_WIDTH = 4, 32
+_TWO_BLOCKS_FROM, _FOUR_BLOCKS_FROM = 8, 32  # plays. Blocks wider than the least come four at once.
 
-def _width(lines: int) -> int:
-    """How many neighbours a video keeps: fewer when many videos have plays, to spare memory."""
-    return 512 if lines <= 1 << 14 else 256 if lines <= 1 << 15 else 128
+
+def _width(played: int) -> int:
+    """The cells in a block: fewer when many videos have plays, to spare memory."""
+    return 128 if played < 1 << 14 else 64 if played < 1 << 15 else _LEAST_WIDTH
 
 
 class CoVisitation(Source):
-    """Each played video has a line of the table. Nothing depends on rows, which differ between replicas."""
+    """Only played videos have a line. Nothing depends on rows or blocks, which differ between replicas."""
 
-    name, features, facts_by_row = "cowatch", FEATURES, ("_lines",)
+    name, features = "cowatch", FEATURES
 
     def setup(self) -> None:
-        self._lines = np.zeros(0, np.int64)  # by row. Line 0 stays empty.
-        self._clear(0)
+        self._clear(0, _width(0), 0)
 
     def count(self, row: int, interaction: Interaction, earlier: np.ndarray) -> None:
-        if not interaction.first:
-            return
-        if not self._lines[row]:
-            if self._used + 1 == len(self._table[0]):
-                self._table = tuple(grown(array, 2 * len(array)) for array in self._table)
-                if self._table[0].shape[1] != _width(len(self._table[0])):
-                    self.forget_rows(NO_ROWS)
-            self._lines[row] = self._used = self._used + 1
-        _count(self._table, self._lines, self.store.keys, row, earlier)
+        if interaction.first and (lacking := _count(self._table, self.store.keys, row, earlier)):
+            self._widen(row, lacking)
+            _count(self._table, self.store.keys, row, earlier)
+            self._fit_width()
 
     def candidates(self, request: ListRequest) -> np.ndarray:
-        rows, scores = _search(self._table, self._lines, request.history, request.eligible, self.store.sums)
+        rows, scores = _search(self._table, request.history, request.eligible, self.store.sums)
         return best(rows, scores, _SHARES * request.share)
 
     def fill(self, request: ListRequest, table: FeatureTable, out: np.ndarray, context: np.ndarray) -> None:
-        _features(self._table, self._lines, request.history, table.rows, self.store.places, out)
+        _features(self._table, request.history, table.rows, self.store.places, out)
 
     def link(self, anchors: np.ndarray, rows: np.ndarray) -> Evidence:
         """Hits are played close to everything, so a pair must also be commoner than popularity explains."""
         popularity = self.sources["trends"]
         fame = popularity.viewers(rows) / (popularity.overall[T.viewers] + 1)
-        shares, lifts = _shares(self._table, self._lines[anchors], self.store.keys, rows, fame)
+        shares, lifts = _shares(self._table, anchors, self.store.keys, rows, fame)
         if shares.any():
             audience = self.sources["factors"].cosines(anchors, rows)
             shares *= (audience == 0) | (audience >= _LEAST_AUDIENCE) | (lifts >= _PLAIN_LIFT)
         return Evidence("together", shares, _REASON_LEAST, _REASON_WEIGHT)
 
+    def warm_up(self, request: ListRequest) -> None:
+        super().warm_up(request)
+        self.forget_rows(request.seen[:0])
+
+    def grow(self, capacity: int) -> None:
+        neighbours, weights, *by_row = self._table
+        self._table = neighbours, weights, *(grown(array, capacity) for array in by_row)
+
     def forget_rows(self, rows: np.ndarray) -> None:
-        kept = np.setdiff1d(np.flatnonzero(self._lines), rows)
-        self.restore(self.dump(kept), kept)
+        neighbours, weights, blocks, sizes, plays = self._table
+        freed = blocks[rows][blocks[rows] > 0]
+        self._free += freed.tolist()
+        neighbours[freed] = weights[freed] = blocks[rows] = sizes[rows] = plays[rows] = 0
+        self._played = int(np.count_nonzero(sizes))
+        gone = np.zeros(len(sizes), bool)
+        gone[rows] = True
+        _drop_neighbours(self._table, self.store.keys, gone)
+        self._fit_width()
 
     def dump(self, rows: np.ndarray) -> Arrays:
-        places, lines = np.full(len(self._lines), -1, np.int32), self._lines[rows]
+        plays = self._table[-1]
+        places = np.full(len(plays), -1, np.int32)
         places[rows] = np.arange(len(rows))
-        sizes, neighbours, weights = _packed(self._table, lines, places)
-        return {"sizes": sizes, "neighbours": neighbours, "weights": weights, "plays": self._table[2][lines]}
+        sizes, neighbours, weights = _packed(self._table, rows, places)
+        return {"sizes": sizes, "neighbours": neighbours, "weights": weights, "plays": plays[rows]}
 
     def restore(self, arrays: Arrays, rows: np.ndarray) -> None:
-        played = rows[arrays["plays"] > 0]
-        self._clear(len(played))
-        self._lines[played] = 1 + np.arange(len(played))
-        self._table[2][self._lines[rows]] = arrays["plays"]
-        sizes, weights = (np.require(arrays[name], requirements="W") for name in ("sizes", "weights"))
-        _unpack(self._table, self._lines[rows], self.store.keys, sizes, rows[arrays["neighbours"]], weights)
-
-    def _clear(self, used: int) -> None:
-        lines = max(1 << (used + 1).bit_length(), 64)
-        self._lines[:], self._used = 0, used
-        self._table: tuple[np.ndarray, ...] = (
-            np.zeros((lines, _width(lines)), np.int32),  # neighbours [line, cell]: the row plus 1, or 0
-            np.zeros((lines, _width(lines), len(R)), np.uint16),  # weights [line, cell, relation]
-            np.zeros(lines, np.float32),  # plays [line], halved whenever the line's weights are
+        played = int(np.count_nonzero(arrays["plays"]))
+        self._clear(played, _width(played), _BLOCKS * played)
+        saved = (
+            np.require(arrays[name], requirements="W") for name in ("plays", "sizes", "neighbours", "weights")
         )
+        self._used = _unpack(self._table, self.store.keys, rows, *saved)
+
+    def _clear(self, played: int, width: int, blocks: int) -> None:
+        blocks, rows = blocks + 256, len(self.store.live)
+        self._played, self._used, self._free = played, 1, list[int]()  # block 0 stays empty
+        self._table: tuple[np.ndarray, ...] = (
+            np.zeros((blocks, width), np.int32),  # neighbours [block, cell]: the row plus 1, or 0
+            np.zeros((blocks, width, len(R)), np.uint16),  # weights [block, cell, relation]
+            np.zeros((rows, _BLOCKS), np.int32),  # blocks [row, place in its line]
+            np.zeros(rows, np.int8),  # sizes [row], in blocks
+            np.zeros(rows, np.float32),  # plays [row], halved whenever the line's weights are
+        )
+
+    def _widen(self, row: int, more: int) -> None:
+        neighbours, weights, blocks, sizes, plays = self._table
+        if self._used + more > len(neighbours):
+            self._table = (
+                grown(neighbours, 2 * self._used),
+                grown(weights, 2 * self._used),
+                blocks,
+                sizes,
+                plays,
+            )
+        size = int(sizes[row])
+        for place in range(size, size + more):
+            if not self._free:
+                self._free.append(self._used)
+                self._used += 1
+            blocks[row, place] = self._free.pop()
+        self._played += size == 0
+        _lay_out(self._table, self.store.keys, row, size + more)
+
+    def _fit_width(self) -> None:
+        if self._table[0].shape[1] != _width(self._played):
+            played = np.flatnonzero(self._table[-1])
+            self.restore(self.dump(played), played)
 
 
 @inlined
-def _add(
-    neighbours: np.ndarray,
-    weights: np.ndarray,
-    plays: np.ndarray,
-    line: int,
-    row: int,
-    key: int,
-    amounts: tuple,
-) -> None:
+def _size_for(plays: float, width: int) -> int:
+    """In blocks. The neighbours of a video with few plays are mostly chance, so it keeps only the nearest."""
+    if width > _LEAST_WIDTH or plays >= _FOUR_BLOCKS_FROM:
+        return _BLOCKS
+    return 2 if plays >= _TWO_BLOCKS_FROM else 1
+
+
+@inlined
+def _bucket(table: tuple, line: int, key: int) -> tuple[int, int]:
+    """The block and the first cell of the bucket that a key has in the line of the row `line`."""
+    neighbours, _, blocks, sizes, _ = table
+    width = neighbours.shape[1]
+    cell = np.uint32(key & (max(sizes[line], 1) * width - _BUCKET))
+    return blocks[line, cell // np.uint32(width)], key & (width - _BUCKET)
+
+
+@inlined
+def _add(table: tuple, line: int, row: int, key: int, amounts: tuple) -> None:
     """Adds an amount for each relation to the neighbour `row`, whose id hashes to `key`."""
-    start, at = key & (neighbours.shape[1] - _BUCKET), -1
+    neighbours, weights, blocks, sizes, plays = table
+    (block, start), at = _bucket(table, line, key), -1
     for cell in range(start, start + _BUCKET):
-        if neighbours[line, cell] == row + 1:
+        if neighbours[block, cell] == row + 1:
             at = cell
     if at < 0:
         least = 1 << 30
         for cell in range(start, start + _BUCKET):
-            held = int(neighbours[line, cell] > 0)  # so that an empty cell comes first
+            held = int(neighbours[block, cell] > 0)  # so that an empty cell comes first
             for relation in range(len(R)):
-                held += weights[line, cell, relation]
+                held += weights[block, cell, relation]
             if held < least:
                 at, least = cell, held
         # A full bucket's weakest neighbour wears down, so that a newcomer that keeps coming gets in.
         offered = 1 + amounts[R.next] + amounts[R.after] + amounts[R.before] + amounts[R.together]
         kept = 1 - 0.5 * offered / least if offered < least else 0.0
         for relation in range(len(R)):
-            weights[line, at, relation] = int(weights[line, at, relation] * kept + 0.5)
+            weights[block, at, relation] = int(weights[block, at, relation] * kept + 0.5)
         if kept:
             return
-        neighbours[line, at] = row + 1
-    weights[line, at, R.next] += amounts[R.next]
-    weights[line, at, R.after] += amounts[R.after]
-    weights[line, at, R.before] += amounts[R.before]
-    weights[line, at, R.together] += amounts[R.together]
-    if (
-        max(weights[line, at, R.after], weights[line, at, R.before], weights[line, at, R.together])
-        > 65535 - _ONE
-    ):
+        neighbours[block, at] = row + 1
+    weights[block, at, R.next] += amounts[R.next]
+    weights[block, at, R.after] += amounts[R.after]
+    weights[block, at, R.before] += amounts[R.before]
+    weights[block, at, R.together] += amounts[R.together]
+    most = max(weights[block, at, R.after], weights[block, at, R.before], weights[block, at, R.together])
+    if most > 65535 - _ONE:
         plays[line] *= 0.5
-        for cell in range(neighbours.shape[1]):
-            for relation in range(len(R)):
-                weights[line, cell, relation] >>= 1
+        for place in range(sizes[line]):
+            for cell in range(neighbours.shape[1]):
+                for relation in range(len(R)):
+                    weights[blocks[line, place], cell, relation] >>= 1
+
+
+@inlined
+def _amounts(held: np.ndarray, at: int) -> tuple:
+    return held[at, R.next], held[at, R.after], held[at, R.before], held[at, R.together]
 
 
 @kernel
-def _count(table: tuple, lines: np.ndarray, keys: np.ndarray, row: int, earlier: np.ndarray) -> None:
-    """lines, keys: [row]. earlier: [play], oldest first."""
-    neighbours, weights, plays = table
-    plays[lines[row]] += 1
+def _count(table: tuple, keys: np.ndarray, row: int, earlier: np.ndarray) -> int:
+    """keys: [row]. earlier: [play], oldest first. If the row's line lacks blocks, it only says how many."""
+    neighbours, weights, _, sizes, plays = table
+    lacking = _size_for(plays[row] + 1, neighbours.shape[1]) - sizes[row]
+    if lacking > 0:
+        return lacking
+    plays[row] += 1
     buckets, bucket_weights = neighbours.reshape(-1, _BUCKET), weights.reshape(-1, _BUCKET * len(R))
-    width = neighbours.shape[1]
     for other in earlier[-_FAR:]:  # few buckets are in the CPU's cache, so all are asked for at once
-        theirs = (lines[other] * width + (keys[row] & (width - 1))) // _BUCKET
-        ours = (lines[row] * width + (keys[other] & (width - 1))) // _BUCKET
-        for bucket in (theirs, ours):
-            prefetch(buckets, bucket)
-            prefetch(bucket_weights, bucket)
+        for block, start in (_bucket(table, other, keys[row]), _bucket(table, row, keys[other])):
+            prefetch(buckets, (block * neighbours.shape[1] + start) // _BUCKET)
+            prefetch(bucket_weights, (block * neighbours.shape[1] + start) // _BUCKET)
     for distance in range(1, min(len(earlier), _FAR) + 1):
         other = earlier[len(earlier) - distance]
-        if other >= 0 and other != row and lines[other]:
+        if other >= 0 and other != row and sizes[other]:
             near = _ONE // distance * (distance <= _NEAR)
-            after, before = (near * (distance == 1), near, 0, _TOGETHER), (0, 0, near, _TOGETHER)
-            _add(neighbours, weights, plays, lines[other], row, keys[row], after)
-            _add(neighbours, weights, plays, lines[row], other, keys[other], before)
+            _add(table, other, row, keys[row], (near * (distance == 1), near, 0, _TOGETHER))
+            _add(table, row, other, keys[other], (0, 0, near, _TOGETHER))
+    return 0
+
+
+@kernel
+def _lay_out(table: tuple, keys: np.ndarray, line: int, size: int) -> None:
+    """Enters a line's neighbours anew in `size` blocks, with no gaps in a bucket, as a restore would."""
+    neighbours, weights, blocks, sizes, _ = table
+    width, n = neighbours.shape[1], 0
+    rows, held = np.empty(_BLOCKS * width, np.int32), np.empty((_BLOCKS * width, len(R)), np.uint16)
+    for block in blocks[line, : sizes[line]]:
+        for cell in range(width):
+            for relation in range(len(R)):
+                held[n, relation], weights[block, cell, relation] = weights[block, cell, relation], 0
+            rows[n], neighbours[block, cell] = neighbours[block, cell] - 1, 0
+            n += rows[n] >= 0
+    sizes[line] = size
+    for at in range(n):
+        _add(table, line, rows[at], keys[rows[at]], _amounts(held, at))
+
+
+@kernel
+def _drop_neighbours(table: tuple, keys: np.ndarray, gone: np.ndarray) -> None:
+    """gone: [row]."""
+    neighbours, _, blocks, sizes, _ = table
+    for line in range(len(sizes)):
+        changed = False
+        for place in range(sizes[line]):
+            for cell in range(neighbours.shape[1]):
+                if gone[neighbours[blocks[line, place], cell] - 1] and neighbours[blocks[line, place], cell]:
+                    neighbours[blocks[line, place], cell], changed = 0, True
+        if changed:
+            _lay_out(table, keys, line, np.int64(sizes[line]))
+
+
+@inlined
+def _prefetch_line(table: tuple, line: int) -> None:
+    neighbours, _, blocks, sizes, _ = table
+    for place in range(sizes[line]):
+        prefetch(neighbours, blocks[line, place])
 
 
 @kernel
 def _search(
-    table: tuple, lines: np.ndarray, history: np.ndarray, eligible: np.ndarray, sums: np.ndarray
+    table: tuple, history: np.ndarray, eligible: np.ndarray, sums: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """lines, eligible, sums: [row]. history: [play]. Returns the history's neighbours, and their scores."""
-    neighbours, weights, plays = table
-    rows, n = np.empty(_SEARCHED * neighbours.shape[1] + 1, np.int64), 0
+    """eligible, sums: [row]. history: [play]. Returns the history's neighbours, and their scores."""
+    neighbours, weights, blocks, sizes, plays = table
+    rows, n = np.empty(_SEARCHED * _BLOCKS * neighbours.shape[1] + 1, np.int64), 0
     for i, play in enumerate(history[:_SEARCHED]):
-        line = lines[play.row]
-        prefetch(neighbours, lines[history[min(i + 1, len(history) - 1)].row])
+        line = play.row
+        _prefetch_line(table, history[min(i + 1, len(history) - 1)].row)
         pull = (play.recent + play.long) / math.sqrt(plays[line] + _PRIOR_PLAYS)
         least = 0 if i < _SEARCHED_WHOLE else _USUALLY * _ONE * (plays[line] + _PRIOR_PLAYS)
-        for cell in range(neighbours.shape[1]):
-            row = neighbours[line, cell] - 1
-            if row >= 0 and weights[line, cell, R.next] >= least and eligible[row]:
-                held = weights[line, cell]
-                rows[n] = row
-                n += sums[row] == 0
-                weight = held[R.next] + held[R.after] + _BEFORE_WEIGHT * held[R.before] + held[R.together]
-                sums[row] += pull * (weight + 0.01)  # never 0, which means "not found yet"
+        for place in range(sizes[line]):
+            block = blocks[line, place]
+            for cell in range(neighbours.shape[1]):
+                row = neighbours[block, cell] - 1
+                if row >= 0 and weights[block, cell, R.next] >= least and eligible[row]:
+                    held = weights[block, cell]
+                    rows[n] = row
+                    n += sums[row] == 0
+                    weight = held[R.next] + held[R.after] + _BEFORE_WEIGHT * held[R.before] + held[R.together]
+                    sums[row] += pull * (weight + 0.01)  # never 0, which means "not found yet"
     return rows[:n], drained(sums, rows[:n])
 
 
 @kernel
 def _features(
-    table: tuple,
-    lines: np.ndarray,
-    history: np.ndarray,
-    rows: np.ndarray,
-    places: np.ndarray,
-    out: np.ndarray,
+    table: tuple, history: np.ndarray, rows: np.ndarray, places: np.ndarray, out: np.ndarray
 ) -> None:
-    """lines, places: [row]. history: [play]. rows: [candidate]. out: [horizon and relation, candidate]."""
-    neighbours, weights, plays = table
+    """places: [row]. history: [play]. rows: [candidate]. out: [horizon and relation, candidate]."""
+    neighbours, weights, blocks, sizes, plays = table
     for at, row in enumerate(rows):
         places[row] = at
     sums, pull = np.zeros((len(rows), len(H) * len(R)), np.float32), np.empty(len(H), np.float32)
     hits = np.empty(neighbours.shape[1] + 1, np.int32)
     for i, play in enumerate(history[:_FAR]):
-        line = lines[play.row]
-        prefetch(neighbours, lines[history[min(i + 1, len(history) - 1)].row])
+        line = play.row
+        _prefetch_line(table, history[min(i + 1, len(history) - 1)].row)
         each = 1 / (_ONE * (plays[line] + _PRIOR_PLAYS))
         pull[H.last], pull[H.recent] = play.last * each, play.recent * each
         pull[H.long], pull[H.liked] = play.long * each, max(play.liked, 0) * each
-        n = 0
-        for cell in range(neighbours.shape[1]):
-            hits[n] = cell
-            n += places[neighbours[line, cell] - 1] >= 0  # an empty cell reads the last row, never a video's
-        for cell in hits[:n]:
-            at = places[neighbours[line, cell] - 1]
-            for horizon in range(len(H)):
-                for relation in range(len(R)):
-                    weight = np.float32(weights[line, cell, relation])
-                    sums[at, len(R) * horizon + relation] += pull[horizon] * weight
+        for place in range(sizes[line]):
+            block, n = blocks[line, place], 0
+            for cell in range(neighbours.shape[1]):
+                hits[n] = cell
+                n += places[neighbours[block, cell] - 1] >= 0  # an empty cell reads the last row, no video's
+            for hit in range(n):
+                at = places[neighbours[block, hits[hit]] - 1]
+                for horizon in range(len(H)):
+                    for relation in range(len(R)):
+                        weight = np.float32(weights[block, hits[hit], relation])
+                        sums[at, len(R) * horizon + relation] += pull[horizon] * weight
     for at, row in enumerate(rows):
         places[row] = -1
         for feature in range(len(H) * len(R)):
@@ -240,7 +330,7 @@ def _shares(
 
     Both are [row, line], and 0 where either is too low for a reason. fame: each row's share of all plays.
     """
-    neighbours, weights, plays = table
+    neighbours, weights, blocks, sizes, plays = table
     shares, lifts = (
         np.zeros((len(rows), len(lines)), np.float32),
         np.zeros((len(rows), len(lines)), np.float32),
@@ -248,14 +338,15 @@ def _shares(
     for j, line in enumerate(lines):
         pairs = 0
         for i, row in enumerate(rows):
-            start = keys[row] & (neighbours.shape[1] - _BUCKET)
+            block, start = _bucket(table, line, keys[row])
             for cell in range(start, start + _BUCKET):
-                near = weights[line, cell, R.after] + weights[line, cell, R.before]
+                near = weights[block, cell, R.after] + weights[block, cell, R.before]
                 share = near / (_ONE * (plays[line] + _PRIOR_PLAYS))
-                if neighbours[line, cell] == row + 1 and share >= _REASON_LEAST:
-                    for other in range(0 if pairs else neighbours.shape[1]):
-                        pairs += weights[line, other, R.together]
-                    lift = weights[line, cell, R.together] / (pairs * fame[i] + _TOGETHER * _PRIOR_PAIRS)
+                if neighbours[block, cell] == row + 1 and share >= _REASON_LEAST:
+                    for place in range(0 if pairs else sizes[line]):
+                        for other in range(neighbours.shape[1]):
+                            pairs += weights[blocks[line, place], other, R.together]
+                    lift = weights[block, cell, R.together] / (pairs * fame[i] + _TOGETHER * _PRIOR_PAIRS)
                     if lift >= _LEAST_LIFT:
                         shares[i, j], lifts[i, j] = share, lift
     return shares, lifts
@@ -263,28 +354,35 @@ def _shares(
 
 @kernel
 def _packed(table: tuple, lines: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Sizes [line], the neighbours' `places` [pair], and weights [pair, relation]. places: [row], or -1."""
-    neighbours, weights, _ = table
-    sizes, others = np.zeros(len(lines), np.int32), np.empty(neighbours.size, np.int32)
+    """Counts [line], the neighbours' `places` [pair], and weights [pair, relation]. places: [row], or -1."""
+    neighbours, weights, blocks, sizes, _ = table
+    counts, others = np.zeros(len(lines), np.int32), np.empty(neighbours.size, np.int32)
     held, n = np.empty((len(others), len(R)), np.uint16), 0
     for i, line in enumerate(lines):
-        for cell in range(neighbours.shape[1]):
-            place = places[neighbours[line, cell] - 1]
-            if place >= 0:
-                for relation in range(len(R)):
-                    held[n, relation] = weights[line, cell, relation]
-                others[n], sizes[i], n = place, sizes[i] + 1, n + 1
-    return sizes, others[:n], held[:n]
+        for block in blocks[line, : sizes[line]]:
+            for cell in range(neighbours.shape[1]):
+                place = places[neighbours[block, cell] - 1]
+                if place >= 0:
+                    for relation in range(len(R)):
+                        held[n, relation] = weights[block, cell, relation]
+                    others[n], counts[i], n = place, counts[i] + 1, n + 1
+    return counts, others[:n], held[:n]
 
 
 @kernel
 def _unpack(
-    table: tuple, lines: np.ndarray, keys: np.ndarray, sizes: np.ndarray, rows: np.ndarray, held: np.ndarray
-) -> None:
-    """Undoes `_packed`. lines, sizes: [line]. rows: [pair]. held: [pair, relation]."""
-    (neighbours, weights, plays), n = table, 0
+    table: tuple, keys: np.ndarray, lines: np.ndarray, played: np.ndarray, counts: np.ndarray,
+    others: np.ndarray, held: np.ndarray,
+) -> int:  # fmt: skip
+    """Undoes `_packed` in an empty table, and returns its first free block. played, counts: [line]."""
+    (neighbours, _, blocks, sizes, plays), n, used = table, 0, 1
     for i, line in enumerate(lines):
-        for pair in range(n, n + sizes[i] * (line > 0)):
-            amounts = held[pair, R.next], held[pair, R.after], held[pair, R.before], held[pair, R.together]
-            _add(neighbours, weights, plays, line, rows[pair], keys[rows[pair]], amounts)
-        n += sizes[i]
+        if played[i]:
+            plays[line], sizes[line] = played[i], _size_for(played[i], neighbours.shape[1])
+            for place in range(sizes[line]):
+                blocks[line, place], used = used, used + 1
+            for pair in range(n, n + counts[i]):
+                row = lines[others[pair]]
+                _add(table, line, row, keys[row], _amounts(held, pair))
+        n += counts[i]
+    return used

@@ -8,9 +8,11 @@ from msgspec.structs import replace
 
 from nextreel.models import Recommender
 from nextreel.models.index import store
+from nextreel.models.numerics.arrays import section
 from nextreel.models.ranking.engine import Engine
-from nextreel.models.schema.interactions import UserSequence
+from nextreel.models.schema.interactions import Interaction, UserSequence, pack_facts
 from nextreel.models.schema.videos import Video
+from nextreel.models.sources import covisitation
 from tests.support.viewing import (
     DAY,
     NOW,
@@ -169,3 +171,22 @@ def test_plays_with_one_time_follow_each_other_in_the_order_that_they_came():
     engine = recommender.engine
     pairs = {a + b for a in "abc" for b in "abc" if signal(engine, "next_last", b, sequence_of(a))}
     assert pairs == {"ca", "ab"}
+
+
+def test_covisitation_of_a_large_catalogue_survives_snapshots_and_shed_counts(monkeypatch):
+    monkeypatch.setattr(covisitation, "_width", lambda played: 64 if played < 100 else 32)
+    chance, stream = np.random.default_rng(0), []
+    for viewer in range(150):
+        videos = [*dict.fromkeys(str(int(400 * share**3)) for share in chance.random(30))]
+        for at, video_id in enumerate(videos):
+            before = UserSequence(videos[:at], at * pack_facts(0, 1, 4.5), at)
+            stream.append(Interaction(viewer, video_id, viewer, True, True, 0, 1, 0, 4.5, sequence=before))
+    running, restored = Engine(active_videos=400), Engine(active_videos=400)
+    running.count(stream[:3000])
+    restored.restore(running.dump())
+    for engine in (running, restored):
+        engine.count(stream[3000:])
+    assert len(running.store.played) < len({each.video_id for each in stream}), "some were shed"
+    ours, theirs = (section("cowatch", engine.dump()) for engine in (running, restored))
+    np.testing.assert_equal(ours, theirs)
+    assert ours["sizes"][ours["plays"] < 8].max() == 32 < 64 < ours["sizes"].max()
