@@ -41,7 +41,7 @@ class CatalogFeed:
     """
 
     def __init__(self, settings: Settings, *, repair: bool = False) -> None:
-        self.catalog = Catalog()
+        self.catalog = Catalog(settings.active_videos)
         self.position = 0  # the next offset to read
         self.topics = Topics.of(settings)
         self.producer = Producer(settings)

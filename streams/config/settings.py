@@ -17,6 +17,7 @@ from pydantic_settings import (
 )
 
 from ...models.schema.ratings import Scale
+from ...models.schema.videos import ACTIVE_VIDEOS
 from ..errors import OperatorError
 
 
@@ -90,6 +91,7 @@ class Settings(BaseSettings):
     storage_patience_s: float = Field(90, ge=0)  # how long an analysis stays pending while storage is down
 
     rating_scale: Scale = "linear"
+    active_videos: int = Field(ACTIVE_VIDEOS, ge=10)  # the most that a process holds in memory
     viewer_retention_days: float = Field(730, gt=0)
     snapshot_every_s: float = Field(60, gt=0)
     backup_every_s: float = Field(86400, gt=0)

@@ -40,7 +40,7 @@ def new_engine(settings: Settings) -> Engine:
         raise OperatorError(
             f"The settings table `ranking` is wrong: {with_choices(error, RankingOptions)}"
         ) from None
-    return Engine(options)
+    return Engine(options, active_videos=settings.active_videos)
 
 
 @asynccontextmanager

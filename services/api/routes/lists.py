@@ -127,6 +127,7 @@ async def similar(api: Api, request: ListRequest, video_id: str) -> web.Response
             raise UnknownVideo(video_id)
         return list_page(lookup, "similar", video_id)
 
+    api.backend.engine.store.recall([video_id])
     return await serve_list(api, request, "similar", make, [video_id])
 
 
@@ -169,6 +170,7 @@ async def rank(api: Api, request: ListRequest) -> web.Response:
     def make(lookup: Lookup) -> Page:
         return Page(list_page(lookup, "rank", map(str, asked.video_ids))[: asked.k], None)
 
+    api.backend.engine.store.recall(map(str, asked.video_ids))
     return await serve_list(api, request, "rank", make)
 
 

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from ....models.lists import Filter, Query, ViewerProfile, viewer_profile
 from ....models.lists.query import MAX_K, Territory, TextId
+from ....models.lists.recalling import recall_history
 from ....models.lists.scenarios import ScenarioName
 from ....models.lists.viewers import ViewerExport, viewer_export
 from ....models.lists.viewing_history import HistoryPage, history_page
@@ -65,6 +66,7 @@ async def update_user(api: Api, request: RequestContext, user_id: str) -> Accept
 async def get_history(api: Api, request: RequestContext[HistoryQuery], user_id: str) -> HistoryPage:
     """All that a viewer has played, newest first, in pages. An unknown viewer has played nothing."""
     viewer, asked = await reachable_viewer(api, request.caller, user_id) or Viewer(), request.query
+    recall_history(api.backend.engine.store, viewer)
     mask = _shown(api, request, viewer)
     return history_page(api.lists.index, viewer, mask, asked.k, asked.cursor, asked.video_id)
 
@@ -73,6 +75,7 @@ async def get_history(api: Api, request: RequestContext[HistoryQuery], user_id: 
 async def export_user(api: Api, request: RequestContext[ProfileQuery], user_id: str) -> ViewerExport:
     """All that is stored of a viewer."""
     viewer = await _known(api, request.caller, user_id)
+    recall_history(api.backend.engine.store, viewer)
     return viewer_export(api.lists.index, viewer, _shown(api, request, viewer))
 
 
