@@ -42,7 +42,7 @@ _MOST_CHANGE = 0.05
 _FEW_VIDEOS = 200  # among so few, any upload may belong on a list
 _OVERHEAD_BYTES = 400  # what Redis takes for an entry, besides its value
 _PROBE_EVERY_S = 0.2
-_WRITE_EVERY_S = 0.05  # so that many lists share one round trip
+_WRITE_EVERY_S = 0.1  # so that many lists share one round trip
 _MAX_UNWRITTEN = 1000
 
 log = logging.getLogger(__name__)
