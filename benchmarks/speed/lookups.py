@@ -11,15 +11,18 @@ from nextreel.services.local.child import Child
 from nextreel.services.local.ports import accepts_connections, free_port
 
 from . import http_load
+from .caching import lists_served
+from .churn import changing_catalogue
 from .rig import Rig, wait_for
 
 RARE = quote(json.dumps({"attributes": {"rare": True}}))
 COMMON = quote(json.dumps({"attributes": {"age": {"max": 6}}, "duration_s": {"max": 330}}))
 
-# How many lookups, and the path for a viewer's number. No viewer asks twice, but for the cached list.
+# How many lookups, and the path for a viewer's number. No viewer asks twice, but for the cached lists.
 LISTS: dict[str, tuple[int, Callable[[int], str]]] = {
     "An empty route": (20_000, lambda n: "/healthz"),
     "A cached list": (20_000, lambda n: f"/v1/users/viewer-{n % 10}/recommendations?k=11"),
+    "A cached home page": (10_000, lambda n: f"/v1/users/viewer-{n % 10}/home"),
     "Recommendations, fresh": (16_000, lambda n: f"/v1/users/viewer-{n}/recommendations"),
     "  with a filter that passes 30%": (
         2000,
@@ -43,7 +46,12 @@ LISTS: dict[str, tuple[int, Callable[[int], str]]] = {
     "Search, by a title": (2000, lambda n: f"/v1/search?q=word{n % 97}+word{n % 9973}&user_id=viewer-{n}"),
     "The home page": (800, lambda n: f"/v1/users/viewer-{n}/home"),
 }
-_ALS_LOOKUPS = 4000
+# These again, under ten uploads and ten deletions a second.
+_WHILE_CHANGING = {
+    "Fresh, as the catalogue changes": "Recommendations, fresh",
+    "  with a filter that passes 30%": "  with a filter that passes 30%",
+}
+_CHANGING_LOOKUPS, _ALS_LOOKUPS = 16_000, 4000
 
 
 def run(rig: Rig) -> None:
@@ -56,9 +64,24 @@ def run(rig: Rig) -> None:
     print(f"Those who ask have {length:.0f} plays on average. The ranker is learned: {learned}")
     print(http_load.HEADING)
     for name, (count, path) in LISTS.items():
-        paths = [*map(path, rig.platform.askers(count))]
-        print(http_load.measure(rig.settings.port, rig.pid("api"), paths).line(name))
+        print(_measure(rig, count, path, cached="cached" in name).line(name))
     print(_als(rig).line("implicit's ALS, recalculate_user"))
+    with changing_catalogue(rig):
+        for name, usual in _WHILE_CHANGING.items():
+            print(_measure(rig, _CHANGING_LOOKUPS, LISTS[usual][1]).line(name))
+
+
+def _measure(rig: Rig, count: int, path: Callable[[int], str], cached: bool = False) -> http_load.Speed:
+    def repeats() -> float:
+        return sum(count for (*_, source), count in lists_served(rig).items() if source == "kept")
+
+    if earlier := rig.redis.keys(f"{rig.settings.namespace}:*:c:*"):  # another row's cached lists
+        rig.redis.delete(*earlier)
+    before, paths = repeats(), [*map(path, rig.platform.askers(count))]
+    speed = http_load.measure(rig.settings.port, rig.pid("api"), paths)
+    if not cached and repeats() > before:
+        raise SystemExit(f"The cache answered lookups like {paths[0]}, which were meant to be fresh.")
+    return speed
 
 
 def _als(rig: Rig) -> http_load.Speed:

@@ -56,6 +56,9 @@ class Postings:
     def has(self, field: str, value: str | None) -> bool:
         return (field, value) in self._texts
 
+    def size(self, field: str, value: str | None) -> int:
+        return len(self._texts.get((field, value), ())) - len(self._removed_texts.get((field, value), ()))
+
     def sizes(self, field: str) -> Counter[str]:
         """How many rows have each of a field's texts."""
         return Counter(
