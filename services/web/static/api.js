@@ -1,8 +1,9 @@
 // Calls to the API, the key, and the notice that a server is down.
 
 import { h, nothing, whenChanged } from "./dom.js";
+import { encoded } from "./words.js";
 
-const MOST_CARDS = 500; // in one call
+export const MOST_CARDS = 500; // in one call
 
 export class Refusal extends Error {
   constructor(status, detail) {
@@ -41,6 +42,8 @@ export const unlessMissing = (answer) =>
     if (error.status !== 404) throw error;
     return null;
   });
+
+export const profileOf = (userId) => unlessMissing(call(encoded`/v1/users/${userId}`));
 
 /** The items, each with its card as `video`, less those whose video is gone. A list's details come first. */
 export async function withCards(items) {

@@ -1,6 +1,6 @@
 // Who is watching, and the dialog that picks or creates a viewer.
 
-import { call, unlessMissing } from "./api.js";
+import { call, profileOf } from "./api.js";
 import { fill, h, modal, nothing } from "./dom.js";
 import { counted, encoded, hueOf, isSimulated, viewerName } from "./words.js";
 
@@ -66,14 +66,14 @@ export const viewerTile = (summary) => [
 export async function idMeant(text, offered = []) {
   const name = text.trim();
   for (const userId of new Set([text, name])) {
-    if (userId && (await unlessMissing(call(encoded`/v1/users/${userId}`)).catch(() => null))) return userId;
+    if (userId && (await profileOf(userId).catch(() => null))) return userId;
   }
   const alike = (userId) => viewerName(userId).localeCompare(name, "en", { sensitivity: "accent" }) === 0;
   return offered.find(alike) ?? name;
 }
 
 async function summaryOf(userId) {
-  const profile = await unlessMissing(call(encoded`/v1/users/${userId}`));
+  const profile = await profileOf(userId);
   const played = profile && (await call(encoded`/v1/users/${userId}/history?k=1`));
   return { user_id: userId, videos: played?.total ?? 0, tags: Object.keys(profile?.tags ?? {}).slice(0, 3) };
 }

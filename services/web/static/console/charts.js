@@ -2,7 +2,7 @@
 
 import { h, svg } from "../dom.js";
 
-const COLOURS = ["#ffb347", "#5cc8ff", "#ff7a9c", "#6fdc9b", "#b79cff", "#f2e36b"];
+export const COLOURS = ["#ffb347", "#5cc8ff", "#ff7a9c", "#6fdc9b", "#b79cff", "#f2e36b"];
 export const MOST_SERIES = COLOURS.length;
 const MOST_DOTS = 45; // on a line; more would run together
 

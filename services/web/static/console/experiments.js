@@ -1,6 +1,6 @@
 // Experiments: the list of them, and the editor of one.
 
-import { call, isEditor, poll } from "../api.js";
+import { call, isEditor, once } from "../api.js";
 import { fill, h, meter, nothing, panel } from "../dom.js";
 import { encoded, percent } from "../words.js";
 import { adder, choice, field, fields, listOf, number } from "./rules/fields.js";
@@ -78,11 +78,10 @@ export function page(signal, name) {
     return h("div", { class: "rules" }, panel("Experiments", note, listing(signal, "experiments", describe)));
   }
   const element = h("div", {}, nothing("Loading…"));
-  poll(signal, 2, async () => {
+  once(signal, async () => {
     const scenarios = [...new Set(["default", ...(await call("/v1/scenarios")).map((each) => each.name)])];
     const views = { form: (shares) => form(shares, scenarios), beside: (draft) => split(name, draft) };
     fill(element, editor(signal, "experiments", name, views));
-    return "done";
   });
   return element;
 }

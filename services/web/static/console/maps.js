@@ -2,20 +2,10 @@
 
 import { h, nothing, svg } from "../dom.js";
 import { counted } from "../words.js";
+import { COLOURS as SERIES_COLOURS } from "./charts.js";
 
 const [WIDTH, HEIGHT, MARGIN] = [600, 380, 36];
-const COLOURS = [
-  "#ffb347",
-  "#5cc8ff",
-  "#ff7a9c",
-  "#6fdc9b",
-  "#b79cff",
-  "#f2e36b",
-  "#4fd8d0",
-  "#ff8f5e",
-  "#a9c27a",
-  "#e59be9",
-];
+const COLOURS = [...SERIES_COLOURS, "#4fd8d0", "#ff8f5e", "#a9c27a", "#e59be9"];
 const [LETTER_WIDTH, LINE_HEIGHT] = [7, 14];
 
 /** Stretches the points over the map. */

@@ -1,6 +1,6 @@
 // What came of the lists: figures by day, row and variant, and an experiment's verdict.
 
-import { call, live, poll } from "../api.js";
+import { call, live, once } from "../api.js";
 import { addStyles, fill, h, nothing, panel, table, tile } from "../dom.js";
 import { counted, figure, moment, whole } from "../words.js";
 import { MOST_SERIES, dayChart, intervalChart, legend } from "./charts.js";
@@ -150,10 +150,9 @@ export function page(signal, experiment, query) {
   const field = (label, control) => h("div", { class: "field" }, h("label", { for: control.id }, label), control);
   const named = (names) => [["", "All lists"], ...[...new Set(names)].filter(Boolean).map((name) => [name, name])];
   const experiments = select("experiment", named([experiment]));
-  poll(signal, REFRESH_S, async () => {
+  once(signal, async () => {
     const items = await call("/v1/experiments");
     fill(experiments, options(named([...items.map(({ name }) => name), experiment]), experiment));
-    return "done";
   });
 
   const since = new Date(Date.now() - (choices.days - 1) * DAY_MS).toISOString().slice(0, 10);

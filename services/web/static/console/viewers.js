@@ -1,6 +1,6 @@
 // Any viewer's history, and why each video of their list ranks where it does.
 
-import { call, once, poll, unlessMissing, withCards } from "../api.js";
+import { call, once, poll, profileOf, withCards } from "../api.js";
 import { pictured } from "../cards.js";
 import { fill, h, liveList, meter, nothing, panel, table, whenChanged } from "../dom.js";
 import { pagedPlays, watchedMeter } from "../plays.js";
@@ -126,7 +126,7 @@ function viewerPage(signal, userId, query) {
   const history = pagedPlays(signal, userId, query, historyTable);
   const past = h("div", { class: "pair wide-first" }, panel("History", null, history.element), taste.element);
   poll(signal, 3, async () => {
-    const profile = await unlessMissing(call(encoded`/v1/users/${userId}`));
+    const profile = await profileOf(userId);
     showIdentity({ userId, account: profile && profile.user_id });
     past.hidden = !profile;
     taste.update(profile);

@@ -1,6 +1,6 @@
 // What a viewer says of a video: a click, an opinion, My list, "not interested", and taking those back.
 
-import { call, unlessMissing } from "../api.js";
+import { call, profileOf } from "../api.js";
 import { fill, h, modal } from "../dom.js";
 import { viewer } from "../viewer.js";
 import { encoded, showTitleOf, titleOf } from "../words.js";
@@ -10,8 +10,6 @@ const APPLIED_MS = 250; // about how long an event takes to reach the lists
 
 const notice = document.getElementById("notice");
 let fading;
-
-export const profileOf = (userId) => unlessMissing(call(encoded`/v1/users/${userId}`));
 
 /** An event of the present viewer, as a function that sends it. */
 export function event(type, videoId, fields) {

@@ -1,12 +1,12 @@
 // What a viewer has watched, and what they are not interested in. Each entry can be taken back.
 
-import { call, poll, withCards } from "../api.js";
+import { call, poll, profileOf, withCards } from "../api.js";
 import { pictured, watchLink } from "../cards.js";
 import { h, nothing, panel, whenChanged } from "../dom.js";
 import { pagedPlays, watchedMeter } from "../plays.js";
 import { viewer } from "../viewer.js";
 import { day, encoded, showTitleOf, titleOf } from "../words.js";
-import { act, afterActions, event, profileOf } from "./actions.js";
+import { act, afterActions, event } from "./actions.js";
 
 const SCOPES = { video: "Video", series: "Show", owner: "Channel" };
 

@@ -1,12 +1,12 @@
 // A viewer's home page: their best video, their tag profile, and rows.
 
-import { call, poll, refuseDegraded, withCards } from "../api.js";
+import { call, poll, profileOf, refuseDegraded, withCards } from "../api.js";
 import { picture, watchLink } from "../cards.js";
 import { chips, fill, h, icon, liveList, whenChanged } from "../dom.js";
 import { tastePanel } from "../taste.js";
 import { viewer } from "../viewer.js";
 import { clock, encoded, episodeOf, languageName, showTitleOf, stateOf, viewerName } from "../words.js";
-import { afterActions, profileOf } from "./actions.js";
+import { afterActions } from "./actions.js";
 import { interestsForm, isNewcomer } from "./interests.js";
 import { menuButton, offerList, reportingClicks } from "./offers.js";
 

@@ -1,10 +1,10 @@
 // The choice of interests, which shapes a new viewer's first page.
 
-import { call, once } from "../api.js";
+import { call, once, profileOf } from "../api.js";
 import { fill, h, nothing, panel } from "../dom.js";
 import { viewer } from "../viewer.js";
 import { encoded } from "../words.js";
-import { act, profileOf } from "./actions.js";
+import { act } from "./actions.js";
 
 const TAGS_OFFERED = 24;
 

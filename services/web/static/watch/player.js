@@ -1,6 +1,6 @@
 // The player, and beside it the viewer's profile and list, which change as they watch.
 
-import { call, key, poll, refuseDegraded, unlessMissing, withCards } from "../api.js";
+import { call, key, poll, profileOf, refuseDegraded, unlessMissing, withCards } from "../api.js";
 import { watchLink } from "../cards.js";
 import { chips, fill, h, icon, nothing, panel, whenChanged } from "../dom.js";
 import { trackPlayback } from "../heartbeat.js";
@@ -18,7 +18,7 @@ import {
   stateOf,
   titleOf,
 } from "../words.js";
-import { act, afterActions, event, profileOf, savedAs, toggleSaved } from "./actions.js";
+import { act, afterActions, event, savedAs, toggleSaved } from "./actions.js";
 import { fetchList, menuButton, offerList } from "./offers.js";
 import { promptAtEnd } from "./prompt.js";
 import { screen, slate } from "./screen.js";

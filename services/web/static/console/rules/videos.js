@@ -1,12 +1,12 @@
 // Choosing videos by their titles, and showing the chosen ones.
 
-import { call } from "../../api.js";
+import { call, MOST_CARDS } from "../../api.js";
 import { picture } from "../../cards.js";
 import { fill, h } from "../../dom.js";
 import { encoded, titleOf } from "../../words.js";
 import { button, field } from "./fields.js";
 
-const [TYPING_MS, CARDS_A_CALL] = [200, 500];
+const TYPING_MS = 200;
 
 function pictured(video, note) {
   const { image, show } = picture();
@@ -18,7 +18,7 @@ function pictured(video, note) {
 let asked = []; // the labels of one turn share a call
 
 async function describeAsked() {
-  const labels = asked.splice(0, CARDS_A_CALL);
+  const labels = asked.splice(0, MOST_CARDS);
   if (asked.length) describeAsked();
   const answer = await call("/v1/cards", { video_ids: labels.map(([id]) => id) }).catch(() => null);
   for (const [video_id, element] of answer ? labels : []) {
