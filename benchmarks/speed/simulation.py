@@ -50,6 +50,10 @@ class Platform:
         self._vectors = Vectors(TOPICS)
 
     def uploads(self, numbers: range) -> Iterator[Keyed]:
+        for video, embedding in self.described(numbers):
+            yield keyed(video["video_id"], video | {"embedding": embedding.astype(float).round(3).tolist()})
+
+    def described(self, numbers: range) -> Iterator[tuple[dict, np.ndarray]]:
         """A fifth are episodes, and a tenth have an availability window."""
         chance = random.Random(numbers.start)
 
@@ -70,13 +74,12 @@ class Platform:
                     "tier": "premium" if n % 7 == 0 else "free",
                     "rare": n % 997 == 0,
                 },
-                "embedding": self._vectors.of(np.array([n % TOPICS]))[0].astype(float).round(3).tolist(),
             }
             if (shelf := n // TOPICS) % 50 >= 40:
                 video |= {"series_id": f"s{n % TOPICS}-{shelf // 50}", "episode": shelf % 50 - 39}
             if n % 10 == 3:
                 video["available_until"] = self.now + chance.uniform(-10, 300) * 86400
-            yield keyed(video["video_id"], video)
+            yield video, self._vectors.of(np.array([n % TOPICS]))[0]
 
     @cached_property
     def history(self) -> pa.Table:
