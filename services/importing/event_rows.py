@@ -28,8 +28,9 @@ Durations = Callable[[str], float | None]
 
 _MEANINGS = get_args(Meaning)
 _TYPES = {spelling(name): name for name in _MEANINGS if name != "skip"} | {"watch": "summary"}
-# Each of these is read only in the rows of one type. In others, a column of that name means something else.
-_TYPE_OF_FIELD = {"scope": "not_interested"} | dict.fromkeys(SettingsRecord.__struct_fields__, "settings")
+# Each is read only in rows of its types. In others, a column of that name means something else.
+_TYPES_OF_FIELD = {"scope": ("not_interested", "unrate")}
+_TYPES_OF_FIELD |= dict.fromkeys(SettingsRecord.__struct_fields__, ("settings",))
 _MEASURES = ("watched", "type", "position_s", "bookmark", "liked", "disliked")
 _TIME_WATCHED = ("watchtime", "timewatched", "watchduration", "playtime", "playduration")
 _BOOKMARKS = ("bookmark", "resumeposition", "lastposition", "viewoffset")  # where a sitting ended
@@ -63,7 +64,7 @@ class LogReader(RowReader):
         "subtitle_language": (),
         "recommendation_id": (),
         "impression": (),
-        **dict.fromkeys(_TYPE_OF_FIELD, ()),
+        **dict.fromkeys(_TYPES_OF_FIELD, ()),
     }
     UNLESS: ClassVar[Names] = {
         **dict.fromkeys(("rating", *with_units(*_TIME_WATCHED), *_TIME_WATCHED), ("type", "position_s")),
@@ -89,7 +90,7 @@ class LogReader(RowReader):
             del self.fields[column]  # it says whether the viewer saved the video
         if not self.column_of("type"):
             self.fields = {
-                column: field for column, field in self.fields.items() if field not in _TYPE_OF_FIELD
+                column: field for column, field in self.fields.items() if field not in _TYPES_OF_FIELD
             }
         if "settings" not in self.sample(self.column_of("type")):
             self.require("video_id")
@@ -121,7 +122,7 @@ class LogReader(RowReader):
         if field == "type":
             meaning = lru_cache(maxsize=256)(self._meaning)
             return lambda value: meaning(str(value))
-        if field in _TYPE_OF_FIELD:
+        if field in _TYPES_OF_FIELD:
             return cells.verbatim
         if field == "impression":
             return lambda value: list(map(cells.identifier, cells.items(value)))
@@ -131,7 +132,7 @@ class LogReader(RowReader):
         kind = record.get("type")
         if kind == "skip":
             return Skipped("of a type that --type skips")
-        if not _TYPE_OF_FIELD.keys().isdisjoint(record):
+        if not _TYPES_OF_FIELD.keys().isdisjoint(record):
             _read_typed_fields(record)
         if "watched" in record:
             value = record.pop("watched")
@@ -285,8 +286,8 @@ class LogReader(RowReader):
 
 
 def _read_typed_fields(record: Fields) -> None:
-    for field, kind in _TYPE_OF_FIELD.items():
-        if (value := record.pop(field, None)) is None or kind != record.get("type"):
+    for field, kinds in _TYPES_OF_FIELD.items():
+        if (value := record.pop(field, None)) is None or record.get("type") not in kinds:
             continue
         if field == "interests":
             record[field] = cells.items(value)

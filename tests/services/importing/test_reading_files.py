@@ -242,12 +242,12 @@ def test_what_viewers_say_is_read_and_its_columns_mean_nothing_in_other_rows(rea
         read_events,
         "user_id,video_id,type,scope,interests,language,filter,timestamp\n"
         'u,,settings,,Jazz|Noir,French,"{""duration_s"": {""max"": 60}}",1\n'
-        "u,a,Not interested,Series,,,,2\nu,b,save,global,,fr,,3\nu,b,unsave,,,,,4\nu,c,unrate,,,,,5\n"
+        "u,a,Not interested,Series,,,,2\nu,b,save,global,,fr,,3\nu,b,unsave,,,,,4\nu,c,unrate,owner,,,,5\n"
         "u,d,not_interested,planet,,,,6\n",
     )
     assert [event["type"] for event in events] == ["settings", "not_interested", "save", "unsave", "unrate"]
     assert (events[0]["interests"], events[0]["filter"]) == (["Jazz", "Noir"], {"duration_s": {"max": 60}})
-    assert [event.get("scope") for event in events[1:3]] == ["series", None]
+    assert [event.get("scope") for event in events[1:]] == ["series", None, None, "owner"]
     assert "`scope` is 'planet'" in tally.refusals[0][1]
 
 
