@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from implicit.cpu.als import AlternatingLeastSquares
 from implicit.nearest_neighbours import CosineRecommender
 from replay import SPLITS, Record, ReplayLog, load, replay, summary, tuned_path
 from sasrec import SASRec
@@ -176,7 +177,11 @@ def item_knn(peer: Fitted, neighbours: int) -> Scorer:
 
 
 def als(peer: Fitted, factors: int, regularization: float) -> Scorer:
-    return peers.als(peer.matrix(), factors, regularization)
+    """The implicit library's, since a published comparison should be with a model that is not ours."""
+    model = AlternatingLeastSquares(factors, regularization, alpha=5.0, iterations=10, random_state=0)
+    model.fit(peer.matrix(), show_progress=False)
+    videos = len(peer.ids)
+    return lambda recent: model.item_factors @ model.recalculate_user(0, _plays_matrix([recent], videos))
 
 
 def ease(peer: Fitted, regularization: float) -> Scorer:

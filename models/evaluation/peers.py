@@ -1,4 +1,4 @@
-"""EASE and ALS, the standard models that `nextreel evaluate` and the quality benchmarks compare with.
+"""EASE and ALS, the standard models that `nextreel evaluate` compares with. The benchmarks share its EASE.
 
 Each is fitted to a matrix [viewer, video] of ones. Its memory grows no faster than that matrix does.
 """
