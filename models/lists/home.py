@@ -20,7 +20,7 @@ _STANDARD_PAGE = tuple(
     PageRow(kind)
     for kind in ("continue", "for_you", "saved", "because_you_watched", "trending", "new", "discover", "tag")
 )
-_STRANGERS_PAGE = PageRow("trending"), PageRow("new")
+_STRANGERS_PAGE = PageRow("for_you", title="Popular with new viewers"), PageRow("trending"), PageRow("new")
 _UNRANKED = ("continue", "saved", "collection", "top")  # no other video could take the place of one of theirs
 _TAKE_PINS = ("for_you", "trending", "new", "discover")  # the first of these that the page has
 

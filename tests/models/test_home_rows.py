@@ -50,6 +50,13 @@ def test_a_page_has_the_editors_rows_in_their_order_and_a_collection_stays_whole
     assert shown(recommender, filter={"tags": "even"}).keys() == {"For you", "Continue watching"}
 
 
+def test_an_unknown_viewers_page_begins_with_what_newcomers_enjoy_and_then_what_trends():
+    enjoyed = [play(f"new {n}", "v1") for n in range(10)]
+    left_halfway = [play(f"lured {n}", "v2", 0.5) for n in range(15)]
+    page = shown(stocked(VIDEOS, enjoyed + left_halfway), "stranger", k=1)
+    assert list(page.items())[:2] == [("Popular with new viewers", ["v1"]), ("Trending now", ["v2"])]
+
+
 @pytest.mark.parametrize("count", [60, 2000])
 def test_a_rows_filter_and_length_hold_however_few_videos_pass(count):
     videos = [

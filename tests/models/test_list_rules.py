@@ -197,7 +197,7 @@ def test_the_home_page_has_every_row_and_no_video_or_series_twice():
     shown = [video for row in page for video in ids(row.items)]
     assert len(shown) == len(set(shown)) == 42 and [video for video in shown if video[0] == "e"] == ["e2"]
     assert not set(shown) & set(ids(recommender.trending("u1", k=200, cursor=page.cursor)))
-    assert [row.kind for row in recommender.home("stranger")] == ["trending", "new"]
+    assert [row.kind for row in recommender.home("stranger")] == ["for_you", "trending", "new"]
 
 
 def test_an_experiment_splits_viewers_by_its_shares_and_apart_from_other_experiments():

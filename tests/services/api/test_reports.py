@@ -69,8 +69,9 @@ def test_reports_are_exact_forget_the_erased_and_outlast_redis_and_the_whole_sys
         (each["list"], each["row"], each["lists"], each["click_through"], each["completion"], each["watch_s"])
         for each in rows["groups"]
     ] == [
-        ("home", "new", 20, 1, 0, 2600),
-        ("home", "trending", 20, 0, None, 0),
+        ("home", "Popular with new viewers", 20, 0, None, 0),
+        ("home", "new", 20, 0, None, 0),
+        ("home", "trending", 20, 1, 0, 2600),
         ("recommendations", "recommendations", 20, 1, 1, 12_000),
     ]
     assert (rows["total"]["lists"], rows["total"]["plays"]) == (40, 40)
