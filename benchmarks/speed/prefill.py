@@ -26,7 +26,7 @@ from nextreel.models.schema.ratings import rate
 from nextreel.models.schema.videos import Video, convert_video
 from nextreel.models.training.learner import Learner
 from nextreel.models.viewers.audience import Audience
-from nextreel.models.viewers.viewer import MAX_PLAYS
+from nextreel.models.viewers.viewer_fields import MAX_PLAYS
 from nextreel.streams.channels.catalog import CatalogFeed, version_now
 from nextreel.streams.channels.watches import Checkpoint
 from nextreel.streams.roles.replica import new_engine

@@ -89,7 +89,7 @@ class Playback(Struct, gc=False, omit_defaults=True):
     live: Flag = None  # a live stream, whose `progress` needs no position
 
 
-class Event(Struct, array_like=True, gc=False):
+class Event(Struct, array_like=True, omit_defaults=True, gc=False):
     """A checked record, or an operation on a viewer. Stored as an array: add fields at the end only."""
 
     user_id: str

@@ -13,7 +13,7 @@ SEQUENCE_FACTS = np.dtype([("time", "<f8"), ("watched", "<f4"), ("rating", "<f4"
 pack_facts = struct.Struct("<dff").pack
 
 
-class UserSequence(Struct, array_like=True, gc=False):
+class UserSequence(Struct, array_like=True, omit_defaults=True, gc=False):
     """All that the ranking knows of a viewer. `index/history.py` and `index/long_history.py` read it."""
 
     videos: list[str] = []  # the latest, each once, oldest first
@@ -21,7 +21,7 @@ class UserSequence(Struct, array_like=True, gc=False):
     length: int = 0  # how many videos the viewer has played in all
     utc_offset_min: int = 0
     language: str | None = None
-    tags: dict[str, float] = {}  # the tag profile, without IDF. An interaction has only its strongest tags.
+    tags: dict[str, float] = {}  # the tag profile, without IDF. An interaction has it in `profile`.
     interests: tuple[str, ...] = ()  # tags that the viewer has named
     # The rest is set for a lookup, and never travels in an interaction.
     older: bytes = b""  # the videos before `videos`, as `schema/older.py` packs them
@@ -42,7 +42,8 @@ class Interaction(Struct, array_like=True, gc=False):
     was_rating: float  # likewise
     rating: float
     opinion: int = 0  # 1 or -1 when a like or dislike is new
-    sequence: UserSequence | None = None  # the videos before this one: when `first`, and on passing half
+    # When `first`, the videos before this one. On passing half, only the viewer's language.
+    sequence: UserSequence | None = None
     recommendation_id: str | None = None  # on the first interaction of a play that names its list
     erased: bool = False  # no play: forget all that is held under `viewer`. `video_id` is empty.
     clicked: bool = False  # no play: a click on the video's card. It has `sequence`.
@@ -50,3 +51,4 @@ class Interaction(Struct, array_like=True, gc=False):
     was_watched_s: float = 0  # all the seconds that the viewer had played of the video, before this event
     watched_s: float = 0  # and after it
     territory: str | None = None  # the viewer's setting
+    profile: bytes = b""  # the strongest of the sequence's `tags`, packed, since few are ever read

@@ -23,7 +23,8 @@ class CohortLearner:
     def see(self, interaction: Interaction) -> None:
         it, sample, sequence = interaction, self._sample, interaction.sequence
         self._plays += it.first
-        if sequence is None and (known := sample.get(it.viewer)) and known[1] == it.video_id:
+        known = sample.get(it.viewer)
+        if known and known[1] == it.video_id and not (sequence and sequence.videos):
             sequence = known[0]
         if sequence is not None and sequence.videos:
             sample[it.viewer] = sequence, it.video_id, it.watched, it.rating

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from ..ranking.candidates import CandidateSet
 from ..ranking.engine import Engine
@@ -14,7 +15,8 @@ from ..schema.fields import id_key
 from ..schema.interactions import MOSTLY_WATCHED, SEQUENCE_FACTS, Interaction, UserSequence
 from ..schema.ratings import ENJOYED
 from ..sources.popularity import HOTTEST
-from ..viewers.viewer import MAX_PLAYS
+from ..viewers.profile import unpack_profile
+from ..viewers.viewer_fields import MAX_PLAYS
 from .examples import Examples, LoggedCandidates
 from .shown import ShownList, ShownLists
 
@@ -119,6 +121,8 @@ class ExampleLogger:
 
     def _candidates(self, it: Interaction, sequence: UserSequence, shown: ShownList | None) -> _LoggedSet:
         engine = self._engine
+        if it.profile:
+            sequence = replace(sequence, tags=unpack_profile(it.profile))
         request, eligible = engine.request(sequence, it.time), engine.store.live.copy()
         eligible[request.seen] = False
         if sequence.length > len(sequence.videos):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..catalog import NO_FACTS, Catalog, Erasure
+from ..catalog import Catalog, Erasure
 from ..schema.events import Event
 from ..schema.interactions import Interaction
 from ..schema.ratings import QUICK_SKIP, SCALES, Scale, rate
@@ -19,22 +19,22 @@ class ReducerContext:
 
     def __init__(self, catalog: Catalog, scale: Scale = "linear") -> None:
         self.catalog = catalog
-        self.facts = catalog.facts
+        self.facts = catalog.facts.cached  # `NO_FACTS` for an unknown video
         self.scale: Scale = scale
         self.salt = list(SCALES).index(scale)  # another scale makes every stored profile stale
 
     def open(self, digest: bytes, stored: bytes | None) -> Viewer:
         """The stored viewer with this `id_digest`, or a new one. A copy from before an erasure is ignored."""
-        viewer = self.decode(stored) if stored else Viewer(self.facts)
+        viewer = self.decode(stored) if stored else Viewer(self.catalog.facts)
         if erasure := self.catalog.erasure(digest):
             came_back = viewer.plays and viewer.plays[0].latest > erasure.until
             if viewer.erased_until < erasure.until and not came_back:
-                viewer = Viewer(self.facts)
+                viewer = Viewer(self.catalog.facts)
             viewer.erasure, viewer.erased_until = erasure, erasure.until
         return viewer
 
     def decode(self, stored: bytes) -> Viewer:
-        viewer = Viewer.decode(stored, self.facts)
+        viewer = Viewer.decode(stored, self.catalog.facts)
         for play in viewer.plays:
             self.restamp(play)
         if viewer.profile_stamp and viewer.profile_stamp != viewer.stamps():
@@ -43,9 +43,9 @@ class ReducerContext:
 
     def refresh(self, viewer: Viewer) -> Viewer:
         """Bring the viewer up to date with videos that have since arrived, changed or gained tags."""
-        facts, salt, plays = self.facts.get, self.salt, viewer.plays
+        facts, salt, plays = self.facts, self.salt, viewer.plays
         for play in plays:
-            if play.stamp != facts(play.video_id, NO_FACTS).stamp ^ salt:
+            if play.stamp != facts[play.video_id].stamp ^ salt:
                 self.restamp(play)
                 if play is not plays[-1]:
                     viewer.drop_profile()
@@ -53,11 +53,11 @@ class ReducerContext:
 
     def refresh_newest(self, viewer: Viewer) -> None:
         """Heartbeats leave it unrated."""
-        if (play := viewer.plays[-1]).stamp != self.facts.get(play.video_id, NO_FACTS).stamp ^ self.salt:
+        if (play := viewer.plays[-1]).stamp != self.facts[play.video_id].stamp ^ self.salt:
             self.restamp(play)
 
     def restamp(self, play: Play) -> None:
-        facts = self.facts.get(play.video_id, NO_FACTS)
+        facts = self.facts[play.video_id]
         duration_s, _, stamp, video_id, asset_type, _, _, _ = facts
         play.stamp, play.video_id = stamp ^ self.salt, video_id or play.video_id
         if (
@@ -65,9 +65,8 @@ class ReducerContext:
             and not (asset_type or play.live)
             and (duration_s or play.watched >= QUICK_SKIP)
         ):
-            play.rating = rate(
-                play.watched, play.opinion, self.scale, duration_s
-            )  # most plays of each lookup
+            # Most plays of each lookup.
+            play.rating = rate(play.watched, play.opinion, self.scale, duration_s)
             return
         if asset_type == LIVE and not play.live:
             play.go_live(facts.duration_s)

@@ -5,10 +5,9 @@ from bisect import bisect_right
 
 from msgspec.structs import replace
 
-from ..catalog import NO_FACTS
 from ..schema.events import LIVE_DURATION, OPINION, SUMMARY, Event
 from ..schema.fields import id_key
-from ..schema.interactions import FINISHED, MOSTLY_WATCHED, Interaction
+from ..schema.interactions import FINISHED, MOSTLY_WATCHED, Interaction, UserSequence
 from ..schema.older import opinion_of, share_of
 from ..schema.ratings import QUICK_SKIP
 from ..schema.videos import LIVE
@@ -16,7 +15,8 @@ from .context import Effects, ReducerContext
 from .older import MAX_OLDER, TRIMMED_AT_ONCE
 from .plays import FEW_REPORTS, Play
 from .retiring import recall, retire_surplus, says_more
-from .viewer import MAX_PLAYS, NO_CHOICES, Viewer
+from .viewer import Viewer
+from .viewer_fields import MAX_PLAYS, NO_CHOICES
 
 _MAX_IMPRESSED = 300  # videos
 _MAX_IMPRESSIONS = 6  # of each
@@ -62,7 +62,7 @@ def on_report(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
         return ()
     if plays and at != len(plays) - 1:
         context.refresh_newest(viewer)
-    facts, new = context.facts.get(video_id, NO_FACTS), at is None and state is None
+    facts, new = context.facts[video_id], at is None and state is None
     if new:
         play = Play(video_id, event.time, 0, facts.duration_s)
         play.live = facts.asset_type == LIVE
@@ -183,6 +183,11 @@ def _interaction(
         territory = viewer.choices.setting("territory")
     if not viewer.hashed or viewer.hashed[0] is not context.catalog.hasher:
         viewer.hashed = context.catalog.hasher, context.catalog.hasher.viewer_hash(event.user_id)
+    sequence = None
+    if first:
+        sequence = viewer.sequence_before(at)
+    elif told < 100 * MOSTLY_WATCHED <= percent:
+        sequence = UserSequence(language=viewer.language)
     return Interaction(
         viewer.hashed[1],
         play.video_id,
@@ -194,7 +199,7 @@ def _interaction(
         0.0 if new else play.rating_of(told / 100, was_opinion, scale),
         play.rating_of(percent / 100, play.opinion, scale),
         play.opinion if play.opinion != was_opinion else 0,
-        viewer.sequence_before(at, first) if first or told < 100 * MOSTLY_WATCHED <= percent else None,
+        sequence,
         credit,
         False,
         False,
@@ -202,6 +207,7 @@ def _interaction(
         watched_s,
         watched_s,
         territory,
+        viewer.profile_before(at) if first else b"",
     )
 
 

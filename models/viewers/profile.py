@@ -6,6 +6,8 @@ It is kept without IDF, which changes with every upload and is applied at lookup
 import math
 from collections.abc import Sequence
 
+import msgspec
+
 from ..schema.fields import tag_spelling
 from ..schema.ratings import CLIP_S, preference
 
@@ -14,6 +16,9 @@ Profile = dict[str, float]
 ALPHA = 0.15
 _FADED = 1e-4
 _MAX_TAGS = 300
+
+pack_profile = msgspec.msgpack.Encoder().encode
+unpack_profile = msgspec.msgpack.Decoder(Profile).decode
 
 
 def step_size(duration_s: float | None) -> float:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from ..schema import events
 from ..schema.events import Event
-from . import history, identity, speaking
+from . import feedback, history, identity
 from .clock import corrected
 from .context import Effects, ReducerContext
 from .viewer import Viewer
@@ -23,12 +23,12 @@ HANDLERS: dict[int, Handler] = {
     events.SUMMARY: history.on_report,
     events.OPINION: history.on_report,
     events.IMPRESSION: history.on_impression,
-    events.CLICK: speaking.on_click,
-    events.SAVE: speaking.on_save,
-    events.UNSAVE: speaking.on_save,
+    events.CLICK: feedback.on_click,
+    events.SAVE: feedback.on_save,
+    events.UNSAVE: feedback.on_save,
     events.UNRATE: history.on_unrate,
-    events.NOT_INTERESTED: speaking.on_not_interested,
-    events.SETTINGS: speaking.on_settings,
+    events.NOT_INTERESTED: feedback.on_not_interested,
+    events.SETTINGS: feedback.on_settings,
     events.FORGET: history.on_forget,
     events.DISMISS: history.on_dismiss,
     events.MERGE: identity.on_sign_in,

@@ -18,7 +18,8 @@ from ..schema.ratings import CLIP_S, NEUTRAL, begun_share
 from ..schema.videos import CLIP, TRAILER
 from .context import ReducerContext
 from .plays import Play
-from .viewer import MAX_PLAYS, Viewer
+from .viewer import Viewer
+from .viewer_fields import MAX_PLAYS
 from .viewing import BEGUN, OPENED
 
 _LEAST_RESUMED_S = 60  # nobody comes back after a hundred videos for the rest of a shorter one
@@ -86,7 +87,7 @@ def _state(context: ReducerContext, play: Play) -> int:
 
 
 def _facts(context: ReducerContext, video_id: str) -> VideoFacts:
-    if facts := context.facts.get(video_id):
+    if (facts := context.facts[video_id]) is not NO_FACTS:
         return facts
     deleted = context.catalog.deleted_episodes.get(video_id)
     return NO_FACTS._replace(series_id=deleted.series_id) if deleted else NO_FACTS

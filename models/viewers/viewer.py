@@ -1,22 +1,13 @@
-"""One viewer's state, and its stored form."""
+"""One viewer, and the form in which Redis holds them."""
 
-import math
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from copy import copy
-from functools import reduce
+from collections.abc import Iterator, Mapping
 
 import msgspec
 from msgspec import Struct
 
-from ..catalog import NO_FACTS, Erasure, VideoFacts
+from ..catalog import VideoFacts
 from ..schema.arrival import CLOCK_TOLERANCE_S
-from ..schema.events import Event
-from ..schema.fields import id_key
-from ..schema.interactions import UserSequence, pack_facts
-from ..schema.older import short_key
-from ..schema.ratings import NEUTRAL
 from .bookmarks import Bookmarks
 from .choices import Choices
 from .clock import FutureRun
@@ -25,25 +16,18 @@ from .format_1 import pull_back, upgrade_plays
 from .measured_play import STOPS
 from .older import OlderVideos
 from .plays import Play
-from .profile import ALPHA, Profile, one_spelling, step_size, stepped, strongest
-from .sign_ins import SignIn, signed_in_at
-
-MAX_PLAYS = 100
-NEVER = -math.inf
-NO_CHOICES = Choices()  # shared by all who have made none. `Viewer.own_choices` gives one to change.
-
-_NONE: list = []  # shared, for the lists that are replaced and never changed
+from .profile import strongest
+from .profiled_viewer import SHORT_HISTORY, ProfiledViewer
+from .sign_ins import SignIn
+from .viewer_fields import NEVER, NO_CHOICES
 
 _FORMAT = 2
 _SIGNED_IN = 0x80  # a flag on the format
 HEADER_BYTES = 4  # the format, then the size of the slot
 _ROOM_TO_GROW = 48  # bytes, for a play that is reported by heartbeats
 _ALWAYS_STORED = 3  # fields of `_StoredViewer`
-_SHORT_HISTORY = 8  # plays, whose profile takes longer to store than to work out
 _LARGE_BYTES = 200_000  # twice what the heaviest honest viewer takes
-_TAGS_IN_AN_INTERACTION = 32
 _BASE_TAGS = 48
-_SAID_IN_A_SEQUENCE = 100  # the latest videos that were declined, and that were saved
 _IDS_IN_A_PART = 200  # even the longest ids then take under 500 KB
 
 
@@ -73,262 +57,18 @@ class _StoredViewer(Struct, array_like=True, gc=False):
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode_past = msgspec.msgpack.Decoder(_StoredViewer).decode
-_decode_profile = msgspec.msgpack.Decoder(Profile).decode
 _decode_play = msgspec.msgpack.Decoder(Play).decode
 
 
-class Viewer:
+class Viewer(ProfiledViewer):
     """`Viewer()` is someone unknown. The reducer changes viewers; everything else only reads them."""
 
-    __slots__ = (
-        "_base",
-        "_earlier",
-        "_facts",
-        "_packed",
-        "_profile",
-        "_slot",
-        "choices",
-        "early_sign_outs",
-        "emptied",
-        "erased_until",
-        "erasure",
-        "forgotten",
-        "future_runs",
-        "hashed",
-        "impressions",
-        "kept",
-        "length",
-        "merged",
-        "older",
-        "opinion_times",
-        "past_changed",
-        "plays",
-        "profile_stamp",
-        "retired_until",
-        "sign_ins",
-        "user_id",
-    )  # fmt: skip
-
-    def __init__(self, facts: Mapping[str, VideoFacts] = {}) -> None:
-        self.user_id = ""
-        self.plays: list[Play] = []  # one for each of the latest videos, oldest first
-        # Over all plays but the newest, so that a heartbeat leaves it alone. It is decoded only when it is
-        # needed, and worked out from the plays while it is empty.
-        self._profile: Profile | bytes = b""
-        self.profile_stamp = 0  # `stamps()` when it was stored
-        self._base: Profile | bytes = (
-            b""  # the profile before `plays`, while clips have not yet outweighed it
-        )
-        self.choices = NO_CHOICES
-        self.kept = Bookmarks()  # some videos of `older`, whole
-        self.opinion_times: dict[int, float] = {}  # by short key, for the latest opinions in `older`
-        self.length = 0  # how many videos were played in all
-        self.older = OlderVideos()  # the videos that have left `plays`
-        self.retired_until = NEVER  # the time of the newest of those
-        self.impressions: dict[str, list[float]] = {}  # when each unplayed video was shown
-        self.forgotten: dict[int, float] = {}  # by `id_key`: plays up to this time were removed
-        self.merged: list[str] = _NONE  # the ids that were merged into this one
-        self.sign_ins: list[SignIn] = []  # the accounts that this id was merged into
-        # Sign-outs that may have overtaken their sign-in: the time, and a hash of the account.
-        self.early_sign_outs: list[tuple[float, bytes]] = _NONE
-        self.future_runs: list[FutureRun] = []
-        self.erased_until = NEVER  # stored, to tell a viewer who came back from a copy before the erasure
-        # The rest is not stored.
-        self._facts = facts
-        self._earlier: EarlierPlays | None = None  # only for a viewer who is stored again and again
-        self.hashed: tuple[object, int] | None = None  # a hasher, and what it makes of this id
-        self.erasure: Erasure | None = None
-        self.past_changed = False  # more than the newest play has changed since it was stored
-        self.emptied = False  # erased or merged away, so their cached lists must go too
-        self._slot, self._packed = 0, False
-
-    @property
-    def account(self) -> str | None:
-        """Who is signed in on this device now."""
-        return signed_in_at(self.sign_ins) if self.sign_ins else None
-
-    @property
-    def known(self) -> bool:
-        """Whether there is anything to show. A device that was signed out is unknown again."""
-        return bool(
-            self.plays or self.impressions or self.merged or self.forgotten or self.choices or self.account
-        )
-
-    @property
-    def empty(self) -> bool:
-        """Whether there is nothing to store."""
-        return not (self.known or self.sign_ins or self.older)
-
-    @property
-    def language(self) -> str | None:
-        """The principal language: the viewer's setting, or else that of most recent plays."""
-        if self.choices.stated and (stated := self.choices.setting("language")):
-            return stated
-        spoken = [play.language for play in reversed(self.plays) if play.language]
-        return Counter(spoken).most_common(1)[0][0] if spoken else None
-
-    def index_of(self, video_id: str) -> int | None:
-        for at, play in enumerate(self.plays):
-            if play.video_id == video_id:
-                return at
-        return None
-
-    def play_of(self, video_id: str) -> Play | None:
-        """Among the latest plays and the bookmarks."""
-        at = self.index_of(video_id)
-        return self.kept.get(video_id) if at is None else self.plays[at]
-
-    @property
-    def bookmarks(self) -> dict[str, Play]:
-        """Copies of the older plays that are a resume point or a place in a show. They have no rating."""
-        return self.kept.plays() if self.kept else {}
-
-    def has_removed(self, event: Event) -> bool:
-        """Whether the event's video has been removed from the history since."""
-        return (event.received or event.time) <= self.forgotten.get(id_key(event.video_id), NEVER)
-
-    def own_choices(self) -> Choices:
-        """The choices, for a change."""
-        if self.choices is NO_CHOICES:
-            self.choices = Choices()
-        self.past_changed = True
-        return self.choices
-
-    def sequence(self) -> UserSequence:
-        """For a lookup."""
-        sequence = self.sequence_before(len(self.plays), tags=False)
-        if self.plays:
-            newest, rating = self.plays[-1], self.plays[-1].rating
-            if rating < NEUTRAL and newest.playing and not newest.opinion:  # it has begun, and is no skip yet
-                facts = pack_facts(newest.latest, newest.watched, rating := NEUTRAL)
-                sequence.facts = sequence.facts[: -len(facts)] + facts
-            tags = self._facts.get(newest.video_id, NO_FACTS).tags
-            sequence.tags = stepped(self._past_profile(), tags, rating, newest.duration_s)
-        sequence.older = bytes(self.older)
-        if (choices := self.choices) is not NO_CHOICES:
-            sequence.declined = tuple(
-                each.video_id for each in choices.not_interested()[:_SAID_IN_A_SEQUENCE]
-            )
-            sequence.saved = tuple(choices.saved()[:_SAID_IN_A_SEQUENCE])
-        return sequence
-
-    def sequence_before(self, at: int, tags: bool = True) -> UserSequence:
-        """For an interaction: the plays before this index. Only the newest have a tag profile at hand."""
-        plays = self.plays[:at]
-        offsets = [play.utc_offset_min for play in self.plays[-8:] if play.utc_offset_min is not None]
-        if self._earlier:
-            facts = self._earlier.sequence_facts(self.plays, at)
-        else:
-            facts = b"".join([pack_facts(play.latest, play.watched, play.rating) for play in plays])
-        sequence = UserSequence(
-            [play.video_id for play in plays],
-            facts,
-            self.length - (len(self.plays) - at),
-            offsets[-1] if offsets else 0,
-            self.language,
-        )
-        if tags and at and at >= len(self.plays) - 1:
-            profile = self._past_profile()
-            profile = self._stepped(profile, plays[-1]) if at == len(self.plays) else profile
-            sequence.tags = strongest(profile, _TAGS_IN_AN_INTERACTION)
-        if self.choices.stated:
-            sequence.interests = tuple(self.choices.setting("interests") or ())
-        return sequence
-
-    def tags(self) -> Profile:
-        """The moving average, without IDF, strongest first."""
-        return one_spelling(self._stepped(self._past_profile(), self.plays[-1])) if self.plays else {}
-
-    @property
-    def lacks_profile(self) -> bool:
-        return not self._profile and len(self.plays) > _SHORT_HISTORY
-
-    def step_profile(self) -> None:
-        """Call it when a new play has come after the newest."""
-        if self._profile:
-            self._profile = self._stepped(self._past_profile(), self.plays[-2])
-        elif self.lacks_profile:
-            self._past_profile()
-
-    def take_oldest(self, late: Play | None) -> Play:
-        """It goes into the base profile, which matters only while most of the plays after it are clips."""
-        retired = self.plays.pop(0)
-        if self._earlier:
-            self._earlier.drop_oldest(retired)
-        if retired is not late and (self._base or step_size(self.plays[-1].duration_s) < ALPHA):
-            if sum([step_size(play.duration_s) for play in self.plays]) > ALPHA * MAX_PLAYS / 2:
-                self._base = b""
-            else:
-                self._base = self._stepped(self._base_profile(), retired)
-        return retired
-
-    def forget_older(self, video_id: str) -> bool:
-        """Returns whether the video was among the older ones."""
-        if found := self.older.discard(video_id):
-            self._base = b""  # its part in that cannot be taken out
-        self.kept.take(video_id)
-        self.opinion_times.pop(short_key(video_id), None)
-        return found
-
-    def drop_profile(self) -> None:
-        """Call it when an earlier play, or its video, has changed."""
-        self._profile, self._earlier, self.past_changed = b"", None, True
-
-    def revised(self) -> None:
-        """Call it when an earlier play has changed in a way that leaves the profile as it is."""
-        self._earlier, self.past_changed = None, True
-
-    def stamps(self) -> int:
-        """A checksum of the catalogue's facts that the profile rests on."""
-        stamps, count = (self._earlier.stamps, len(self._earlier.sizes)) if self._earlier else (0, 0)
-        return stamps + sum([play.stamp for play in self.plays[count:-1]])
-
-    def _past_profile(self) -> Profile:
-        if not self._profile:
-            self._profile = reduce(self._stepped, self.plays[:-1], self._base_profile())
-        elif isinstance(self._profile, bytes):
-            self._profile = _decode_profile(self._profile)
-        return self._profile
-
-    def _base_profile(self) -> Profile:
-        if isinstance(self._base, bytes):
-            return _decode_profile(self._base) if self._base else {}
-        return self._base
-
-    def _stepped(self, profile: Profile, play: Play) -> Profile:
-        return stepped(profile, self._facts.get(play.video_id, NO_FACTS).tags, play.rating, play.duration_s)
-
-    def erase(self, erasure: Erasure) -> None:
-        self.__init__(self._facts)
-        self.erasure, self.erased_until = erasure, erasure.until
-        self.past_changed = self.emptied = True
-
-    def take_history(self) -> "Viewer":
-        """Move all that was watched to a new viewer. What concerns the id itself stays."""
-        guest = copy(self)
-        guest.sign_ins, guest.early_sign_outs, guest.future_runs = [], [], []
-        self.plays, self.impressions, self.forgotten, self.older = [], {}, {}, OlderVideos()
-        self.choices, self.kept, self.opinion_times, self._base = NO_CHOICES, Bookmarks(), {}, b""
-        self.length, self.retired_until, self.emptied = 0, NEVER, True
-        self.drop_profile()
-        return guest
-
-    def take_part(self, chosen: Callable[[float], bool]) -> "Viewer":
-        """Move the latest plays and the choices of the chosen times to a new viewer."""
-        guest = Viewer(self._facts)
-        guest.plays = [play for play in self.plays if chosen(play.latest)]
-        self.plays = [play for play in self.plays if not chosen(play.latest)]
-        if guest.plays:
-            self.length, self.emptied = self.length - len(guest.plays), True
-            self.drop_profile()
-        if self.choices and guest.own_choices().merge(self.choices, chosen):
-            self.choices, self.emptied = Choices().merge(self.choices, lambda time: not chosen(time)), True
-        return guest
+    __slots__ = ()
 
     def pack(self) -> bytes:
         """Make the viewer compact, in memory too, and return the form that the caller is about to store."""
         over = self._over()
-        if self._earlier is None and self._packed and len(over) > _SHORT_HISTORY:
+        if self._earlier is None and self._packed and len(over) > SHORT_HISTORY:
             self._earlier = EarlierPlays()
         if self._earlier:
             self._earlier.close(self.plays)
@@ -353,7 +93,7 @@ class Viewer:
         over = self._over()
         slot = _sized(self.plays[-1]) + bytes(_ROOM_TO_GROW) if len(over) < len(self.plays) else b""
         profile = b"", 0
-        if (held := self._profile) and len(self.plays) > _SHORT_HISTORY:
+        if (held := self._profile) and len(self.plays) > SHORT_HISTORY:
             profile = held if isinstance(held, bytes) else _encode(held), self.stamps()
         # Only as much of a `_StoredViewer` as is needed.
         forms = self._earlier.stored_forms(over) if self._earlier else [play.stored_form() for play in over]

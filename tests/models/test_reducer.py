@@ -8,9 +8,10 @@ from nextreel.models.schema.events import DISMISS, EVENT_TYPES, FORGET, Event
 from nextreel.models.schema.older import short_key
 from nextreel.models.schema.ratings import preference, rate
 from nextreel.models.viewers.older import MAX_OLDER, TRIMMED_AT_ONCE
-from nextreel.models.viewers.profile import ALPHA
+from nextreel.models.viewers.profile import ALPHA, unpack_profile
 from nextreel.models.viewers.reducer import HANDLERS, UnknownEventKind
-from nextreel.models.viewers.viewer import HEADER_BYTES, MAX_PLAYS
+from nextreel.models.viewers.viewer import HEADER_BYTES
+from nextreel.models.viewers.viewer_fields import MAX_PLAYS
 from tests.support.records import (
     T0,
     VIDEOS,
@@ -110,11 +111,14 @@ def test_a_heartbeat_rewrites_only_the_newest_play():
 
 
 def test_watches_tell_turning_points_with_the_trail_before_them():
-    reference = Reference(VIDEOS).observe([summary("v0", 1, 0), *heartbeats(0, 600, at=10, video="v1")])
+    first = summary("v0", 1, 0) | {"audio_language": "fr"}
+    reference = Reference(VIDEOS).observe([first, *heartbeats(0, 600, at=10, video="v1")])
     watches = reference.watches[1:]
     assert [watch.watched for watch in watches] == [0, 0.1, 0.5, 0.9]
     assert [watch.was_watched for watch in watches[1:]] == [watch.watched for watch in watches[:-1]]
-    assert [watch.sequence.videos for watch in watches if watch.sequence] == [["v0"], ["v0"]]
+    sequences = [watch.sequence and (watch.sequence.videos, watch.sequence.language) for watch in watches]
+    assert sequences == [(["v0"], "fr"), None, ([], "fr"), None]
+    assert unpack_profile(watches[0].profile) == Reference(VIDEOS).observe([first]).viewer().tags() != {}
 
 
 def test_a_removed_play_stays_removed_until_it_is_played_again():

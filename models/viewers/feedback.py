@@ -4,7 +4,6 @@ from typing import cast
 
 import msgspec
 
-from ..catalog import NO_FACTS
 from ..schema.events import SAVE, Event, Scope
 from ..schema.settings import RESTRICTIONS
 from .context import Effects, ReducerContext
@@ -19,6 +18,7 @@ def on_click(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
     if viewer.plays:
         context.refresh_newest(viewer)
     click.sequence = viewer.sequence_before(len(viewer.plays))
+    click.profile = viewer.profile_before(len(viewer.plays))
     return (click,)
 
 
@@ -29,7 +29,7 @@ def on_save(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
 
 
 def on_not_interested(context: ReducerContext, viewer: Viewer, event: Event) -> Effects:
-    facts = context.facts.get(event.video_id, NO_FACTS)
+    facts = context.facts[event.video_id]
     scope = cast(Scope, event.state.decode()) if event.state else "video"
     target = {"series": facts.series_id, "owner": facts.owner_id}.get(scope)
     viewer.own_choices().decline(event.video_id, scope, target, event.time)
