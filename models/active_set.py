@@ -10,13 +10,15 @@ viewer's half-watched film, and the rest of each show that has an episode in the
 
 import math
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import islice
 
 from msgspec.structs import replace
 
 from .catalog import Catalog, Model
 from .catalog.database import Freshness
+from .catalog.facts import VideoFacts, facts_about
 from .index.store import ItemStore
 from .ranking.engine import Engine
 from .schema.videos import SERIES, Video
@@ -24,6 +26,7 @@ from .schema.videos import SERIES, Video
 _BEFORE_ALL, _AFTER_ALL = (-math.inf, ""), (math.inf, "")
 _RECALLED_SHARE, _BESIDE_SHARE = 0.02, 0.25  # of the bound: the most that are recalled, and held beside
 _LEAST_BESIDE = 1000  # of each, so that a small bound still serves
+_CACHED_FACTS = 1 << 16  # the others are soon worked out again from the videos in memory
 _LEAVING_AT_ONCE = 8  # counts are given up in thousands, and a lookup must not wait for all of those videos
 
 
@@ -38,10 +41,19 @@ def bind(catalog: Catalog, engine: Engine) -> None:
     store.reserve(min(len(catalog), store.bound))
     store.deleted_episodes, store.archive = catalog.deleted_episodes, active
     active.choose()
+    catalog.database.shrink_cache()
+    facts = catalog.facts.cached
+    facts.read, facts.most = partial(_facts, store, facts.read), min(facts.most, _CACHED_FACTS)
     for model in catalog.models.values():
         on_model(model)
-    catalog.video_listeners.append(active.changed)
+    catalog.video_listeners.insert(0, active.changed)  # first, since the others may ask for facts
     catalog.model_listeners.append(on_model)
+
+
+def _facts(store: ItemStore, from_disk: Callable[[str], VideoFacts], video_id: str) -> VideoFacts:
+    if (row := store.rows.get(video_id)) is None or (video := store.videos[row]) is None:
+        return from_disk(video_id)
+    return facts_about(video, store.tags[row][len(video.tags) :])
 
 
 class ActiveSet:
@@ -76,8 +88,9 @@ class ActiveSet:
                 self._cutoff = _just_after(first_left_out)
         for video_id in [*store.rows]:
             self._review(video_id)
+        ids = {video_id: video_id for video_id in store.known}  # to share, in place of a copy each
         for video_id, _ in self._database.scan():
-            self._review(video_id, uploaded=not self._loaded)
+            self._review(ids.get(video_id, video_id), uploaded=not self._loaded)
         self._loaded = True
         store.release_unused()
 
@@ -160,7 +173,7 @@ class ActiveSet:
         room = len(self._beside) < max(_BESIDE_SHARE * store.bound, _LEAST_BESIDE)
         if video and (wanted or (shows.get(show or "") and (held or room))):
             if uploaded or not held:
-                self._put(video, returning=not held and not (uploaded and fresh))
+                self._put(video_id, video, returning=not held and not (uploaded and fresh))
             if not chosen:
                 self._beside.add(video_id)
         else:
@@ -177,17 +190,13 @@ class ActiveSet:
             if member in self._beside or member not in self._store.rows:
                 self._review(member)
 
-    def _put(self, video: Video, returning: bool) -> None:
-        catalog, facts = self._catalog, self._catalog.facts.cached[video.video_id]
-        analysis = catalog.analysis(video.video_id)
-        # It shares these with its facts, in place of a copy each.
-        show = video.show and self._show_of(video)
-        video = replace(video, video_id=facts.video_id, duration_s=facts.duration_s, show=show)
+    def _put(self, video_id: str, video: Video, returning: bool) -> None:
+        catalog = self._catalog
+        analysis = catalog.analysis(video_id)
+        video = replace(video, video_id=video_id, show=video.show and self._show_of(video))
         video.share_texts()
-        if video.tags == facts.tags:
-            video.tags = facts.tags
         usable = analysis if analysis and not analysis.error else None
-        self._store.put(video, usable, catalog.visual_tags(video.video_id), returning)
+        self._store.put(video, usable, catalog.visual_tags(video_id), returning)
         video.description = video.embedding = None  # the indexes have read them, and no list needs them
 
     def _show_of(self, video: Video) -> Video | None:

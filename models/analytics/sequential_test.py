@@ -10,7 +10,6 @@ from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln, ndtr, stdtrit, xlogy
 
 ALPHA = 0.05  # the chance that an experiment with no true difference is ever called significant
 SPLIT_ALPHA = 0.001  # likewise, that a fair split is ever called uneven
@@ -82,6 +81,8 @@ def is_uneven(viewers: Sequence[int], shares: Sequence[float]) -> bool:
 
     This sequential test for a sample ratio mismatch is a Dirichlet-multinomial Bayes factor.
     """
+    from scipy.special import gammaln, xlogy  # here, since it would cost every replica 13 MB
+
     counts, expected = np.array(viewers, float), np.array(shares, float)
     prior = _SPLIT_PRIOR_VIEWERS * expected
     mixture = (gammaln(prior + counts) - gammaln(prior)).sum() - (
@@ -91,6 +92,8 @@ def is_uneven(viewers: Sequence[int], shares: Sequence[float]) -> bool:
 
 
 def _compare(baseline: Moments, other: Moments, alpha: float) -> Comparison:
+    from scipy.special import ndtr, stdtrit
+
     watchers = baseline.watchers + other.watchers
     if not (watchers and baseline.viewers and other.viewers):
         return Comparison()

@@ -1,11 +1,11 @@
 """The catalogue, joined from entries that may arrive in any order: for each key, the highest version wins."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice
 from typing import Any, Literal
 
 from msgspec.structs import replace
 
+from ..numerics.bounded import drop_oldest
 from ..schema.videos import ACTIVE_VIDEOS, SERIES, Analysis, Video
 from .database import VideoDatabase
 from .entries import Entry, Erasure, Metadata, Model, Revision, Setting, Version, entry_key, upgraded
@@ -21,19 +21,19 @@ MAX_DELETED_EPISODES = 100_000  # the latest, whose viewers keep their place in 
 
 
 class Catalog:
-    """Its videos are on disk. In memory it keeps the facts of about `bound` of them, at most."""
+    """Its videos are on disk. In memory it keeps the facts of at most `bound` of them."""
 
     def __init__(self, bound: int = ACTIVE_VIDEOS) -> None:
         self.bound = bound
         self.database = VideoDatabase()
-        self.facts = CatalogFacts(FactsCache(self._facts, bound + bound // 4), self._ids, self.__len__)
+        self.facts = CatalogFacts(FactsCache(self._facts, bound), self._ids, self.__len__)
         self.deleted_episodes: dict[str, Video] = {}  # with only their show and number
         self.models: dict[str, Model] = {}
         self.settings: dict[str, Setting] = {}
         self.revisions: dict[str, dict[str, Revision]] = {}  # by path and slot
         self.hasher = IdHasher()
         self.pending: set[str] = set()  # videos whose file awaits an analyzer
-        self.video_listeners: list[Callable[[str], None]] = []
+        self.video_listeners: list[Callable[[str], object]] = []
         self.lost_file_listeners: list[Callable[[str], None]] = []  # of a video that has lost its file
         self.model_listeners: list[Callable[[Model], None]] = []
         self.revision_listeners: list[Callable[[], None]] = []
@@ -189,9 +189,7 @@ class Catalog:
         deleted.pop(video.video_id, None)
         if video.deleted and video.series_id is not None:
             deleted[video.video_id] = video
-            if len(deleted) > MAX_DELETED_EPISODES:
-                for oldest in [*islice(deleted, MAX_DELETED_EPISODES // 16)]:
-                    del deleted[oldest]
+            drop_oldest(deleted, MAX_DELETED_EPISODES)
 
     def _note_file(
         self, video_id: str, entries: VideoEntries, before: Video | None, video: Video | None
@@ -206,8 +204,6 @@ class Catalog:
 
     def _announce(self, video_id: str) -> None:
         self.facts.cached.pop(video_id, None)
-        if (facts := self._facts(video_id)) is not NO_FACTS:
-            self.facts.cached.keep(video_id, facts)
         for listener in self.video_listeners:
             listener(video_id)
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from ..numerics.bounded import drop_oldest
 from ..schema.fields import id_key
 from ..schema.older import SHORT_KEY_SHIFT
 from ..schema.videos import SERIES, Video
@@ -18,15 +19,15 @@ from .video_entries import VideoEntries
 # A video's place in the order of freshness: when it was first uploaded, and its id.
 Freshness = tuple[float, str]
 
-_KEPT_DECODED = 2048  # videos; one change or one request reads the same few many times
-_PAGE = 500  # videos that a scan reads at once
+_KEPT_DECODED = 256  # videos; one change or one request reads the same few many times
+_PAGE = 100  # videos that a scan reads at once
 
 # `series_id` and `uploaded_at` are null for a deleted video, and for a series record.
 _SETUP = """
 PRAGMA page_size = 16384;
 PRAGMA cache_size = -16000;
 PRAGMA journal_mode = OFF;
-PRAGMA secure_delete = OFF;
+PRAGMA secure_delete = ON;
 CREATE TABLE videos (key INTEGER, id TEXT, series_id TEXT, uploaded_at REAL, entries BLOB);
 CREATE INDEX by_key ON videos (key);
 CREATE INDEX by_series ON videos (series_id, id) WHERE series_id NOT NULL;
@@ -75,6 +76,10 @@ class VideoDatabase:
             ) from None
         self._decoded[video_id] = row, entries
 
+    def shrink_cache(self) -> None:
+        """Loading needs the index in memory. Afterwards the system's own cache of the file is enough."""
+        self._run("PRAGMA cache_size = -2000")
+
     def scan(self) -> Iterator[tuple[str, VideoEntries]]:
         """In order of arrival, deleted videos too. The database may change meanwhile."""
         row, query = 0, "SELECT rowid, id, entries FROM videos WHERE rowid > ? ORDER BY rowid LIMIT ?"
@@ -113,7 +118,6 @@ class VideoDatabase:
         return self._keep(video_id, found[0], _decode(found[1]))
 
     def _keep(self, video_id: str, row: int | None, entries: VideoEntries) -> tuple[int | None, VideoEntries]:
-        if len(self._decoded) >= _KEPT_DECODED:
-            self._decoded = dict([*self._decoded.items()][_KEPT_DECODED // 2 :])
+        drop_oldest(self._decoded, _KEPT_DECODED)
         kept = self._decoded[video_id] = row, entries
         return kept

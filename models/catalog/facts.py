@@ -1,11 +1,11 @@
 """What the viewer reducer needs of each video, with a cache in front of the catalogue's file."""
 
 from collections.abc import Callable, Iterator, Mapping
-from itertools import islice
 from sys import intern
 from typing import Any, NamedTuple, Self
 from zlib import crc32
 
+from ..numerics.bounded import drop_oldest
 from ..schema.fields import tag_spelling
 from ..schema.videos import SERIES, Video
 
@@ -46,17 +46,13 @@ class FactsCache(dict[str, VideoFacts]):
     """`cache[video_id]` works for any id, at a dict's speed, and gives `NO_FACTS` for an unknown one."""
 
     def __init__(self, read: Callable[[str], VideoFacts], most: int) -> None:
-        self._read, self._most = read, most
+        self.read, self.most = read, most
 
     def __missing__(self, video_id: str) -> VideoFacts:
-        self.keep(video_id, facts := self._read(video_id))
-        return facts
-
-    def keep(self, video_id: str, facts: VideoFacts) -> None:
-        if len(self) >= self._most:
-            for oldest in [*islice(self, self._most // 16 + 1)]:
-                del self[oldest]
+        facts = self.read(video_id)
         self[facts.video_id or video_id] = facts
+        drop_oldest(self, self.most)
+        return facts
 
 
 class CatalogFacts(Mapping[str, VideoFacts]):

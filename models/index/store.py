@@ -101,13 +101,7 @@ class ItemStore:
         self, video: Video, analysis: Analysis | None, visual_tags: Sequence[str], returning: bool = False
     ) -> None:
         """`returning`: it comes back into the active set, and so is no new video."""
-        video_id = video.video_id
-        row = self._row(video_id)
-        if video_id not in self.rows:
-            for table in (self.known, self.played):  # so that they share one copy of the id
-                if table.pop(video_id, None) is not None:
-                    table[video_id] = row
-        self.rows[video_id] = row
+        row = self.rows[video.video_id] = self._row(video.video_id)
         if returning:
             self.arrived[row] = -math.inf
         self._describe(row, video, analysis, visual_tags)

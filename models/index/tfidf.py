@@ -16,6 +16,7 @@ MAX_TAGS, MAX_WORDS = 32, 32  # that count for one video
 COSINES = ("last", "recent", "long", "liked")  # what `match` gives: one for each horizon of a history
 C = positions(COSINES)
 
+_FIRST_WIDTH = 8  # terms. The table widens once a video has more, which is rare for tags.
 _MAX_UNINDEXED = 256  # changed videos that each lookup scans, before the postings are built anew
 # A search follows a profile's strongest terms, reads a bounded number of postings, and at most a third of
 # what is left for any one term.
@@ -48,8 +49,8 @@ class TfIdfIndex:
     """
 
     def __init__(self, width: int, minor_weight: float, chance: float = 0.0) -> None:
-        self._minor_weight, self._chance = minor_weight, chance
-        self.terms = np.zeros((0, width), np.int32)  # [row, position]
+        self._width, self._minor_weight, self._chance = width, minor_weight, chance
+        self.terms = np.zeros((0, _FIRST_WIDTH), np.int32)  # [row, position]
         self.sizes = np.zeros((0, 2), np.int8)  # by row: how many terms, and how many of them are major
         self._scales = np.zeros(0, np.float32)  # by row: 1 / the length of its vector
         self.frequency = np.zeros(BUCKETS, np.int32)  # by term: how many videos have it
@@ -66,7 +67,9 @@ class TfIdfIndex:
     def put(self, row: int, major: Sequence[int], minor: Sequence[int]) -> None:
         if not (major or minor or self.sizes[row, 0]):
             return
-        terms = np.array([*dict.fromkeys((*major, *minor))][: self.terms.shape[1]], np.int32)
+        terms = np.array([*dict.fromkeys((*major, *minor))][: self._width], np.int32)
+        while len(terms) > (width := self.terms.shape[1]):
+            self.terms = np.pad(self.terms, ((0, 0), (0, width)))
         self.videos += _put(self.terms, self.sizes, self.frequency, row, terms, len(set(major)))
         self._changed[row] = None
         self._unindexed = None

@@ -56,8 +56,9 @@ class SessionKnn(Source):
         self.grades = np.zeros((SESSIONS, SESSION), np.uint8)
         self.sizes, self.owners = np.zeros(SESSIONS, np.int32), np.full(SESSIONS, NO_VIEWER)
         self.extended = np.zeros(SESSIONS, np.int64)  # the number of each session's latest play
-        # A cell is a session times SESSION, plus a position. These are rings of cells.
-        self.postings, self.posted = np.zeros((0, _POSTINGS), np.int32), np.zeros(0, np.int64)  # by row
+        # By row: a ring of the sessions that it was last played in, and how many it has been in.
+        self.postings, self.posted = np.zeros((0, _POSTINGS), np.int16), np.zeros(0, np.int64)
+        # A ring of cells. A cell is a session times SESSION, plus a position.
         self.log, self.plays = np.zeros(_LOGGED, np.int32), 0
         self._open: dict[int, int] = {}  # each viewer's latest session
         self._opened = 0
@@ -80,7 +81,7 @@ class SessionKnn(Source):
         self._open.pop(viewer, None)
         theirs = ((self.owners == viewer) | (self.owners == NO_VIEWER)) & (self.sizes > 0)
         rows = np.setdiff1d(self.sessions[theirs], 0) - 1
-        self.postings[rows] = np.where(theirs[self.postings[rows] // SESSION], -1, self.postings[rows])
+        self.postings[rows] = np.where(theirs[self.postings[rows]], -1, self.postings[rows])
         self.sessions[theirs] = self.grades[theirs] = self.sizes[theirs] = 0
         self.owners[theirs] = NO_VIEWER
 
@@ -131,6 +132,8 @@ class SessionKnn(Source):
         }
 
     def restore(self, arrays: Arrays, rows: np.ndarray) -> None:
+        if arrays["postings"].dtype != self.postings.dtype:  # format 1 has cells there
+            arrays = arrays | {"postings": arrays["postings"] // SESSION}
         super().restore(arrays, rows)
         used = len(arrays["sessions"])
         self.sessions[:used] = np.append(0, rows + 1).astype(np.int32)[arrays["sessions"]]
@@ -167,7 +170,7 @@ def _append(
     if session < 0 or size == SESSION or not continues:
         return -1
     sessions[session, size], grades[session, size], sizes[session] = row + 1, grade, size + 1
-    postings[row, posted[row] % _POSTINGS] = session * SESSION + size
+    postings[row, posted[row] % _POSTINGS] = session
     posted[row] += 1
     return session * SESSION + size
 
@@ -219,7 +222,7 @@ def _search(
         count = posted[play.row]
         pull = (play.recent + play.long) / math.log(_PRIOR_POSTINGS + count)
         for back in range(min(count, _POSTINGS)):
-            session = postings[play.row, (count - 1 - back) % _POSTINGS] // SESSION
+            session = postings[play.row, (count - 1 - back) % _POSTINGS]
             if session >= 0:  # or else it was erased
                 found[n] = session
                 n += sums[session] == 0

@@ -3,12 +3,12 @@
 import asyncio
 
 from ...models.catalog import Catalog
+from ...models.numerics.bounded import drop_oldest
 from ...models.vision.errors import ROOTS_SETTING, may_pass_later
 from .. import problems
 
 # Fewer may be one person's bad uploads. A system that has never analysed a file is named sooner.
 _FAILURES_IN_A_ROW, _FAILURES_FROM_THE_START = 5, 3
-_REMEMBERED = 100_000  # videos, so that memory does not grow with the catalogue
 
 
 class FailureMonitor:
@@ -39,8 +39,7 @@ class FailureMonitor:
             self._recent_errors.pop(video_id, None)
             return
         self._succeeded[video_id] = not analysis.error
-        if len(self._succeeded) > _REMEMBERED:
-            self._succeeded = dict([*self._succeeded.items()][_REMEMBERED // 2 :])
+        drop_oldest(self._succeeded, self._catalog.bound)
         if analysis.error and (before is not False or video_id in self._recent_errors):
             self._recent_errors[video_id] = analysis.error
         elif not analysis.error and not before:

@@ -5,9 +5,9 @@ import logging
 import time
 from collections import Counter
 from functools import partial
-from itertools import islice
 
 from ...models.catalog import Tagged
+from ...models.numerics.bounded import drop_oldest
 from ...models.schema.videos import Analysis
 from .. import problems
 from ..channels.catalog import CatalogFeed, version_now
@@ -78,20 +78,13 @@ class Retagger:
         if video and analysis and not analysis.error and analysis.encoder == self._runner.name:
             self._examples[video_id] = analysis, video.tags
         self._note_words(video_id, video.tags if video and video_id not in self._examples else ())
-        self._drop_oldest()
+        # Beyond the catalogue's bound, the videos that changed longest ago keep the tags that they have.
+        drop_oldest(self._examples, self._catalog.bound)
+        for tags in drop_oldest(self._others, self._catalog.bound):
+            self._other_tags.subtract(tags)
         if held != self._examples.get(video_id):
             self._changes += 1
             self._changed_at = time.monotonic()
-
-    def _drop_oldest(self) -> None:
-        """Beyond the catalogue's bound, the videos that changed longest ago keep the tags that they have."""
-        bound = self._catalog.bound
-        if len(self._examples) > bound:
-            for video_id in [*islice(self._examples, bound // 16 + 1)]:
-                del self._examples[video_id]
-        if len(self._others) > bound:
-            for video_id in [*islice(self._others, bound // 16 + 1)]:
-                self._note_words(video_id, ())
 
     def _note_words(self, video_id: str, tags: tuple[str, ...]) -> None:
         if any(tag not in self._other_tags for tag in tags):

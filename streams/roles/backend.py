@@ -58,7 +58,7 @@ class Backend:
         self.previews = PreviewStore(settings)
         self.counted = 0  # the next offset of `watches` to count
         self.health = Health()
-        self.before_ready = [self.engine.settle]  # slow work that no lookup should wait for
+        self.before_ready = [self.engine.settle]  # slow work for threads, which no lookup should wait for
         self._settings = settings
         self._served: list[bytes] = []
         self._served_bytes = 0
@@ -104,8 +104,7 @@ class Backend:
             self.counted, end = reader.checkpoint.offset, await feed.cluster.end(reader.topic)
             while self.counted < end:
                 await self._count(reader)
-            for prepare in self.before_ready:
-                await asyncio.to_thread(prepare)
+            await asyncio.gather(*map(asyncio.to_thread, self.before_ready))
             self._following = asyncio.create_task(self._follow(reader))
             opening.push_async_callback(self._stop, self._following)
             self._open = opening.pop_all()

@@ -22,6 +22,7 @@ def run_processor(settings: Settings) -> None:
 
 async def _process(settings: Settings, health: Health) -> None:
     async with connect_redis(settings, timeout_s=15) as redis, CatalogFeed(settings, repair=True) as feed:
+        feed.catalog.video_listeners.append(feed.catalog.facts.get)  # so that no event waits for the disk
         await feed.catch_up()
         shards = await feed.shards()
         reducer = ViewerReducer(feed.catalog, settings.rating_scale)

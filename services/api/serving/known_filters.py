@@ -1,6 +1,7 @@
 """The profiles' filters that this replica has seen, so that a child's lists stay safe while Redis is down."""
 
 from ....models.lists import Clauses
+from ....models.numerics.bounded import drop_oldest
 
 _MAX_VIEWERS = 200_000  # about 20 MB
 _MAX_SHARED = 10_000
@@ -21,6 +22,5 @@ class KnownFilters:
         if clauses:
             if len(self._shared) >= _MAX_SHARED:
                 self._shared.clear()
-            if len(self._by_viewer) >= _MAX_VIEWERS:  # the older half at once, since dropping one is slow
-                self._by_viewer = dict([*self._by_viewer.items()][_MAX_VIEWERS // 2 :])
             self._by_viewer[hash(user_id)] = self._shared.setdefault(clauses, clauses)
+            drop_oldest(self._by_viewer, _MAX_VIEWERS)
