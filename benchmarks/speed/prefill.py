@@ -1,9 +1,10 @@
 """Makes a large system's state without sending its history through the roles, which would take an hour.
 
 - Every video is checked as an upload is, and published to the topic `catalog`.
-- Every play is counted, in order of time, by an engine in this process. It does not pass the reducer, so a
-  viewer's repeats of a video are left out. The last plays also train the models, which are published.
-  The counts and the training state are then saved as the learner's snapshots.
+- An engine in this process counts the plays in order of time. They do not pass the reducer, so a viewer's
+  repeats of a video are left out. Popularity and co-visitation, whose size depends on all plays, count them
+  all. The other sources count the last million, which fills their pools. Near the end the models are
+  trained and published. The counts and the training state are then saved as the learner's snapshots.
 - Redis gets a state for every viewer. Those of the first `MODEL_VIEWERS` are made by the reducer from their
   plays. The others are copies of them under other ids.
 """
@@ -38,7 +39,7 @@ from .rig import Rig
 from .simulation import Platform
 
 MODEL_VIEWERS = 100_000
-_TRAINED_ON = 12_000  # plays
+_SEEN_BY_ALL, _MOST_TRAINED_ON = 1_000_000, 100_000  # plays
 
 
 def checked_videos(platform: Platform, numbers: range) -> Iterator[Video]:
@@ -57,20 +58,26 @@ async def prefill(rig: Rig) -> None:
         _say(f"{platform.videos:,} videos are in Kafka")
         _store_viewers(rig, feed.catalog, keys)
         _say(f"{platform.viewers:,} viewers are in Redis")
+        cluster = await feed.cluster.identity()
         bind(feed.catalog, engine)
         count, plays = _interactions(platform)
-        began = time.process_time()
-        engine.count(islice(plays, max(count - _TRAINED_ON, 0)))
-        _say(f"{count:,} plays are counted, at {(time.process_time() - began) / count * 1e6:.0f} CPU-µs each")
+        counting = engine._counting
+        engine._counting = [engine.sources["trends"], engine.sources["cowatch"]]
+        engine.count(islice(plays, max(count - _SEEN_BY_ALL, 0)))
+        engine._counting = counting
+        engine.count(islice(plays, max(min(count, _SEEN_BY_ALL) - _MOST_TRAINED_ON, 0)))
+        models: dict[str, bytes] = {}
         with closing(Learner(engine)) as learner:
-            models = learner.learn(plays)
-        assert "ranker" in dict(models)
-        cluster = await feed.cluster.identity()
+            while "ranker" not in models and (some := [*islice(plays, 1000)]):
+                models |= learner.learn(some)
+        engine.count(plays)
+        _say(f"{count:,} plays are counted, and {len(engine.store.played):,} videos have counts")
         for name, arrays in ((TRAINING, learner.dump()), (COUNTS, engine.dump())):
             snapshot_copies(Storage(settings), name).save(Snapshot(cluster, Checkpoint(), arrays).write)
     async with CatalogFeed(settings) as feed:  # the first has been silent for too long to be trusted
-        await feed.publish([Model(name, version_now(), blob) for name, blob in models])
-    _say(f"Published: {', '.join(name for name, _ in models)}")
+        await feed.publish([Model(name, version_now(), blob) for name, blob in models.items()])
+    _say(f"Published: {', '.join(models)}")
+    assert "ranker" in models
 
 
 def _store_viewers(rig: Rig, catalog: Catalog, keys: Keys) -> None:
