@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from .active_set import bind
 from .campaigns.audience import AudienceMember, AudienceQuery, AudienceSearch
 from .catalog import Catalog
@@ -67,6 +69,7 @@ class Recommender:
         self.audience = Audience(self.catalog, rating_scale)
         self.lists = Lists(self.engine, Rulebook(lists or {}, scenarios or {}, experiments or {}))
         self._clock = Clock()
+        self._played: set[int] = set()  # rows, since the last search
         bind(self.catalog, self.engine)
 
     def add_videos(self, videos: Iterable[Record]) -> None:
@@ -80,7 +83,8 @@ class Recommender:
     def observe(self, events: Iterable[Record]) -> None:
         """Take in playback records. Bad ones raise `BadRecord`, after the others are applied."""
         checked, refusal = self._check(events, convert_event)
-        self.learner.learn(self.audience.observe(checked))
+        self.learner.learn(interactions := self.audience.observe(checked))
+        self._played.update(self.lists.index.rows_of(each.video_id for each in interactions if each.begun))
         if refusal:
             raise refusal
 
@@ -133,7 +137,9 @@ class Recommender:
 
     def search(self, q: str, user_id: Id | None = None, **options: Any) -> Page:
         """Videos by their titles, people, tags or descriptions."""
-        self.lists.matcher.index.catch_up()
+        index, played, self._played = self.lists.matcher.index, self._played, set()
+        index.note_plays(np.fromiter(played, np.intp, len(played)))
+        index.catch_up()
         return search_page(self._lookup(user_id, **options), self.lists.matcher, Search(str(q)))
 
     def home(self, user_id: Id, **options: Any) -> Home:

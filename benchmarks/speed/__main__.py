@@ -11,7 +11,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import events, library, loading, lookups, million, neighbours, reading, soak, starting, turnover
+from . import (
+    caching,
+    events,
+    library,
+    loading,
+    lookups,
+    million,
+    neighbours,
+    reading,
+    soak,
+    starting,
+    turnover,
+)
 from .peers import gorse
 from .rig import running_rig
 from .simulation import Platform
@@ -22,6 +34,7 @@ VIDEOS, VIEWERS = 100_000, 1_000_000
 def main() -> None:
     parts = {
         "lookups": lambda: lookups.run(rig),
+        "caching": lambda: caching.run(rig),
         "gorse": lambda: gorse.run(platform, options.gorse),
         "replica": lambda: starting.replica(rig),
         "redis": lambda: loading.viewer_size(rig),

@@ -27,7 +27,7 @@ _RECOUNTED_AFTER = 0.01  # the share of the catalogue that has changed since the
 _NO_SHOW = Show("", {})
 
 
-class _Changes(NamedTuple):
+class _ChangedRows(NamedTuple):
     """The rows that changed between two counts of `CatalogIndex._changes`, as a catalogue of their own."""
 
     span: tuple[int, int]
@@ -47,7 +47,7 @@ class CatalogIndex:
         self._automatic: dict[int, tuple[str, ...]] = {}
         self._changes = 0
         self._changed = deque[int](maxlen=_MOST_FOLLOWED)  # the rows of the latest
-        self._last_followed: _Changes | None = None
+        self._last_followed: _ChangedRows | None = None
         self._selections: dict[
             tuple[Clauses, str | None], tuple[Selection, int]
         ] = {}  # as of so many changes
@@ -159,12 +159,14 @@ class CatalogIndex:
         video = self._indexed[row]
         return entries_of(video, self._automatic.get(row, ())) if video else set()
 
-    def _changes_since(self, changes: int) -> _Changes:
+    def _changes_since(self, changes: int) -> _ChangedRows:
         """The selections of one lookup are mostly behind by the same changes, so the last answer is kept."""
         span = changes, self._changes
         if not self._last_followed or self._last_followed.span != span:
             rows, postings = [*set(islice(reversed(self._changed), self._changes - changes))], Postings()
             for at, row in enumerate(rows):
                 postings.add(at, self._entries(row))
-            self._last_followed = _Changes(span, np.array(rows), FilterTable(postings, self.store.live[rows]))
+            self._last_followed = _ChangedRows(
+                span, np.array(rows), FilterTable(postings, self.store.live[rows])
+            )
         return self._last_followed

@@ -62,10 +62,11 @@ class TextIndex:
     def pending(self) -> int:
         return len(self._changed)
 
-    def note_plays(self) -> None:
-        """Mark the videos whose plays have grown by a step. It takes time in proportion to the catalogue."""
+    def note_plays(self, rows: np.ndarray) -> None:
+        """Mark those of these videos whose plays have grown by a step."""
         store = self._store
-        self._changed.update(np.flatnonzero(store.live & (_steps(store.plays) != self._popularity)).tolist())
+        grew = store.live[rows] & (_steps(store.plays[rows]) != self._popularity[rows])
+        self._changed.update(rows[grew].tolist())
 
     def write(self, most: int) -> None:
         store = self._store
@@ -89,7 +90,6 @@ class TextIndex:
         self._written = {}
 
     def catch_up(self) -> None:
-        self.note_plays()
         if self.pending:
             self.write(self.pending)
             self.commit()

@@ -34,6 +34,7 @@ _SKIPS_BEFORE_SEARCH = 5  # a short page, with nothing liked
 _PROPOSED, _PROPOSED_UNTRIED = 24, 2  # for a topic that is all of the mix; for each topic that is untried
 _BEST_KEPT, _TOPICS_KEPT, _COMMON_KEPT = 200, 2048, 64
 _PLAYS_A_REFRESH = 256
+_FEW_ROWS, _ROWS_A_CHANGE = 1024, 64  # topics are read again at each change, or at one for so many rows
 _NO_TERMS = np.zeros(0, np.int32)
 
 
@@ -129,7 +130,7 @@ class ViewerTopics(Source):
         """Reading a topic takes time in proportion to the catalogue, so a large one is read less often."""
         size = len(self.store.live)
         key = (
-            self.store.version // (size // 1024 + 1),
+            self.store.version // (1 if size < _FEW_ROWS else size // _ROWS_A_CHANGE),
             self._popularity.tick // (_PLAYS_A_REFRESH + size // 8),
         )
         if key != self._kept_for or len(self._best) > _TOPICS_KEPT:

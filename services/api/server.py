@@ -8,6 +8,7 @@ import logging
 import resource
 import signal
 import socket
+import sys
 
 import uvloop
 from aiohttp import web
@@ -29,6 +30,9 @@ from .serving.state import Api
 from .serving.upload_folder import UploadSweeper
 
 _OPEN_FILES = 16_384  # one for each connection; many systems start a process with 1,024
+_GIL_TURN_S = (
+    0.0005  # how long a thread that rebuilds an index may keep a lookup waiting; Python's own is 5 ms
+)
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +40,7 @@ log = logging.getLogger(__name__)
 def serve(settings: Settings) -> None:
     """Probes are answered from the start, and everything else once the replica has caught up."""
     configure_logging("api", settings)
+    sys.setswitchinterval(_GIL_TURN_S)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
     with _listen(settings) as listener:

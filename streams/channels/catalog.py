@@ -24,6 +24,8 @@ from ..kafka.topics import Topics
 log = logging.getLogger(__name__)
 
 _LONGEST_PLAY_S = 4 * 3600
+# Lookups get a turn between entries, unless a full poll shows a backlog, which would then never shrink.
+_POLLED_AT_ONCE, _APPLIED_IN_A_TURN = 200, 5
 
 _decode = wire.Decoder[Entry](Entry)
 
@@ -61,8 +63,10 @@ class CatalogFeed:
     async def __aexit__(self, *_: object) -> None:
         await self._open.aclose()
 
-    async def poll(self, timeout_s: float = 1) -> None:
-        for record in await self._consumer.poll(timeout_s, most=200):
+    async def poll(self, timeout_s: float = 1, *, pausing: bool = False) -> None:
+        """`pausing` lets other tasks run between entries, none of which may poll too."""
+        records = await self._consumer.poll(timeout_s, most=_POLLED_AT_ONCE)
+        for count, record in enumerate(records, 1):
             self.position = record.offset + 1
             entry = None if record.value is None else _decode.read(record)
             if entry is not None:
@@ -73,6 +77,8 @@ class CatalogFeed:
                     self._outdated.discard(key)
                 else:
                     self._outdated.add(key)
+            if pausing and count % _APPLIED_IN_A_TURN == 0 and len(records) < _POLLED_AT_ONCE:
+                await asyncio.sleep(0)
 
     async def catch_up(self) -> None:
         """Read all that the topic holds now. Only for a caller that is not also running `follow`."""
@@ -88,7 +94,7 @@ class CatalogFeed:
 
     async def follow(self) -> None:
         while True:
-            await self.poll()
+            await self.poll(pausing=True)
             if self._outdated:
                 await self._write_again()
             await asyncio.sleep(0)  # a poll with records waiting does not yield

@@ -371,6 +371,7 @@ DurationsAnswer: TypeAlias = dict[str, float | None]
 
 class StatusQuery(TypedDict):
     mark: NotRequired[str]
+    passive: NotRequired[bool]
 
 
 ProblemsAnswer: TypeAlias = list[str]

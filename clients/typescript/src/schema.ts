@@ -1856,7 +1856,15 @@ export interface operations {
     };
   };
   status: {
-    parameters: { query?: { mark?: string; }; header?: never; path?: never; };
+    parameters: {
+      query?: {
+        mark?: string;
+        /** @description For a dashboard: cached lists stay as they are. */
+        passive?: boolean;
+      };
+      header?: never;
+      path?: never;
+    };
     responses: {
       200: { headers: { [name: string]: unknown; }; content: { "application/json": components["schemas"]["StatusReport"]; }; };
       "4XX": components["responses"]["Refused"];

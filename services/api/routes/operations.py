@@ -1,9 +1,9 @@
 """Routes for operators, probes and tools."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from aiohttp import web
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from ....models.schema.events import Playback
@@ -25,6 +25,7 @@ class Alive(Struct):
 
 class StatusQuery(Struct):
     mark: str | None = None
+    passive: Annotated[bool, Meta(description="For a dashboard: cached lists stay as they are.")] = False
 
 
 class RankerState(Struct):
@@ -79,7 +80,8 @@ async def metrics(api: Api, request: RequestContext) -> web.Response:
 async def status(api: Api, request: RequestContext[StatusQuery]) -> dict[str, Any]:
     """How far lookups are behind. With `now` or an earlier answer's `mark`, whether they have reached it."""
     report = await api.backend.status(request.query.mark)
-    api.cache.expire_stale()
+    if not request.query.passive:
+        api.cache.expire_stale()
     return report
 
 

@@ -53,7 +53,7 @@ export function statusLine(signal) {
   show({});
   poll(signal, 2, async () => {
     try {
-      const [status, now] = await Promise.all([call("/v1/status"), call("/v1/traffic")]);
+      const [status, now] = await Promise.all([call("/v1/status?passive=true"), call("/v1/traffic")]);
       readings = [...readings.filter((reading) => now.time - reading.time < 15), now].slice(-RATE_READINGS);
       const seconds = now.time - readings[0].time;
       show({
