@@ -13,9 +13,10 @@ from ..numerics.kernels import inlined, kernel
 from ..ranking.candidates import CandidateSet
 from ..ranking.engine import Engine
 from ..sources.base import ListRequest
-from ..sources.topics import PLAIN_SHARE
 
 _PAGE, _SHORT_PAGE = 10, 5
+_PLAIN_SHARE = 0.6  # one film earns less, and two earn more
+_SEARCHED = 6  # places: the ranker's first, and a short page of untried topics. More cost accuracy.
 _CROWDED, _EARLY = 1.5, 3  # a sum of shares; places
 _PLACES = 30  # that are calibrated; each page of a feed begins anew
 _ROUNDING = 0.4  # just too little for a single play to claim the first place
@@ -36,12 +37,12 @@ def calibrate(engine: Engine, request: ListRequest, candidates: CandidateSet) ->
     if len(mix.terms):
         held = topics_held(index.terms, index.sizes, mix.terms, candidates.rows)
         order = _by_shares(held, mix.shares, mix.rarities, places)
-        if mix.shares.max() < PLAIN_SHARE and not request.sequence.interests:
+        if mix.shares.max() < _PLAIN_SHARE and not request.sequence.interests:
             # On slight evidence the topics choose each five videos, and the ranker puts them in order.
             order[: places - places % _SHORT_PAGE].reshape(-1, _SHORT_PAGE).sort()
         return candidates.reordered(order)
     tags = index.terms, index.sizes, index.frequency, index.videos
-    return candidates.reordered(_untried_first(*tags, mix.skipped, candidates.rows, places))
+    return candidates.reordered(_untried_first(*tags, mix.skipped, candidates.rows, min(places, _SEARCHED)))
 
 
 @kernel

@@ -19,7 +19,6 @@ from .popularity import Popularity
 from .predicted_taste import PredictedTaste
 from .session_knn import SessionKnn
 from .show_starts import ShowStarts
-from .tag_opinions import TagOpinions
 from .topics import ViewerTopics
 
 # A source may use those before it.
@@ -31,7 +30,6 @@ BUILT_IN: tuple[type[Source], ...] = (
     ItemEmbeddings,
     Factors,
     TagSimilarity,
-    TagOpinions,
     WordSimilarity,
     EmbeddingSimilarity,
     MetadataMatch,

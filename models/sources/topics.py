@@ -9,7 +9,7 @@ from ..index.tfidf import idf, term
 from ..numerics.arrays import NO_ROWS, best, descending
 from ..numerics.kernels import inlined, kernel
 from ..schema.fields import tag_spelling
-from ..schema.ratings import DISLIKED, liked
+from ..schema.ratings import DISLIKED, QUICK_SKIP, liked
 from ..schema.videos import Analysis, Video
 from .base import ListRequest, Source
 from .popularity import D
@@ -18,9 +18,14 @@ _MAX_TOPICS = 12
 _LEAST_VIDEOS = 5  # a rarer tag is no topic, and a film with many such would crowd its genre out
 _LEAST_SHARE, _LEAST_OF_AN_INTEREST = 0.2, 0.06  # smaller ones cost accuracy, and are hardly noticed
 # The ranker does not overlook a topic that has this much of the platform's viewing. Such a topic is owed
-# places only where the viewer's taste is plain, or is half plain after a short page of skips.
-_MAINSTREAM = 0.15
-PLAIN_SHARE, _SHARE_AFTER_SKIPS = 0.6, 0.35
+# places only where the viewer's taste is plain, or is half plain and they skip most videos.
+_MAINSTREAM, _MAINSTREAM_SHARE, _SHARE_AFTER_SKIPS = 0.15, 0.75, 0.35
+# A topic's part of the likes is squared, so that a broad taste, which the ranker serves well, owes little to
+# any one topic. The ranker knows a viewer better with each like past the first few, and the power rises.
+_FEW_LIKES, _POWER_A_LIKE = 7, 0.5
+# A viewer who stays this long, and then leaves, has tired of the video and not refused its topic. Where that
+# is common, as in feeds of longer clips, topics explain little: so each such play cancels skips.
+_STAY_S, _SKIPS_A_STAY = 15.0, 2
 _DECAY = 0.96  # of a play's weight, with each later play
 # The odds that the mix is the viewer's real taste. One film makes them about even, which earns five places
 # in ten. A shorter video says less, by the root of its length. Clips say most in numbers: the likes, times
@@ -46,17 +51,17 @@ class TopicMix(NamedTuple):
 
 
 class ViewerTopics(Source):
-    name, facts_by_row = "topics", ("_lengths",)
+    name, facts_by_row = "topics", ("_durations",)
 
     def setup(self) -> None:
         self._popularity = self.sources["trends"]
-        self._lengths = np.zeros(0, np.float32)  # 1 for a film, or where unknown
+        self._durations = np.zeros(0, np.float32)  # 0 where unknown
         self._best: dict[int, tuple[np.ndarray, float]] = {}
         self._common: list[int] = []
         self._kept_for = -1, 0.0
 
     def put(self, row: int, video: Video | None, analysis: Analysis | None) -> None:
-        self._lengths[row] = math.sqrt(min(((video and video.duration_s) or _FILM_S) / _FILM_S, 1))
+        self._durations[row] = (video and video.duration_s) or 0
 
     def mix(self, request: ListRequest) -> TopicMix:
         return request.once(self._mix)
@@ -80,16 +85,12 @@ class ViewerTopics(Source):
             interests = np.array(sorted({term(tag_spelling(tag)) for tag in sequence.interests}), np.int32)
             interests = interests[index.frequency[interests] > 0]
         likes = liked(history["watched"], history["rating"])
-        terms, shares, rarities = _shares(
-            index.terms, index.sizes, index.frequency, index.videos, self._lengths, history, likes, DISLIKED,
-            interests, _INTEREST_ODDS * _INTEREST_DECAY**sequence.length,
+        terms, shares, rarities, skipping = _shares(
+            index.terms, index.sizes, index.frequency, index.videos, self._durations, history, likes,
+            DISLIKED, QUICK_SKIP, interests, _INTEREST_ODDS * _INTEREST_DECAY**sequence.length,
         )  # fmt: skip
         if len(terms):
-            least = (
-                _SHARE_AFTER_SKIPS
-                if len(likes) - np.count_nonzero(likes) >= _SKIPS_BEFORE_SEARCH
-                else PLAIN_SHARE
-            )
+            least = _SHARE_AFTER_SKIPS if skipping else _MAINSTREAM_SHARE
             owed = [
                 share >= least or topic in interests or self._best_of(topic)[1] < _MAINSTREAM
                 for topic, share in zip(terms.tolist(), shares.tolist(), strict=True)
@@ -97,7 +98,7 @@ class ViewerTopics(Source):
             if not all(owed):
                 terms, shares, rarities = terms[owed], shares[owed], rarities[owed]
         skipped = _NO_TERMS
-        if not len(terms) and _SKIPS_BEFORE_SEARCH <= len(history) >= sequence.length and not likes.any():
+        if not len(terms) and skipping and len(history) >= sequence.length and not likes.any():
             rows = np.repeat(request.seen, np.where(history["rating"] == DISLIKED, _SKIPS_A_DISLIKE, 1))
             skipped = index.terms[rows][np.arange(index.terms.shape[1]) < index.sizes[rows, :1]]
         return TopicMix(terms, shares, rarities, skipped)
@@ -152,10 +153,14 @@ def _place(cells: np.ndarray, held: np.ndarray, topic: int) -> int:
 
 @kernel
 def _shares(
-    terms: np.ndarray, sizes: np.ndarray, frequency: np.ndarray, videos: int, lengths: np.ndarray,
-    history: np.ndarray, likes: np.ndarray, disliked: float, interests: np.ndarray, interest_odds: float,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:  # fmt: skip
-    """history, likes: [play]. interests: [term]. Returns the first three fields of a `TopicMix`."""
+    terms: np.ndarray, sizes: np.ndarray, frequency: np.ndarray, videos: int, durations: np.ndarray,
+    history: np.ndarray, likes: np.ndarray, disliked: float, quick_skip: float, interests: np.ndarray,
+    interest_odds: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:  # fmt: skip
+    """history, likes: [play]. interests: [term].
+
+    Returns the first three fields of a `TopicMix`, and whether the viewer skips most videos.
+    """
     most, width = len(interests), 64
     for play in history:
         most += sizes[play.row, 1]
@@ -166,26 +171,28 @@ def _shares(
     for topic in interests:
         _place(cells, held, topic)
     all_liked = all_skipped = films = 0.0
-    weight = 1.0
+    weight, skips = 1.0, 0
     for at, play in enumerate(history):
         given = terms[play.row, : sizes[play.row, 1]]  # automatic tags are too often wrong to go by
         amount = weight * (_SKIPS_A_DISLIKE if play.rating == disliked else 1)
         for topic in given:
             (liking if likes[at] else skipping)[_place(cells, held, topic)] += amount
+        duration = durations[play.row]
         if likes[at]:
-            all_liked, films = all_liked + amount, films + amount * lengths[play.row]
+            all_liked += amount
+            films += amount * (math.sqrt(duration / _FILM_S) if 0 < duration < _FILM_S else 1.0)
         else:
-            all_skipped += amount
+            stayed = play.rating != disliked and play.watched >= max(quick_skip, _STAY_S / (duration + 1e-9))
+            counted = -_SKIPS_A_STAY if stayed else 1
+            all_skipped, skips = all_skipped + counted * amount, skips + counted
         weight *= _DECAY
     topics, shares, rarities = np.empty(_MAX_TOPICS, np.int32), np.empty(_MAX_TOPICS), np.empty(_MAX_TOPICS)
-    kept = 0
+    kept, power = 0, 2 + _POWER_A_LIKE * max(all_liked - _FEW_LIKES, 0)
     for i in range(cells[-1]):
-        contrast = all_liked * (all_skipped - skipping[i] + _SKIPS_GIVEN) / _EVEN_ODDS_AT
+        contrast = all_liked * max(all_skipped - skipping[i] + _SKIPS_GIVEN, 0) / _EVEN_ODDS_AT
         odds = _ODDS_A_FILM * films + contrast**2
-        # Squared, so that a broad taste, which the ranker serves well, owes little to any one topic.
-        share = (
-            odds * (liking[i] / max(all_liked, 1e-9)) ** 2 * liking[i] / max(liking[i] + skipping[i], 1e-9)
-        )
+        share = odds * (liking[i] / max(all_liked, 1e-9)) ** power
+        share *= liking[i] / max(liking[i] + skipping[i], 1e-9)
         if i < len(interests):
             share += interest_odds / len(interests) * (1 + liking[i]) / (1 + liking[i] + skipping[i])
         share /= 1 + odds + interest_odds * (len(interests) > 0)
@@ -203,4 +210,4 @@ def _shares(
                     rarity,
                     min(kept + 1, _MAX_TOPICS),
                 )
-    return topics[:kept], shares[:kept], rarities[:kept]
+    return topics[:kept], shares[:kept], rarities[:kept], skips >= max(_SKIPS_BEFORE_SEARCH, likes.sum())

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from nextreel.models import Recommender
+from nextreel.models.index.tfidf import tag_term
 from nextreel.models.lists import recipes
 from nextreel.models.ranking.pipeline import ranked
 from nextreel.models.reranking.exploration import SHARE_OF_LISTS, chances, explore
@@ -107,6 +108,24 @@ def test_a_swipe_feed_finds_the_one_topic_that_a_newcomer_finishes(clips, ask, w
 def test_a_viewer_who_skips_everything_is_offered_what_they_have_not_tried(clips):
     shown = kinds(after(clips, [f"cats-{n}" for n in range(5)], 0.03, "up_next")[:6])
     assert set(shown) >= set(TOPICS[1:])
+
+
+def test_a_viewer_who_stays_a_while_with_each_clip_is_not_taken_through_the_topics():
+    recommender = platform([clip | {"duration_s": 120} for clip in CLIPS], TOPICS, 60)
+    seen = [f"cats-{n}" for n in range(5)]
+    swiped, stayed = (kinds(after(recommender, seen, share, "up_next")) for share in (0.11, 0.4))
+    assert set(swiped) == set(TOPICS) and set(stayed) < set(TOPICS) and stayed["cats"] > 5
+
+
+def test_a_long_and_mixed_history_is_left_to_the_ranker(films):
+    def owed(each):
+        films.observe(
+            plays(viewer := next(viewers), [f"{niche}-{n}" for n in range(each) for niche in NICHES[:2]])
+        )
+        request = films.engine.request(films.audience.viewer(viewer).sequence(), NOW)
+        return set(films.engine.sources["topics"].mix(request).terms.tolist())
+
+    assert tag_term("noir") in owed(3) - owed(20)
 
 
 def test_interests_shape_the_first_page_and_fade_as_the_viewer_watches(clips):

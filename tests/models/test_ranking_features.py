@@ -152,20 +152,6 @@ def factors():
     return engine, {f"factors_{name}": value for name, value in expected.items()}
 
 
-def tag_opinions():
-    """Here the viewer has skipped "a", and "c" is 45° from both of their videos."""
-    engine = engine_with([Video("a", tags=("x",)), Video("b", tags=("y",)), Video("c", tags=("x", "y"))])
-    viewer = UserSequence(["a", "b"], pack_facts(NOW - 7200, 0, 1.5) + pack_facts(NOW - 60, 0.5, 3.25), 2)
-    near = sqrt(0.5)
-    expected = {"tags_against": 0.96 * near, "tags_for": 0.5 * near, "tags_played": 2 / 3 * near}
-    return engine, expected, viewer
-
-
-def tag_residual():
-    engine = engine_with([Video("a", tags=("x",)), Video("b", tags=("y",)), Video("c", tags=("x",))])
-    return engine, {"tags_residual": (5 - 4.25) / sqrt(2 + 20)}
-
-
 def content():
     videos = [
         Video("a", "red fox", tags=("x",), embedding=packed([1, 0])),
@@ -248,8 +234,6 @@ def worked_out():
         session_knn,
         learned_embeddings,
         factors,
-        tag_opinions,
-        tag_residual,
         content,
         metadata,
         predicted_taste,

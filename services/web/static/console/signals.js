@@ -10,7 +10,6 @@ const SOURCES = {
   words: "title words",
   facts: "metadata",
   factors: "latent factors",
-  opinions: "opinions of tags",
   predicted: "content",
   joint: "tags and looks",
 };
@@ -69,10 +68,6 @@ const SIGNALS = {
   factors_rating: "How the viewer would rate it, going by those who rate alike",
   factors_appeal: "How many have enjoyed it, lately for the most part",
   tags_profile: "How well its tags fit the viewer’s tag profile and interests",
-  tags_against: "How much the viewer has skipped or disliked its tags",
-  tags_for: "How much the viewer has lately enjoyed its tags",
-  tags_played: "How much of what the viewer played has its tags",
-  tags_residual: "How far the viewer rates its tags above their habit",
   looks_gaussian: "How well its pictures fit the spread of what the viewer liked",
   looks_known: "1 if its pictures can be compared with the viewer’s videos",
   log_duration: "The logarithm of its length in seconds",
