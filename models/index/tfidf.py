@@ -17,7 +17,8 @@ COSINES = ("last", "recent", "long", "liked")  # what `match` gives: one for eac
 C = positions(COSINES)
 
 _FIRST_WIDTH = 8  # terms. The table widens once a video has more, which is rare for tags.
-_MAX_UNINDEXED = 256  # changed videos that each lookup scans, before the postings are built anew
+_MAX_UNINDEXED = 256  # changed videos that each lookup scans, before the postings take them in
+_REMEASURED_ONE_IN = 16  # when so many videos have changed, IDF has drifted enough to measure all anew
 # A search follows a profile's strongest terms, reads a bounded number of postings, and at most a third of
 # what is left for any one term.
 _TERMS_FOLLOWED, _POSTINGS_A_CANDIDATE = 8, 50
@@ -57,7 +58,7 @@ class TfIdfIndex:
         self._starts, self._postings = np.zeros(BUCKETS + 1, np.int32), np.zeros(0, np.int32)
         self._changed: dict[int, None] = {}
         self._unindexed: np.ndarray | None = np.zeros(0, np.int64)
-        self._indexed = 0
+        self._indexed = self._since_measured = 0
         self.videos = 0  # that have terms
 
     def grow(self, capacity: int) -> None:
@@ -77,11 +78,16 @@ class TfIdfIndex:
     def settle(self) -> np.ndarray:
         """Bring lengths and postings up to date. Returns the rows that the postings do not have yet."""
         if self._unindexed is None:
-            if len(self._changed) > min(_MAX_UNINDEXED, self._indexed // 16):
-                self._changed, self._indexed = {}, self.videos
-                self._postings = _invert(self.terms, self.sizes, self.frequency, self._starts)
-            self._unindexed = np.fromiter(self._changed, np.int64, len(self._changed))
-            _measure(self._vectors(), self._unindexed if self._changed else np.arange(len(self.sizes)))
+            self._unindexed = changed = np.fromiter(self._changed, np.int64, len(self._changed))
+            if len(changed) > min(_MAX_UNINDEXED, self._indexed // _REMEASURED_ONE_IN):
+                self._postings = _invert(
+                    self.terms, self.sizes, self.frequency, self._starts, self._postings, np.sort(changed)
+                )
+                self._changed, self._unindexed, self._indexed = {}, changed[:0], self.videos
+                self._since_measured += len(changed)
+            if self._since_measured > self._indexed // _REMEASURED_ONE_IN:
+                changed, self._since_measured = np.arange(len(self.sizes)), 0
+            _measure(self._vectors(), changed)
         return self._unindexed
 
     def profile(self, history: np.ndarray, tags: Mapping[str, float] | None) -> TermProfile:
@@ -185,15 +191,26 @@ def _put(
 
 
 @kernel
-def _invert(terms: np.ndarray, sizes: np.ndarray, frequency: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """Each term's rows, from `starts[term]` on. The highest come first, since those tend to be the newest."""
-    total = 0
-    for term in range(BUCKETS):
-        total += frequency[term]
-        starts[term] = total
-    starts[BUCKETS] = total
-    postings = np.empty(total, np.int32)
-    for row in range(len(sizes)):
+def _invert(
+    terms: np.ndarray, sizes: np.ndarray, frequency: np.ndarray, starts: np.ndarray, before: np.ndarray,
+    changed: np.ndarray,
+) -> np.ndarray:  # fmt: skip
+    """Each term's rows, from `starts[term]` on: the changed ones, and then the others as they were `before`.
+
+    Of the changed rows the highest come first, since those tend to be the newest.
+    """
+    stale = np.zeros(len(sizes), np.bool_)
+    stale[changed] = True
+    postings = np.empty(frequency.sum(), np.int32)
+    end, old_end, starts[BUCKETS] = len(postings), len(before), len(postings)
+    for term in range(BUCKETS - 1, -1, -1):
+        at, old_start = end, starts[term]
+        for old in range(old_end - 1, old_start - 1, -1):
+            if not stale[before[old]]:
+                at -= 1
+                postings[at] = before[old]
+        starts[term], end, old_end = at, end - frequency[term], old_start
+    for row in changed:
         for at in range(sizes[row, 0]):
             starts[terms[row, at]] -= 1
             postings[starts[terms[row, at]]] = row

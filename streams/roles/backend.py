@@ -40,7 +40,8 @@ from .replica import Replica, new_engine, open_counts
 
 log = logging.getLogger(__name__)
 
-_COUNT_AT_ONCE = 100  # interactions; lookups get a turn in between
+# Interactions are counted in slices, with a turn for lookups after each. A backlog makes the slices larger.
+_LEAST_SLICE, _LARGEST_SLICE, _SLICES = 12, 100, 16
 _MAX_SERVED_BYTES = 32 * 2**20  # waiting to be sent
 _MAX_DEAD_LETTER_BYTES = 8 * 2**20  # waiting to be sent
 _FLUSH_EVERY_S = 0.2
@@ -223,8 +224,9 @@ class Backend:
 
     async def _count(self, reader: Replica) -> None:
         interactions = await reader.poll()
-        for start in range(0, len(interactions), _COUNT_AT_ONCE):
-            self.engine.count(interactions[start : start + _COUNT_AT_ONCE])
+        size = min(max(len(interactions) // _SLICES, _LEAST_SLICE), _LARGEST_SLICE)
+        for start in range(0, len(interactions), size):
+            self.engine.count(interactions[start : start + size])
             await asyncio.sleep(0)
         self.counted = reader.checkpoint.offset
 
