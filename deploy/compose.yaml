@@ -18,6 +18,7 @@ x-role: &role
   volumes:
     - storage:/var/lib/nextreel
     - ${MEDIA_DIR:-media}:/media:ro
+    - /tmp # on disk, and each container's own: it holds the catalogue's temporary files
   healthcheck:
     test:
       - CMD
@@ -34,7 +35,6 @@ x-role: &role
   restart: unless-stopped
   stop_grace_period: 30s
   read_only: true
-  tmpfs: ["/tmp:exec,mode=1777"]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 

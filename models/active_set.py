@@ -78,9 +78,10 @@ class ActiveSet:
 
     def choose(self) -> None:
         store = self._store
+        store.shed_coldest()  # a snapshot may be from before the bound was lowered
         if self._loaded and not self.partial:
             return store.release_unused()
-        self._cutoff = _BEFORE_ALL
+        self._cutoff, self._leaving = _BEFORE_ALL, []
         if len(self._catalog) > store.bound:
             room = store.bound - sum(id_ in store.played for _, id_ in self._database.staler(_AFTER_ALL))
             unplayed = (each for each in self._database.staler(_AFTER_ALL) if each[1] not in store.played)

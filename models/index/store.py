@@ -151,14 +151,28 @@ class ItemStore:
         if (row := self.played.get(video_id)) is None:
             if self.unknown >= MAX_UNKNOWN_VIDEOS:
                 self._drop_unknown()
-            if len(self.played) >= _PLAYED_SHARE * self.bound:
-                self._shed_coldest()
+            self.shed_coldest(room=1)
             row = self._row(video_id)
             self.played[video.video_id if (video := self.videos[row]) else video_id] = row
             self.plays[row] = self._past_plays[self.keys[row]]
             if self.archive:
                 self.archive.gained_counts(video_id)
         return row
+
+    def shed_coldest(self, room: int = 0) -> None:
+        """If too many videos have counts to leave this room.
+
+        It reads nothing of the catalogue, so every replica sheds the same videos at the same play.
+        """
+        if len(self.played) + room <= (most := int(_PLAYED_SHARE * self.bound)):
+            return
+        shed = self._lowest(self.played, self.heat, len(self.played) - most + most // _SHED_ONE_IN + room)
+        rows = [*shed.values()]
+        self._past_plays.add(self.keys[rows], self.plays[rows])
+        self.heat *= _COOLING
+        self._forget(shed)
+        if self.archive:
+            self.archive.lost_counts([*shed])
 
     def settle(self) -> None:
         for index in (self.tag_index, self.word_index, *self.embeddings.indexes.values()):
@@ -234,17 +248,6 @@ class ItemStore:
         """Forget the less played half of the videos that the catalogue does not have."""
         unknown = {id_: row for id_, row in self.known.items() if id_ not in self.rows}
         self._forget(self._lowest(unknown, self.plays, len(unknown) // 2 + 1))
-
-    def _shed_coldest(self) -> None:
-        """It reads nothing of the catalogue, so every replica sheds the same videos at the same play."""
-        kept = int(_PLAYED_SHARE * self.bound * (1 - 1 / _SHED_ONE_IN))
-        shed = self._lowest(self.played, self.heat, max(len(self.played) - kept, 1))
-        rows = [*shed.values()]
-        self._past_plays.add(self.keys[rows], self.plays[rows])
-        self.heat *= _COOLING
-        self._forget(shed)
-        if self.archive:
-            self.archive.lost_counts([*shed])
 
     def _lowest(self, videos: dict[str, int], values: np.ndarray, n: int) -> dict[str, int]:
         """Keys break ties, since rows differ from one replica to another."""

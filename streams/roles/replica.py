@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
@@ -53,6 +53,7 @@ async def open_counts(
     await replica.load()  # first, so that its arrays are gone before the catalogue fills the memory
     await feed.catch_up()
     bind(feed.catalog, engine)
+    replica.count_pending()
     async with replica.reader:
         yield replica
 
@@ -70,6 +71,7 @@ class Replica:
         self._settings, self._engine, self._cluster, self._learner = settings, engine, feed.cluster, learner
         self._storage = Storage(settings)
         self.reader = WatchReader(settings, feed.cluster, Checkpoint())
+        self._pending: Sequence[bytes] = ()
         self._restored_at = -1
         self._known_lost = 0  # lost records that the snapshot already lacked, or that have been reported
         self._look_at = 0.0
@@ -89,14 +91,19 @@ class Replica:
             learner.restore(training.arrays)
         if snapshot := await read_patiently(lambda: load_snapshot(self._storage, COUNTS, cluster)):
             engine.restore(snapshot.arrays or new_engine(self._settings).dump())
-            for interactions in map(_decode_pending, snapshot.pending):
-                engine.count(interactions)
-                if learner:
-                    learner.learn([each for each in interactions if each.erased])
+            self._pending = snapshot.pending
             self.reader.checkpoint, self._known_lost = snapshot.checkpoint, snapshot.checkpoint.lost
             problems.clear("counts_incomplete")
             self._version_passed_over = version
         return snapshot is not None
+
+    def count_pending(self) -> None:
+        """After `load`, once the engine has the catalogue: it would drop the counts of unknown videos."""
+        pending, self._pending = self._pending, ()
+        for interactions in map(_decode_pending, pending):
+            self._engine.count(interactions)
+            if self._learner:
+                self._learner.learn([each for each in interactions if each.erased])
 
     async def poll(self) -> list[Interaction]:
         interactions = await self.reader.poll()
@@ -105,6 +112,7 @@ class Replica:
             self._look_at = time.monotonic() + _LOOK_EVERY_S
             reload = reload or await self.storage_has_more()
         if reload and await self.load():
+            self.count_pending()
             await until_available(lambda: self.reader.seek(self.checkpoint))
             interactions = []
         if (lost := self.checkpoint.lost - self._known_lost) > 0:

@@ -149,6 +149,15 @@ def test_replicas_agree_whenever_they_start_and_hear_of_uploads(seed):
     assert sum(first.plays(f"v{n}") for n in range(count)) == len(stream)
 
 
+def test_a_lower_bound_holds_from_the_start_and_keeps_play_counts():
+    events = [play(f"fan{n}", f"v{n}", at=NOW - 500 + n) for n in range(3 * BOUND)]
+    before, engine = stocked(uploads(range(3 * BOUND)), events), Engine(active_videos=BOUND)
+    engine.restore(before.engine.dump())
+    bind(before.catalog, engine)
+    assert len(engine.rows) == len(engine.store.known) == BOUND
+    assert {engine.plays(f"v{n}") for n in range(3 * BOUND)} == {1}
+
+
 def test_the_rows_of_deleted_videos_serve_new_ones(monkeypatch):
     monkeypatch.setattr(item_store, "MAX_UNKNOWN_VIDEOS", 5)
     recommender = Recommender()
