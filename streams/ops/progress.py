@@ -2,6 +2,8 @@
 
 A stage passes its work on before it records its progress. So if each stage's progress is read before its
 input's end, and the stages are read in order, then no backlog anywhere means that nothing is in flight.
+
+A mark is a set of offsets that a caller can wait for. The API calls the state update `fold`.
 """
 
 import time
@@ -52,7 +54,7 @@ class Progress:
     ) -> None:
         self._settings, self._feed, self._redis, self._viewers = settings, feed, redis, viewers
         self._counted = counted
-        self._waiting: dict[str, tuple[Offsets, float]] = {}  # where each stage with a backlog is, since when
+        self._waiting: dict[str, tuple[Offsets, float]] = {}  # each busy stage's offsets, and since when
         topics = feed.topics
         self._inputs = [
             topics.playback,
@@ -61,7 +63,7 @@ class Progress:
         ]
         self._stages: dict[str, Callable[[], Awaitable[Offsets]]] = {
             "intake": self._intake,
-            "fold": self._fold,
+            "fold": self._state_update,
             "counts": self._counts,
             "learner": self._learned,
             "catalog": self._catalog,
@@ -103,14 +105,14 @@ class Progress:
         return {each: written[each] if each.topic in ours else end for each, end in ends.items()}
 
     def held_by_transactions(self) -> set[str]:
-        """The topics in which the calls of `lag` have for long found one transaction open."""
+        """The topics in which `lag` has found the same transaction open for minutes."""
         now = time.monotonic()
         return {
             each.topic for (each, _), since in self._open_since.items() if now - since > _LONG_TRANSACTION_S
         }
 
     def stalled(self, stage: str) -> bool:
-        """Whether the calls of `lag` have for long found it at one place, with work waiting."""
+        """Whether `lag` has kept finding the stage at the same offsets, with work waiting."""
         waiting = self._waiting.get(stage)
         return waiting is not None and time.monotonic() - waiting[1] > _STALLED_AFTER_S[stage]
 
@@ -119,7 +121,7 @@ class Progress:
 
         The mark `now` stands for all that has been sent. No model is awaited.
         """
-        # The fold comes twice, because it passes merged viewers' events on to itself.
+        # The state update comes twice, because it passes merged viewers' events on to itself.
         names, cluster = ["intake", "fold", "fold", "counts", "catalog"], self._feed.cluster
         if mark == "now":
             written = await cluster.ends(await cluster.partitions(self._inputs))
@@ -142,7 +144,7 @@ class Progress:
         committed = await self._feed.cluster.committed(group_id(self._settings))
         return {each: committed.get(each, 0) for each in await self._feed.cluster.partitions(self._inputs)}
 
-    async def _fold(self) -> Offsets:
+    async def _state_update(self) -> Offsets:
         checkpoints = await self._viewers.checkpoints(range(self._viewers.keys.shards))
         topic = self._feed.topics.activity
         return {TopicPartition(topic, shard): offset or 0 for shard, offset in enumerate(checkpoints)}
