@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from .index import tfidf
+from .index.vectors.ivf_pq import warm_up_kernels
 from .lists import recipes
 from .ranking.engine import CANDIDATES, Engine
 from .ranking.network import RankerNetwork
@@ -56,9 +57,12 @@ def warm_up(sources: Iterable[type[Source]] = ()) -> None:
         source.warm_up(request)
     engine.store.embeddings.duplicates(make_list(engine, recipes.personal(diversity=0.5), request).rows)
     skipper = UserSequence([*"01234"], 5 * pack_facts(START, 0, 1.5), 5)
-    for calibrated in (request, engine.request(skipper, START, 20)):
+    saver = UserSequence([*"0"], pack_facts(START, 1, 4.5), 1, saved=("1",))
+    for calibrated in (request, engine.request(saver, START, 20), engine.request(skipper, START, 20)):
         make_list(engine, recipes.personal(), calibrated)
-    make_list(engine, recipes.NEWEST_FOR_YOU, request)
+    for recipe in (recipes.NEWEST_FOR_YOU, recipes.personal(serendipity=0.5)):
+        make_list(engine, recipe, request)
     make_list(engine, recipes.similar(request), request._replace(anchor=0, memo={}))
+    warm_up_kernels()
     tfidf.idf(1, 1)
     engine.restore(engine.dump())

@@ -51,6 +51,7 @@ class CatalogIndex:
         self._selections: dict[
             tuple[Clauses, str | None], tuple[Selection, int]
         ] = {}  # as of so many changes
+        self._copied = self._copy = NO_ROWS
         self._shows: dict[str, Show] = {}
         self._commonest: list[str] = []
         self._recount_at = 0
@@ -78,6 +79,12 @@ class CatalogIndex:
             selection = selection.with_rows(rows, theirs)
         self._selections[key] = selection, self._changes  # last, as the most recently used
         return selection
+
+    def scratch_copy(self, mask: np.ndarray) -> np.ndarray:
+        """A copy to change and then put back as it was. Copying for each lookup would read the whole mask."""
+        if mask is not self._copied:
+            self._copied, self._copy = mask, mask.copy()
+        return self._copy
 
     def idf(self, tag: str) -> float:
         tag, size = spelled_tag(tag), self._postings.size

@@ -5,17 +5,18 @@ from itertools import repeat
 
 import numpy as np
 
-from ..numerics.kernels import kernel
+from ..numerics.kernels import inlined, kernel
 from ..schema.interactions import SEQUENCE_FACTS, UserSequence
-from ..schema.ratings import NEUTRAL, preference
+from ..schema.ratings import NEUTRAL, liked, preference
 
 # `last` weighs the last play, `recent` the last few, `long` the last few dozen, and `liked` each play by its
 # rating, below 0 for a skip or a dislike. At each horizon the weights' sizes add up to 1.
 HORIZONS = ("last", "recent", "long", "liked")
-HISTORY = np.dtype(
-    [("row", "i8"), ("time", "f8"), *((name, "f4") for name in ("watched", "rating", *HORIZONS))]
-)
+_NUMBERS = [(name, "f4") for name in ("watched", "rating", *HORIZONS)]
+# `likes` is true for a like, and for a play that was mostly watched and not disliked.
+HISTORY = np.dtype([("row", "i8"), ("time", "f8"), *_NUMBERS, ("likes", "?")], align=True)
 
+_liked, _preference = inlined(liked), inlined(preference)
 _EMPTY = np.zeros(0, HISTORY)
 _RECENT_DECAY, _LONG_DECAY = 0.7, 0.96  # for each play: half-lives of 2 plays and of 17
 _FAINTEST_LIKING = 0.05  # a viewer with no stronger preference has only begun videos
@@ -31,15 +32,13 @@ def read_history(sequence: UserSequence, rows: Mapping[str, int]) -> np.ndarray:
     """HISTORY records, without the videos that have no row."""
     if not sequence.videos:
         return _EMPTY
-    facts, history = np.frombuffer(sequence.facts, SEQUENCE_FACTS), np.zeros(len(sequence.videos), HISTORY)
-    return _weigh(rows_of(sequence, rows), facts, preference(facts["rating"]), NEUTRAL, history)
+    return _weigh(rows_of(sequence, rows), np.frombuffer(sequence.facts, SEQUENCE_FACTS))
 
 
 @kernel
-def _weigh(
-    rows: np.ndarray, facts: np.ndarray, preferences: np.ndarray, neutral: float, history: np.ndarray
-) -> np.ndarray:
-    """All are [play]. The first three come oldest first. Returns the part of `history` that it fills."""
+def _weigh(rows: np.ndarray, facts: np.ndarray) -> np.ndarray:
+    """Both are [play], oldest first."""
+    history = np.zeros(len(rows), HISTORY)
     n = tied = 0
     recent = long = 1.0
     fondest = 0.0
@@ -52,15 +51,16 @@ def _weigh(
                 min(fact.watched, 1),
                 fact.rating,
             )
+            play.likes, liking = _liked(fact.watched, fact.rating), _preference(fact.rating)
             if tied == n and fact.time >= history[0].time:  # plays of one time are all the last
                 tied += 1
                 play.last = recent
-            play.recent, play.long, play.liked = recent, long, preferences[at] * (1 + long) / 2
+            play.recent, play.long, play.liked = recent, long, liking * (1 + long) / 2
             recent, long, n = recent * _RECENT_DECAY, long * _LONG_DECAY, n + 1
-            fondest = max(fondest, preferences[at])
+            fondest = max(fondest, liking)
     last = recent = long = liked = 1e-9
     for play in history[:n]:
-        if fondest < _FAINTEST_LIKING and play.rating >= neutral:
+        if fondest < _FAINTEST_LIKING and play.rating >= NEUTRAL:
             play.liked = (_WORTH_OF_BEGINNING + play.watched) * play.recent  # they chose it, and stayed
         last, recent, long, liked = (
             last + play.last,

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..numerics.kernels import inlined, kernel
 from ..schema.interactions import SEQUENCE_FACTS, UserSequence
 from ..schema.older import RATINGS, SHARES, keys_and_states
 from ..schema.ratings import DISLIKED, LIKED, NEUTRAL, preference
@@ -11,6 +12,7 @@ from .history import rows_of
 from .store import ItemStore
 
 SAVED = 3.0  # the rating of a video in My list that has no better one: chosen, but not yet enjoyed
+_preference = inlined(preference)
 
 
 class LongHistory(NamedTuple):
@@ -22,7 +24,12 @@ class LongHistory(NamedTuple):
     watched: np.ndarray  # the share, up to 1
 
 
-def read_long_history(sequence: UserSequence, store: ItemStore) -> LongHistory:
+def read_long_history(
+    sequence: UserSequence, store: ItemStore, history: np.ndarray | None = None
+) -> LongHistory:
+    """`history` is the sequence's HISTORY, if it is at hand. For most viewers it is all that there is."""
+    if history is not None and not (sequence.older or sequence.declined or sequence.saved):
+        return LongHistory(*_oldest_first(history, store.length_weights))
     facts = np.frombuffer(sequence.facts, SEQUENCE_FACTS)
     rows, ratings, watched = rows_of(sequence, store.known), facts["rating"], facts["watched"]
     if sequence.older:
@@ -43,6 +50,24 @@ def read_long_history(sequence: UserSequence, store: ItemStore) -> LongHistory:
             added = np.setdiff1d(said, rows)
             rows, watched = np.concatenate((rows, added)), np.pad(watched, (0, len(added)))
             ratings = np.pad(ratings, (0, len(added)), constant_values=rating)
-    stated = (ratings == LIKED) | (ratings == DISLIKED)
-    weights = preference(ratings) * np.where(stated, np.float32(1), store.length_weights[rows])
-    return LongHistory(rows, weights, ratings, watched)
+    return LongHistory(rows, _weights(rows, ratings, store.length_weights), ratings, watched)
+
+
+@kernel
+def _weights(rows: np.ndarray, ratings: np.ndarray, length_weights: np.ndarray) -> np.ndarray:
+    """rows, ratings: [play]. length_weights: [row]."""
+    weights = np.empty(len(rows), np.float32)
+    for i, rating in enumerate(ratings):
+        weights[i] = _preference(rating) * (1 if rating in (LIKED, DISLIKED) else length_weights[rows[i]])
+    return weights
+
+
+@kernel
+def _oldest_first(history: np.ndarray, length_weights: np.ndarray) -> tuple:
+    """history: [play]. length_weights: [row]. Returns the fields of a `LongHistory`."""
+    rows, ratings = np.empty(len(history), np.int64), np.empty(len(history), np.float32)
+    watched = np.empty(len(history), np.float32)
+    for i in range(len(history)):
+        play = history[len(history) - 1 - i]
+        rows[i], ratings[i], watched[i] = play.row, play.rating, play.watched
+    return rows, _weights(rows, ratings, length_weights), ratings, watched

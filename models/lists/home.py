@@ -9,10 +9,9 @@ from msgspec.structs import replace
 
 from ..ranking.pipeline import Recipe
 from ..ranking.shared_scores import SharedScores
-from ..ranking.similar import by_similarity
 from ..reranking.scenario import PageRow, Scenario
 from ..sources.base import ListRequest
-from .home_rows import make_rows, most_rows
+from .home_rows import make_rows, most_rows, wanted_by
 from .lookup import Lookup
 from .query import Home, HomeRow, Item
 
@@ -42,9 +41,7 @@ class _RowLookup(Lookup):
         *more: Any, **options: Any,
     ) -> list[Item]:  # fmt: skip
         if recipe.score and self._kind in ("for_you", "tag"):
-            recipe = self._scores.sharing(recipe, self.query.k)
-        elif self._kind == "because_you_watched" and self._scores.whole:
-            recipe = recipe._replace(score=partial(by_similarity, self.request, known=self._scores.of))
+            recipe = self._scores.sharing(recipe, self.query.k, with_wanted=self._kind == "tag")
         return super().items(recipe, within, request, *more, **options)
 
 
@@ -54,7 +51,7 @@ def home(lookup: Lookup) -> Home:
     pinned = _row_for_pins(plan)
     unseen = lookup.allowed.copy()
     unseen[lookup.progress.seen] = False
-    scores, taken = SharedScores(unseen), set[int]()
+    scores, taken = SharedScores(unseen, partial(wanted_by, lookup, plan)), set[int]()
     made: dict[int, list[HomeRow]] = {}
     for at in sorted(range(len(plan)), key=lambda at: (plan[at].kind not in _UNRANKED, at != pinned)):
         row = plan[at]
@@ -75,10 +72,10 @@ def home(lookup: Lookup) -> Home:
 def lists_in_page(scenario: Scenario) -> int:
     """About how many lists take as long to make as this scenario's home page.
 
-    Rows share the ranker's work, so each is half a list. One with a filter may need a pass of its own.
+    Rows share the ranker's work, so each is a third of a list. One with a filter may need a pass of its own.
     """
     plan = scenario.rows or _STANDARD_PAGE
-    return math.ceil(sum(most_rows(row) * (1 if row.clauses else 0.5) for row in plan))
+    return math.ceil(sum(most_rows(row) * (1 if row.clauses else 1 / 3) for row in plan))
 
 
 def _row_for_pins(plan: tuple[PageRow, ...]) -> int | None:

@@ -1,18 +1,23 @@
 """What each kind of row of a home page holds, and what it is called."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import TypeVar, cast
 
 from msgspec.structs import replace
 
 from ..index.filters import any_of
-from ..ranking.candidates import Reason
+from ..index.tfidf import tag_term
+from ..ranking.candidates import CandidateSet, Reason
 from ..reranking.scenario import WORLD, PageRow
+from ..reranking.serendipity import DISCOVER
 from ..schema.languages import territory_name
 from ..schema.ratings import liked
 from ..schema.videos import TRAILER
+from ..sources.base import ListRequest
 from ..sources.charts import Charts
+from ..sources.topics import ViewerTopics
 from .kinds import LIST_KINDS, for_you, in_order, similar
 from .lookup import Lookup
 from .query import HomeRow
@@ -23,6 +28,7 @@ T = TypeVar("T")
 
 _TOP = 10
 _ROWS_OF_A_KIND = 2
+_WANTED_A_PLACE = 6  # a tag's most watched videos. The rows above take some of them.
 _PERIODS = {"day": "today", "week": "this week", "month": "this month"}
 # The rows that are one of the lists: its name, and the row's title.
 _LISTS = {
@@ -46,6 +52,19 @@ def make_rows(lookup: Lookup, row: PageRow) -> list[HomeRow]:
     for each in made:
         each.name = row.name or row.title
     return made
+
+
+def wanted_by(lookup: Lookup, plan: Iterable[PageRow], request: ListRequest) -> CandidateSet:
+    """The videos that the rows of tags and of discoveries choose from, so that one pass can score them."""
+    found, topics = CandidateSet.of([]), lookup.engine.sources[ViewerTopics.name]
+    for row in plan:
+        if row.kind == "discover":
+            found = found.join(DISCOVER.candidates(lookup.engine, request))
+        elif row.kind == "tag" and not row.clauses:
+            n = _WANTED_A_PLACE * (row.k or lookup.query.k)
+            for tag in _best_tags(lookup, row):
+                found = found.join(CandidateSet.of(topics.leading(tag_term(tag), request.eligible, n)))
+    return found
 
 
 def _title(lookup: Lookup, row: PageRow, usual: str, **parts: str | None) -> str:
@@ -110,11 +129,16 @@ def _because_you_watched(lookup: Lookup, row: PageRow) -> Iterator[HomeRow]:
 
 
 def _favourite_tags(lookup: Lookup, row: PageRow) -> Iterator[HomeRow]:
-    tags = weighted_tags(lookup.index, lookup.viewer, lookup.allowed)
-    for tag, weight in [*tags.items()][: most_rows(row)]:
-        if weight > 0:
-            items = for_you(lookup, lookup.passing((any_of("topics", [tag]),)))
-            yield HomeRow(row.kind, _title(lookup, row, f"More {tag}", tag=tag), items, tag=tag)
+    for tag in _best_tags(lookup, row):
+        items = for_you(lookup, lookup.passing((any_of("topics", [tag]),)))
+        yield HomeRow(row.kind, _title(lookup, row, f"More {tag}", tag=tag), items, tag=tag)
+
+
+def _best_tags(lookup: Lookup, row: PageRow) -> list[str]:
+    memo, key = lookup.request.memo, (weighted_tags, row.clauses)
+    if key not in memo:
+        memo[key] = weighted_tags(lookup.index, lookup.viewer, lookup.allowed)
+    return [tag for tag, weight in islice(memo[key].items(), most_rows(row)) if weight > 0]
 
 
 def _distinct(values: Iterator[T | None]) -> Iterator[T]:

@@ -8,14 +8,14 @@ from ..numerics.arrays import best
 from ..ranking.candidates import CandidateSet, Reason
 from ..ranking.engine import CANDIDATES, Engine
 from ..ranking.network import NEXT_PLAY
-from ..ranking.pipeline import Recipe
+from ..ranking.pipeline import Recipe, Reranker
 from ..ranking.scorers import by_ranker_or_content, mostly_unplayed
-from ..ranking.similar import SIMILAR_SOURCES, by_similarity
+from ..ranking.similar import most_alike, personalise
 from ..reranking.calibration import calibrate
 from ..reranking.diversity import POOL, diversify
 from ..reranking.exploration import explore
 from ..reranking.new_videos import by_date_and_fit, compete
-from ..reranking.serendipity import add_surprises
+from ..reranking.serendipity import with_surprises
 from ..reranking.sorting import best_first
 from ..sources.base import ListRequest
 from ..sources.content import CONTENT_SOURCES, content_fit
@@ -75,16 +75,16 @@ def personal(
     recipe = RECOMMENDERS[recommender]
     if up_next and recommender == "learned":
         recipe = recipe._replace(score=partial(by_ranker_or_content, question=NEXT_PLAY))
-    steps = [*recipe.rerankers]
+    steps: list[Reranker] = []
     if recommender == "learned" and not (serendipity or diversity):
         steps += [calibrate, explore]
     steps.append(partial(best_first, least=POOL if serendipity or diversity else 0))
     if diversity:
         steps.append(partial(diversify, diversity))
     if serendipity:
-        steps.append(partial(add_surprises, serendipity))
-    return recipe._replace(rerankers=steps)
+        return with_surprises(recipe, steps, serendipity, ranked_by_ranker=recommender == "learned")
+    return recipe._replace(rerankers=[*recipe.rerankers, *steps])
 
 
 def similar(viewer: ListRequest) -> Recipe:
-    return Recipe(Engine.candidates, partial(by_similarity, viewer), [best_first], SIMILAR_SOURCES)
+    return Recipe(most_alike, rerankers=[partial(personalise, viewer), best_first])

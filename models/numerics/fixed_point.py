@@ -5,6 +5,7 @@ import numpy as np
 from .kernels import inlined, kernel, prefetch
 
 STEP = np.float32(1 / 32767)
+_FIRST_DIMENSIONS = 32  # a cache line of them
 
 
 def to_fixed(vectors: np.ndarray) -> np.ndarray:
@@ -35,17 +36,26 @@ def raise_to_cosines(fixed: np.ndarray, others: np.ndarray, rows: np.ndarray, ou
 
 @kernel
 def with_close_pairs(
-    fixed: np.ndarray, lengths: np.ndarray, has: np.ndarray, rows: np.ndarray, limit: float
+    fixed: np.ndarray, lengths: np.ndarray, has: np.ndarray, rows: np.ndarray, start: int, limit: float
 ) -> np.ndarray:
     """The positions of the rows that have another within half this squared distance, at their own lengths.
 
-    fixed: [row, dimension]. lengths, has: [row].
+    Pairs that lie wholly before `start` are passed over. fixed: [row, dimension]. lengths, has: [row].
     """
-    close = np.zeros(len(rows), np.bool_)
+    close, width = np.zeros(len(rows), np.bool_), min(fixed.shape[1], _FIRST_DIMENSIONS)
+    # Their first dimensions alone set nearly all pairs too far apart.
+    firsts, squares = np.zeros((width, len(rows)), np.float32), np.empty(len(rows), np.float32)
     for i, one in enumerate(rows):
-        for j in range(i if one < len(has) and has[one] else 0):
+        if one >= len(has) or not has[one]:
+            continue
+        squares[:i] = 0
+        for d in range(width):
+            firsts[d, i] = value = np.float32(fixed[one, d]) * STEP * lengths[one]
+            for j in range(i * (i >= start)):
+                squares[j] += (firsts[d, j] - value) ** 2
+        for j in range(i * (i >= start)):
             other = rows[j]
-            if other < len(has) and has[other]:
+            if squares[j] < 2 * limit and other < len(has) and has[other]:
                 product = _dot(fixed[one], fixed[other]) * STEP * STEP * lengths[one] * lengths[other]
                 if (lengths[one] ** 2 + lengths[other] ** 2) / 2 - product < limit:
                     close[i] = close[j] = True

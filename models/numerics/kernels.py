@@ -2,6 +2,8 @@
 
 Numba caches a kernel with the constants that it reads, and notices changes to the kernel's own file only.
 So a kernel reads no other file's column numbers. It gets records with named fields, or its own `positions`.
+
+A loop over a vector takes its length from the array. With a constant length, it is not vectorised.
 """
 
 from collections import namedtuple

@@ -1,16 +1,16 @@
 """The one type that the stages of a list pass on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
+from ..numerics.arrays import places_of
 from ..numerics.kernels import kernel
 from ..sources.base import FeatureTable
 
 
-class Reason(NamedTuple):
+class Reason(Struct, frozen=True, gc=False):
     kind: str  # `lists/wording.py` has the kinds
     video_id: str | None = None
     tags: tuple[str, ...] = ()
@@ -18,8 +18,7 @@ class Reason(NamedTuple):
     text: str | None = None
 
 
-@dataclass(slots=True)
-class CandidateSet:
+class CandidateSet(Struct, eq=False):
     rows: np.ndarray  # distinct
     sources: np.ndarray  # for each, the `Engine.bits` of the sources that proposed it, or 0
     scores: np.ndarray
@@ -31,13 +30,18 @@ class CandidateSet:
         cls, rows: Sequence[int] | np.ndarray, scores: np.ndarray | None = None, bit: int = 0
     ) -> "CandidateSet":
         scores = np.zeros(len(rows)) if scores is None else scores
-        return cls(np.asarray(rows, np.int64), np.full(len(rows), bit), scores)
+        sources = np.zeros(len(rows), np.int64)
+        if bit:
+            sources.fill(bit)
+        return cls(np.asarray(rows, np.int64), sources, scores)
 
     @classmethod
-    def merged(cls, proposals: list[np.ndarray], eligible: np.ndarray, places: np.ndarray) -> "CandidateSet":
-        """The eligible rows of `proposals`, which has an array for each source in turn."""
-        sizes = np.array([len(rows) for rows in proposals])
-        rows, sources = _merge(np.concatenate(proposals, dtype=np.int64), sizes, eligible, places)
+    def merged(
+        cls, proposals: list[np.ndarray], bits: np.ndarray, eligible: np.ndarray, places: np.ndarray
+    ) -> "CandidateSet":
+        """The eligible rows of `proposals`, which has an array for each of the sources' `bits`."""
+        sizes = np.array([*map(len, proposals)])
+        rows, sources = _merge(np.concatenate(proposals, dtype=np.int64), sizes, bits, eligible, places)
         return cls(rows, sources, np.zeros(len(rows)))
 
     @property
@@ -50,7 +54,7 @@ class CandidateSet:
 
     def join(self, other: "CandidateSet") -> "CandidateSet":
         """These, and then the other's rows that are not among them."""
-        other = other.take(~np.isin(other.rows, self.rows))
+        other = other.take(places_of(other.rows, self.rows) < 0)
         pairs = (self.rows, other.rows), (self.sources, other.sources), (self.scores, other.scores)
         return CandidateSet(*map(np.concatenate, pairs))  # pyright: ignore[reportArgumentType]
 
@@ -61,9 +65,9 @@ class CandidateSet:
 
 @kernel
 def _merge(
-    rows: np.ndarray, sizes: np.ndarray, eligible: np.ndarray, places: np.ndarray
+    rows: np.ndarray, sizes: np.ndarray, sources: np.ndarray, eligible: np.ndarray, places: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """rows: [proposal]. sizes: [source]. eligible, places: [row]. Returns distinct rows and their bits."""
+    """rows: [proposal]. sizes, sources: [source]. eligible, places: [row]. Returns rows and their bits."""
     kept, bits = np.empty(len(rows), np.int64), np.zeros(len(rows), np.int64)
     n = start = 0
     for source, size in enumerate(sizes):
@@ -71,7 +75,7 @@ def _merge(
             if 0 <= row < len(eligible) and eligible[row]:  # a user's source may name any number
                 if places[row] < 0:
                     places[row], kept[n], n = n, row, n + 1
-                bits[places[row]] |= 1 << source
+                bits[places[row]] |= sources[source]
         start += size
     for row in kept[:n]:
         places[row] = -1

@@ -9,7 +9,7 @@ import numpy as np
 from ..index import store as item_store
 from ..index.history import read_history, rows_of
 from ..index.ledger import PlayLedger
-from ..numerics.arrays import NO_ROWS, Arrays, prefixed, section
+from ..numerics.arrays import NO_ROWS, Arrays, more_than, prefixed, section
 from ..schema.interactions import Interaction, UserSequence
 from ..schema.videos import ACTIVE_VIDEOS, Analysis, Video
 from ..sources.base import FeatureTable, ListRequest, Source
@@ -21,6 +21,7 @@ from .features import FeatureLayout
 from .migrations import FORMAT, upgraded_counts
 from .network import RankerNetwork
 from .options import RankingOptions
+from .similar_cache import SimilarCache
 
 log = logging.getLogger(__name__)
 
@@ -59,9 +60,10 @@ class Engine:
         self.cohorts: Cohorts = self.sources[Cohorts.name]
         self.network: RankerNetwork | None = None
         self._ledger = PlayLedger()
-        self._counting = [
-            source for source in self.sources.values() if type(source).count is not Source.count
-        ]
+        self.similar = SimilarCache(store, self.popularity)
+        self._counting, self._proposing = self._having("count"), self._having("candidates")
+        self._proposers = np.array([self.bits[source.name] for source in self._proposing])
+        self.explaining, self.linking = self._having("explain"), self._having("link")
 
     def put_video(
         self, video: Video, analysis: Analysis | None = None, visual_tags: Sequence[str] = ()
@@ -113,15 +115,15 @@ class Engine:
 
     def candidates(self, request: ListRequest, only: Collection[str] | None = None) -> CandidateSet:
         """What the sources propose or, where few videos are eligible, all of those."""
-        if np.count_nonzero(request.eligible) <= (
-            _LONG_LIST_CHOICE * request.k if request.long else CANDIDATES
-        ):
+        if not more_than(request.eligible, _LONG_LIST_CHOICE * request.k if request.long else CANDIDATES):
             return CandidateSet.of(np.flatnonzero(request.eligible))
         proposals = [
-            source.candidates(request) if (source.everyday if only is None else name in only) else NO_ROWS
-            for name, source in self.sources.items()
+            source.candidates(request)
+            if (source.everyday if only is None else source.name in only)
+            else NO_ROWS
+            for source in self._proposing
         ]
-        return CandidateSet.merged(proposals, request.eligible, self.store.places)
+        return CandidateSet.merged(proposals, self._proposers, request.eligible, self.store.places)
 
     def recommended(self, name: str, request: ListRequest) -> CandidateSet:
         """One source's candidates, with its own scores."""
@@ -141,6 +143,7 @@ class Engine:
     def install(self, name: str, blob: bytes) -> None:
         """Take a published model: the ranker, or a source's. An empty one takes it away."""
         if name != "ranker":
+            self.similar.clear()
             try:
                 return self.sources[name].install(blob)
             except ValueError as error:
@@ -169,6 +172,7 @@ class Engine:
     def restore(self, arrays: Arrays) -> None:
         """Replaces all counts. A source that is newer than the snapshot starts from nothing."""
         arrays = upgraded_counts(arrays)
+        self.similar.clear()
         rows = self.store.restore(section("store", arrays))
         self._ledger.restore(section("ledger", arrays))
         for name, source in self.sources.items():
@@ -178,6 +182,12 @@ class Engine:
                 source.forget_rows(np.arange(len(self.videos)))
         if self.store.archive:
             self.store.archive.choose()
+
+    def _having(self, method: str) -> list[Source]:
+        """The sources that override it."""
+        return [
+            each for each in self.sources.values() if getattr(type(each), method) != getattr(Source, method)
+        ]
 
     def _count(self, row: int, interaction: Interaction) -> None:
         earlier = NO_ROWS

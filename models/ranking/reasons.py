@@ -8,8 +8,7 @@ import numpy as np
 
 from ..numerics.kernels import kernel
 from ..schema.fields import tag_spelling
-from ..schema.ratings import liked
-from ..sources.base import ListRequest
+from ..sources.base import Evidence, ListRequest
 from .candidates import CandidateSet, Reason
 from .engine import Engine
 
@@ -17,10 +16,8 @@ _ANCHORS = 12  # the viewer's latest liked videos; an older one would puzzle the
 _TAGS_NAMED = 3
 _PROPOSER = 1e6  # added to the strength of a proposer's evidence, so that it outweighs all other
 _OTHER = Reason("other")
-_OF_A_VIEWER, _OF_A_VIDEO = (
-    {"together": "watched"},
-    {"watched": "alike"},
-)  # nobody need have watched an anchor
+_OF_A_VIEWER = {"together": "watched"}
+_OF_A_VIDEO = {"watched": "alike"}  # nobody need have watched it
 
 
 def explain(
@@ -28,35 +25,46 @@ def explain(
 ) -> list[Reason]:
     store, rows, anchors = engine.store, candidates.rows, request.seen
     if request.anchor is None:
-        allowed = store.live if nameable is None else nameable
-        history = request.history
-        anchors = anchors[liked(history["watched"], history["rating"]) & allowed[anchors]][:_ANCHORS]
-    proposers, found, terms = reduce(or_, candidates.sources.tolist(), 0), [], []
-    for source, bit in zip(engine.sources.values(), engine.bits.values(), strict=True):
-        if source.everyday or bit & proposers:
-            for evidence in (*source.explain(request, rows), len(anchors) and source.link(anchors, rows)):
-                if evidence:
-                    found.append(evidence)
-                    terms += bit, evidence.least, evidence.weight, evidence.values.ndim - 1
+        anchors = _anchors(request.history, store.live if nameable is None else nameable)
+    proposers, bits = reduce(or_, candidates.sources.tolist(), 0), engine.bits
+    found: list[Evidence] = []
+    terms: list[float] = []
+    for source in engine.explaining:
+        if source.everyday or bits[source.name] & proposers:
+            for evidence in source.explain(request, rows):
+                found.append(evidence)
+                terms += bits[source.name], evidence.least, evidence.weight, 0
+    for source in engine.linking if len(anchors) else ():
+        if (source.everyday or bits[source.name] & proposers) and (evidence := source.link(anchors, rows)):
+            found.append(evidence)
+            terms += bits[source.name], evidence.least, evidence.weight, 1
     values = np.concatenate([evidence.values for evidence in found], None, dtype=np.float32)
     # A similar video is there for its likeness, whoever proposed it.
-    reasons, proposed = (
-        [],
-        candidates.sources if request.anchor is None else np.zeros_like(candidates.sources),
-    )
+    proposed = candidates.sources if request.anchor is None else np.zeros(len(rows), np.int64)
+    kinds, sequence, reasons = _OF_A_VIEWER if request.anchor is None else _OF_A_VIDEO, request.sequence, []
     for row, at, anchor in _strongest(values, np.array(terms), proposed, anchors, rows).tolist():
-        kind, _, _, _, text, language = found[at]
-        tags = ()
+        evidence, tags = found[at], ()
+        kind = evidence.kind
         if kind == "tags" and at >= 0:
-            others = store.tags[anchor] if anchor >= 0 else request.sequence.interests
-            tags = _shared(store.tags[row], others, request.sequence.tags)
+            others = store.tags[anchor] if anchor >= 0 else sequence.interests
+            tags = _shared(store.tags[row], others, sequence.tags)
         if at < 0 or (kind == "tags" and not tags):  # hashed tags may collide
             reasons.append(_OTHER)
         else:
             video = store.videos[anchor] if anchor >= 0 else None
-            kind = (_OF_A_VIEWER if request.anchor is None else _OF_A_VIDEO).get(kind, kind)
-            reasons.append(Reason(kind, video and video.video_id, tags, language, text))
+            named = video and video.video_id
+            reasons.append(Reason(kinds.get(kind, kind), named, tags, evidence.language, evidence.text))
     return reasons
+
+
+@kernel
+def _anchors(history: np.ndarray, nameable: np.ndarray) -> np.ndarray:
+    """history: [play]. nameable: [row]."""
+    rows, n = np.empty(_ANCHORS, np.int64), 0
+    for play in history:
+        if n < _ANCHORS and play.likes and nameable[play.row]:
+            rows[n], n = play.row, n + 1
+    return rows[:n]
 
 
 @kernel

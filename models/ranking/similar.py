@@ -1,17 +1,18 @@
 """Scores for `similar`: how alike two videos are in content, and in the audience that is learned for them."""
 
-from collections.abc import Callable
-
 import numpy as np
 
+from ..numerics.arrays import top, values_of
 from ..numerics.kernels import kernel
 from ..sources.base import ListRequest
 from ..sources.content import content_fit
 from .candidates import CandidateSet
-from .engine import Engine
+from .engine import CANDIDATES, Engine
 from .scorers import logits, relative_scores
+from .shared_scores import known_scores
+from .similar_cache import KEPT_SIMILAR
 
-SIMILAR_SOURCES = ("trends", "cowatch", "tags", "words", "looks", "joint")  # whose features are read
+_SOURCES = ("trends", "cowatch", "tags", "words", "looks", "joint")  # whose features are read
 # Content and co-visitation count as shares of the best candidate's, unless even that is too faint to go by.
 _CONTENT, _TOGETHER, _FAINT = 4.0, 2.0, 0.05
 _FAR = 5  # brings the small weights of `together` to the scale of `after` and `before`
@@ -21,22 +22,39 @@ _FAME = 1.0  # of two videos that are equally alike, the better known is the saf
 _PERSONAL_TOUCH = 0.3  # the most that a viewer adds to a similar video's logit
 
 
-def by_similarity(
-    viewer: ListRequest, engine: Engine, request: ListRequest, candidates: CandidateSet,
-    known: Callable[[np.ndarray], np.ndarray] | None = None,
-) -> np.ndarray:  # fmt: skip
-    """To the request's one video. `known` gives rows' scores for the viewer, where another list has them."""
-    table, rows = candidates.table, candidates.rows
-    together = table["after_last"] + table["before_last"] + _FAR * table["together_last"]
-    learned = (
-        engine.sources[name].cosines(request.seen[:1], rows).ravel() for name in ("factors", "predicted")
-    )
-    alike = _alike(content_fit(table), together, table["viewers"], *learned)
-    if known:
-        alike += _PERSONAL_TOUCH * np.sqrt(known(rows))
+def most_alike(engine: Engine, request: ListRequest) -> CandidateSet:
+    """Like the request's one video, with logits for scores. A narrow filter needs a search of its own."""
+    anchor, cache = request.anchor or 0, engine.similar
+    if request.k < KEPT_SIMILAR and len(engine.rows) > CANDIDATES:
+        if not cache.has(request, anchor):
+            found = _scored(engine, request._replace(eligible=engine.store.live, k=1))
+            cache.put(request, anchor, found.take(top(found.scores, KEPT_SIMILAR, -1e30)))
+        if len((found := cache.get(request, anchor)).rows) >= request.k:
+            return found
+    return _scored(engine, request)
+
+
+def personalise(
+    viewer: ListRequest, engine: Engine, request: ListRequest, found: CandidateSet
+) -> CandidateSet:
+    """Turns the logits into scores. Of videos that are about equally alike, the viewer's kind comes first."""
+    alike = found.scores
+    if known := known_scores(viewer):
+        alike += _PERSONAL_TOUCH * np.sqrt(np.maximum(values_of(found.rows, known.rows, known.scores), 0))
     elif viewer.sequence.videos:
-        alike += _PERSONAL_TOUCH * relative_scores(logits(engine, engine.features(viewer, rows)) / 2)
-    return relative_scores(alike)
+        alike += _PERSONAL_TOUCH * relative_scores(logits(engine, engine.features(viewer, found.rows)) / 2)
+    found.scores = relative_scores(alike)
+    return found
+
+
+def _scored(engine: Engine, request: ListRequest) -> CandidateSet:
+    found = engine.candidates(request)
+    found = found.take(found.rows != request.anchor)  # or it would set the scale for all others
+    table, anchors = engine.features(request, found.rows, _SOURCES), request.seen[:1]
+    together = table["after_last"] + table["before_last"] + _FAR * table["together_last"]
+    learned = (engine.sources[name].cosines(anchors, found.rows).ravel() for name in ("factors", "predicted"))
+    found.scores = _alike(content_fit(table), together, table["viewers"], *learned)
+    return found
 
 
 @kernel

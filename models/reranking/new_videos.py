@@ -27,15 +27,13 @@ def compete(engine: Engine, request: ListRequest, candidates: CandidateSet) -> C
     """
     newness, scores = engine.sources["new"].newness(request, candidates.rows), candidates.scores
     if newness is not None and _FEWEST_RIVALS <= len(rivals := scores[newness == 0]) < len(scores):
-        _place(scores, _fit(candidates.table), newness, -np.sort(-rivals))
+        rivals.sort()
+        _place(scores, _fit(candidates.table), newness, rivals)
     return candidates
 
 
 def by_date_and_fit(engine: Engine, request: ListRequest, candidates: CandidateSet) -> np.ndarray:
-    dates = np.minimum(engine.sources["new"].dates(candidates.rows), request.now)
-    lags = (dates.max(initial=-np.inf) - dates) / _WEEK_S
-    scores = np.exp(_fit(candidates.table)) / (1 + lags) ** _LAG_POWER
-    return scores / scores.max(initial=1e-300)
+    return _by_date_and_fit(engine.sources["new"].dates(candidates.rows), request.now, _fit(candidates.table))
 
 
 def _fit(table: FeatureTable) -> np.ndarray:
@@ -66,10 +64,26 @@ def _standard_fit(joint: np.ndarray, words: np.ndarray, predicted: np.ndarray) -
 
 
 @kernel
-def _place(scores: np.ndarray, fit: np.ndarray, newness: np.ndarray, rivals: np.ndarray) -> None:
-    """A fit becomes a quantile of the normal distribution, and so a place. rivals: scores, best first."""
-    ahead = 0
-    for i in top(fit * (newness > 0), len(rivals) // (2 * _RIVALS_BETWEEN), 0.0):
+def _by_date_and_fit(dates: np.ndarray, now: float, fit: np.ndarray) -> np.ndarray:
+    """Both are [candidate]. The best gets 1."""
+    scores, newest, highest = np.empty(len(dates)), -1e30, 1e-300
+    for date in dates:
+        newest = max(newest, min(date, now))
+    for i in range(len(dates)):
+        scores[i] = math.exp(fit[i]) / (1 + (newest - min(dates[i], now)) / _WEEK_S) ** _LAG_POWER
+        highest = max(highest, scores[i])
+    for i in range(len(dates)):
+        scores[i] /= highest
+    return scores
+
+
+@kernel
+def _place(scores: np.ndarray, fit: np.ndarray, newness: np.ndarray, rising: np.ndarray) -> None:
+    """A fit becomes a quantile of the normal distribution, and so a place. rising: the rivals' scores."""
+    rivals, ahead = rising[::-1], 0
+    for i in range(len(fit)):
+        fit[i] *= newness[i] > 0
+    for i in top(fit, len(rivals) // (2 * _RIVALS_BETWEEN), 0.0):
         place = len(rivals) * math.erfc(fit[i] / math.sqrt(2)) / 2
         place, ahead = max(place, ahead), ahead + _RIVALS_BETWEEN
         at, below = int(place), rivals[int(place)]

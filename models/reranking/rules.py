@@ -1,10 +1,12 @@
 """The rule re-ranker: a scenario's boosts, pins and caps, a show once, and a near-duplicate once."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from ..index.filter_index import CatalogIndex, spelled_tag
 from ..index.filters import Clauses
@@ -24,7 +26,7 @@ _SCORE_FLOOR = 1e-12  # lets a factor order the videos that score 0
 _Group = tuple[int, str]  # a cap's number, and one of the values that it counts
 
 
-class _Pick(NamedTuple):
+class _Pick(Struct, gc=False):
     row: int
     sources: int
     score: float
@@ -94,7 +96,7 @@ class RuleReranker:
             picks.insert(place, _Pick(row, 0, score, Reason("pinned")))
         if not picks:
             return CandidateSet.of([])
-        rows, sources, scores, reasons = zip(*picks, strict=True)
+        rows, sources, scores, reasons = zip(*map(astuple, picks), strict=True)
         return CandidateSet(np.array(rows), np.array(sources), np.array(scores), None, reasons)
 
     def weighed(self, candidates: CandidateSet) -> CandidateSet:
@@ -102,7 +104,8 @@ class RuleReranker:
         rows, scores = candidates.rows, np.maximum(candidates.scores, _SCORE_FLOOR, dtype=float)
         for boost in self._scenario.boosts:
             scores[self._passing(boost.clauses)[rows]] *= boost.factor
-        scores *= [self._discounts.get(row, 1.0) for row in rows.tolist()]
+        if self._discounts:
+            scores *= [self._discounts.get(row, 1.0) for row in rows.tolist()]
         return CandidateSet(rows, candidates.sources, scores).take(descending(scores))
 
     def _pinned(self, pin: Pin, ranking: Ranking, request: ListRequest) -> list[int]:
@@ -133,14 +136,11 @@ class RuleReranker:
         scenario, videos, self.more = self._scenario, self._index.videos, False
         picks: list[_Pick] = []
         watched = self._progress.not_to_copy() if request.anchor is None else []
-        eligible = allowed.copy()
-        eligible[self._progress.seen] = False
-        depth = (
-            k + _SPARE + min(len(self._discounts), _BOOSTED_DEPTH) + _BOOSTED_DEPTH * bool(scenario.boosts)
-        )
+        eligible, depth = allowed, k + _SPARE + min(len(self._discounts), _BOOSTED_DEPTH)
+        if scenario.boosts:  # as deep as the usual candidates go, since a longer list searches further
+            depth = max(depth, min(depth + _BOOSTED_DEPTH, request.longest_short))
         while True:
-            eligible[np.fromiter(self._excluded, np.int64, len(self._excluded))] = False
-            found = ranking(request._replace(k=depth, eligible=eligible))
+            found = self._ranked(ranking, request, eligible, depth)
             exhausted = len(found.rows) < depth
             if scenario.boosts or self._discounts:
                 found = self.weighed(
@@ -148,7 +148,7 @@ class RuleReranker:
                 )
             earlier = watched + self._shown[-_DUPLICATE_MEMORY:]
             compared = np.concatenate([earlier, found.rows], dtype=np.int64) if earlier else found.rows
-            copies = self._index.store.embeddings.duplicates(compared)[len(earlier) :].tolist()
+            copies = self._index.store.embeddings.duplicates(compared, len(earlier)).tolist()
             spent: set[str] = set()  # series
             columns = found.rows.tolist(), found.sources.tolist(), found.scores.tolist(), copies
             for ranked_row, sources, score, copy in zip(*columns, strict=True):
@@ -171,18 +171,36 @@ class RuleReranker:
                     picks.append(_Pick(row, sources, min(score, picks[-1].score) if picks else score))
             if exhausted or (self.more and len(picks) == k):
                 return picks
+            eligible = eligible.copy()
+            eligible[self._left_out()] = False
             self._strike_out(eligible, found.rows, spent)
             depth *= 2
+
+    def _left_out(self) -> np.ndarray:
+        seen, excluded = self._progress.seen, self._excluded
+        return np.concatenate((seen, np.fromiter(excluded, np.int64, len(excluded)))) if excluded else seen
+
+    def _ranked(self, ranking: Ranking, request: ListRequest, eligible: np.ndarray, k: int) -> CandidateSet:
+        rows, eligible = self._left_out(), self._index.scratch_copy(eligible)
+        before, eligible[rows] = eligible[rows], False
+        try:
+            return ranking(request._replace(k=k, eligible=eligible))
+        finally:
+            eligible[rows] = before
 
     def _with_boosted(
         self, found: CandidateSet, ranking: Ranking, request: ListRequest, eligible: np.ndarray, k: int
     ) -> CandidateSet:
         """Boosted videos that rank too low to be found join at the lowest score that is."""
-        for boost in self._scenario.boosts:
-            if boost.factor > 1 and (boosted := self._passing(boost.clauses))[found.rows].sum() < k:
+        lifting = [boost for boost in self._scenario.boosts if boost.factor > 1]
+        highest = found.scores[-1] * math.prod(boost.factor for boost in lifting)
+        if highest < self.weighed(found).scores[min(k + _SPARE // 2, len(found.rows) - 1)]:
+            return found  # no boost could lift them on to the page
+        for boost in lifting:
+            if (boosted := self._passing(boost.clauses))[found.rows].sum() < k:
                 boosted = boosted & eligible
                 boosted[found.rows] = False
-                extra = ranking(request._replace(k=k, eligible=boosted))
+                extra = self._ranked(ranking, request, boosted, k)
                 extra.scores = np.full(len(extra.rows), found.scores[-1])
                 found = found.join(extra)
         return found

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
+from msgspec import Struct
 
 from ..index.long_history import LongHistory, read_long_history
 from ..index.store import ItemStore
@@ -33,9 +34,13 @@ class ListRequest(NamedTuple):
     memo: dict[Any, Any]
 
     @property
+    def longest_short(self) -> int:
+        return _SHARES_IN_A_SHORT_LIST * self.share
+
+    @property
     def long(self) -> bool:
         """Whether the usual number of candidates might not fill the list."""
-        return self.k > _SHARES_IN_A_SHORT_LIST * self.share
+        return self.k > self.longest_short
 
     def once(self, work: Callable[["ListRequest"], T]) -> T:
         """Keeps a result for the request's later stages. It must not depend on `k` or `eligible`."""
@@ -55,7 +60,7 @@ class FeatureTable:
         return self.values[self.positions[name]]
 
 
-class Evidence(NamedTuple):
+class Evidence(Struct, gc=False):
     """How far a reason holds of each candidate. The strongest evidence gives the reason."""
 
     kind: str
@@ -131,7 +136,7 @@ class Source:
     def long_history(self, request: ListRequest) -> LongHistory:
         """All of the viewer's videos, read once for all sources."""
         if LongHistory not in request.memo:
-            request.memo[LongHistory] = read_long_history(request.sequence, self.store)
+            request.memo[LongHistory] = read_long_history(request.sequence, self.store, request.history)
         return request.memo[LongHistory]
 
     def grow(self, capacity: int) -> None:

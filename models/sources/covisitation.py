@@ -12,7 +12,6 @@ from ..numerics.arrays import Arrays, best, grown
 from ..numerics.kernels import drained, inlined, kernel, positions, prefetch
 from ..schema.interactions import Interaction
 from .base import Evidence, FeatureTable, ListRequest, Source
-from .popularity import T
 
 # A neighbour came straight after a video, within _NEAR plays after or before it, or within _FAR either way.
 _RELATIONS, _NEAR, _FAR = ("next", "after", "before", "together"), 20, 60
@@ -68,11 +67,9 @@ class CoVisitation(Source):
     def link(self, anchors: np.ndarray, rows: np.ndarray) -> Evidence:
         """Hits are played close to everything, so a pair must also be commoner than popularity explains."""
         popularity = self.sources["trends"]
-        fame = popularity.viewers(rows) / (popularity.overall[T.viewers] + 1)
-        shares, lifts = _shares(self._table, anchors, self.store.keys, rows, fame)
-        if shares.any():
-            audience = self.sources["factors"].cosines(anchors, rows)
-            shares *= (audience == 0) | (audience >= _LEAST_AUDIENCE) | (lifts >= _PLAIN_LIFT)
+        fame = popularity.viewers(slice(None)), popularity.all_viewers + 1
+        audience = self.sources["factors"].cosines(anchors, rows)
+        shares = _shares(self._table, anchors, self.store.keys, rows, *fame, audience)
         return Evidence("together", shares, _REASON_LEAST, _REASON_WEIGHT)
 
     def warm_up(self, request: ListRequest) -> None:
@@ -324,32 +321,35 @@ def _features(
 
 @kernel
 def _shares(
-    table: tuple, lines: np.ndarray, keys: np.ndarray, rows: np.ndarray, fame: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """About what share of the line's viewers played the row close to it, and how many times more than chance.
+    table: tuple, lines: np.ndarray, keys: np.ndarray, rows: np.ndarray, viewers: np.ndarray,
+    everyone: float, audience: np.ndarray,
+) -> np.ndarray:  # fmt: skip
+    """About what share of the line's viewers played the row close to it, or 0 where that is no reason.
 
-    Both are [row, line], and 0 where either is too low for a reason. fame: each row's share of all plays.
+    keys, viewers: [row]. audience (the latent factors' cosine) and the result: [one of `rows`, line].
     """
     neighbours, weights, blocks, sizes, plays = table
-    shares, lifts = (
-        np.zeros((len(rows), len(lines)), np.float32),
-        np.zeros((len(rows), len(lines)), np.float32),
-    )
+    shares = np.zeros((len(rows), len(lines)), np.float32)
     for j, line in enumerate(lines):
         pairs = 0
         for i, row in enumerate(rows):
             block, start = _bucket(table, line, keys[row])
             for cell in range(start, start + _BUCKET):
+                if neighbours[block, cell] != row + 1:
+                    continue
                 near = weights[block, cell, R.after] + weights[block, cell, R.before]
                 share = near / (_ONE * (plays[line] + _PRIOR_PLAYS))
-                if neighbours[block, cell] == row + 1 and share >= _REASON_LEAST:
+                if share >= _REASON_LEAST:
                     for place in range(0 if pairs else sizes[line]):
                         for other in range(neighbours.shape[1]):
                             pairs += weights[blocks[line, place], other, R.together]
-                    lift = weights[block, cell, R.together] / (pairs * fame[i] + _TOGETHER * _PRIOR_PAIRS)
-                    if lift >= _LEAST_LIFT:
-                        shares[i, j], lifts[i, j] = share, lift
-    return shares, lifts
+                    by_chance = pairs * viewers[row] / everyone + _TOGETHER * _PRIOR_PAIRS
+                    agreed = audience[i, j] == 0 or audience[i, j] >= _LEAST_AUDIENCE
+                    if weights[block, cell, R.together] / by_chance >= (
+                        _LEAST_LIFT if agreed else _PLAIN_LIFT
+                    ):
+                        shares[i, j] = share
+    return shares
 
 
 @kernel

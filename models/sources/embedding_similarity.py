@@ -31,11 +31,11 @@ class EmbeddingSimilarity(Source):
     name, features = "looks", FEATURES
 
     def candidates(self, request: ListRequest) -> np.ndarray:
-        n, rows = request.k if request.long else _SHARES * request.share, NO_ROWS
-        for viewer in request.once(self._viewer):
-            query = _RECENT_IN_QUERY * viewer.means[H.recent] + viewer.means[H.liked]
-            rows = np.concatenate([rows, viewer.space.nearest(query, n, request.eligible, not request.long)])
-        return rows
+        n, found = request.k if request.long else _SHARES * request.share, []
+        for space, means, _ in request.once(self._viewer):
+            query = _RECENT_IN_QUERY * means[H.recent] + means[H.liked]
+            found.append(space.nearest(query, n, request.eligible, not request.long))
+        return found[0] if len(found) == 1 else np.concatenate([NO_ROWS, *found])
 
     def fill(self, request: ListRequest, table: FeatureTable, out: np.ndarray, context: np.ndarray) -> None:
         """Each candidate is scored in the first space that holds it."""

@@ -35,6 +35,7 @@ _PRIOR_LIFT, _PRIOR_RESIDUALS = 3, 20  # plays, so that a short history gives sh
 _SWEEPS = 8  # of Gauss-Seidel, which is plenty for so few axes and so strong a penalty
 # Candidates are the best of the most enjoyed videos, by a rough form of what the ranker learns.
 _SEARCHED_SHARES, _SHARES, _APPEAL_WEIGHT, _LIKED_WEIGHT = 150, 8, 0.7, 1.5
+_MOST_SEARCHED = 1500
 
 
 class Factors(Source):
@@ -51,6 +52,8 @@ class Factors(Source):
         numbers = (column.astype(np.float32) for column in (model.lengths, model.means, model.appeal))
         columns = model.viewers, model.fans, model.ratings, *numbers
         self._table = tuple(np.insert(column, 0, 0, axis=0) for column in columns)
+        # [axis, entry], so that a search scores many videos at a time.
+        self._searched = np.hstack(self._table[1:3])[:_MOST_SEARCHED].T.copy(), self._table[-1]
         self._rows = np.full(len(model.keys) + 1, -1)  # by entry. The last row is never a video's.
         self._entries[:] = 0
         for row in np.flatnonzero(self.store.live & np.isin(self.store.keys, model.keys)).tolist():
@@ -63,8 +66,11 @@ class Factors(Source):
     def candidates(self, request: ListRequest) -> np.ndarray:
         if not self.fitted:
             return NO_ROWS
-        viewer, searched = request.once(self._viewer), self._rows[: _SEARCHED_SHARES * request.share]
-        rows, scores = _search(self._table, *viewer, searched, request.eligible)
+        viewer, searched = (
+            request.once(self._viewer),
+            self._rows[: min(_SEARCHED_SHARES * request.share, _MOST_SEARCHED)],
+        )
+        rows, scores = _search(*self._searched, *viewer, searched, request.eligible)
         return best(rows, scores, _SHARES * request.share)
 
     def fill(self, request: ListRequest, table: FeatureTable, out: np.ndarray, context: np.ndarray) -> None:
@@ -73,8 +79,7 @@ class Factors(Source):
 
     def cosines(self, anchors: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """[row, anchor]: how far the same viewers enjoy both, beyond what popularity explains."""
-        ours, theirs = (self._table[1][self._entries[each]] * np.float32(STEP) for each in (rows, anchors))
-        return ours @ theirs.T
+        return _cosines(self._table[1], self._entries, anchors, rows)
 
     def warm_up(self, request: ListRequest) -> None:
         self.install(FactorModel.blank(self.store.keys[request.seen]).encode())
@@ -95,9 +100,9 @@ def _add(sums: np.ndarray, at: int, weight: float, vectors: np.ndarray, entry: i
 
 
 @inlined
-def _dot(sums: np.ndarray, at: int, vectors: np.ndarray, entry: int, axes: int) -> np.float32:
+def _dot(sums: np.ndarray, at: int, vectors: np.ndarray, entry: int) -> np.float32:
     total = np.float32(0)
-    for axis in range(axes):
+    for axis in range(vectors.shape[1]):
         total += sums[at, axis] * np.float32(vectors[entry, axis])
     return total
 
@@ -139,7 +144,7 @@ def _fold_in(
             back += 1
     for feature in range(len(sums)):
         square = 0.0
-        for axis in range(AXES * (feature in (F.played, F.liked))):
+        for axis in range(sums.shape[1] * (feature in (F.played, F.liked))):
             square += (sums[feature, axis] * STEP) ** 2
         for axis in range(AXES):
             sums[feature, axis] *= STEP**2 / (1 + math.sqrt(square))
@@ -147,27 +152,44 @@ def _fold_in(
     for sweep in range(_SWEEPS * RATING_AXES):
         axis = sweep % RATING_AXES
         solution[0, axis] = 0
-        rest = equations[RATING_AXES, axis] * RATING_STEP - _dot(solution, 0, equations, axis, RATING_AXES)
+        rest = equations[RATING_AXES, axis] * RATING_STEP - _dot(solution, 0, equations, axis)
         solution[0, axis] = rest / (equations[axis, axis] + RATING_PENALTY)
     return sums, solution
 
 
 @kernel
 def _search(
-    table: tuple, sums: np.ndarray, solution: np.ndarray, rows: np.ndarray, eligible: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """rows: [entry]. Returns the eligible ones, and their scores."""
-    _, fans, factors, _, _, appeal = table
-    query = np.zeros((1, AXES), np.float32)
-    _add(query, 0, _LIKED_WEIGHT, sums, F.liked)
-    _add(query, 0, 1.0, sums, F.liked_recent)
-    _add(query, 0, 1.0, sums, F.residual)
+    axes: np.ndarray, appeal: np.ndarray, sums: np.ndarray, solution: np.ndarray, rows: np.ndarray,
+    eligible: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    """axes: [axis of fans or ratings, entry]. rows, appeal: [entry]. Returns the eligible ones' scores."""
     found, scores, n = np.empty(len(rows), np.int64), np.empty(len(rows), np.float32), 0
+    for entry in range(len(rows)):
+        scores[entry] = np.float32(_APPEAL_WEIGHT) * appeal[entry]
+    for axis in range(len(axes)):
+        if axis < AXES:
+            pull = _LIKED_WEIGHT * sums[F.liked, axis] + sums[F.liked_recent, axis] + sums[F.residual, axis]
+        else:
+            pull = solution[0, axis - AXES]
+        for entry in range(len(rows)):
+            scores[entry] += np.float32(pull) * np.float32(axes[axis, entry])
     for entry, row in enumerate(rows):
-        fit = _dot(query, 0, fans, entry, AXES) + _dot(solution, 0, factors, entry, RATING_AXES)
-        found[n], scores[n] = row, fit + np.float32(_APPEAL_WEIGHT) * appeal[entry]
+        found[n], scores[n] = row, scores[entry]
         n += eligible[row]
     return found[:n], scores[:n]
+
+
+@kernel
+def _cosines(vectors: np.ndarray, entries: np.ndarray, anchors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """vectors: [entry, axis]. entries: [row]. Returns [one of `rows`, anchor]."""
+    theirs = np.zeros((len(anchors), vectors.shape[1]), np.float32)
+    for j, anchor in enumerate(anchors):
+        _add(theirs, j, STEP**2, vectors, entries[anchor])
+    cosines = np.empty((len(rows), len(anchors)), np.float32)
+    for i, row in enumerate(rows):
+        for j in range(len(anchors)):
+            cosines[i, j] = _dot(theirs, j, vectors, entries[row])
+    return cosines
 
 
 @kernel
@@ -185,9 +207,9 @@ def _features(
         entry = entries[row]
         if entry:
             for feature in range(F.liked):
-                out[feature, i] = _dot(sums, feature, viewers, entry, AXES)
+                out[feature, i] = _dot(sums, feature, viewers, entry)
             for feature in range(F.liked, F.rating):
-                out[feature, i] = _dot(sums, feature, fans, entry, AXES)
+                out[feature, i] = _dot(sums, feature, fans, entry)
             out[F.lift, i] *= lengths[entry]
-            out[F.rating, i] = _dot(solution, 0, factors, entry, RATING_AXES)
+            out[F.rating, i] = _dot(solution, 0, factors, entry)
             out[F.appeal, i] = np.exp(appeal[entry])

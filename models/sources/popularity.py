@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..numerics.arrays import Arrays, best, descending, top
+from ..numerics.arrays import Arrays, best, descending, first_eligible, places_of, top
 from ..numerics.kernels import inlined, kernel, positions, prefetch
 from ..schema.interactions import MOSTLY_WATCHED, Interaction
 from ..schema.ratings import DISLIKED, ENJOYED, LIKED
@@ -68,15 +68,23 @@ class Popularity(Source):
         return float(self.overall[T.tick])
 
     @property
+    def all_viewers(self) -> float:
+        """The sum of all videos' viewers."""
+        return self.overall.item(T.viewers)
+
+    @property
     def completed_share(self) -> float:
         """Of all first plays, those that passed half."""
         return min(float(self.overall[T.completed] / (self.overall[T.viewers] + 1)), 1.0)
 
     def viewers(self, rows: np.ndarray | slice) -> np.ndarray:
-        return self.totals[rows, T.viewers]
+        return self.totals[:, T.viewers][rows]
+
+    def viewers_of(self, row: int) -> float:
+        return self.totals.item(row, T.viewers)
 
     def leading(self, board: int, n: int, eligible: np.ndarray) -> np.ndarray:
-        return _leading(self._leaders, board, n, eligible)
+        return first_eligible(self._leaders[board], eligible, n)
 
     def count(self, row: int, interaction: Interaction, earlier: np.ndarray) -> None:
         it, sequence, watermark = interaction, interaction.sequence, self.store.watermark
@@ -99,12 +107,14 @@ class Popularity(Source):
         rows, column = self.leading(board, request.k, request.eligible), _BOARDS[board]
         if len(rows) < request.k:
             rows = np.flatnonzero(request.eligible)
-        scores = self.decayed[rows, column] / (self.sums[column] or 1)
-        scores += 1e-6 * self.viewers(rows) / (self.overall[T.viewers] + 1)
-        scores += 1e-28 * (np.maximum(self.store.published[rows], 0) + 1e9)
-        order = np.sort(best(np.arange(len(rows)), scores, request.k))
-        order = order[top(scores[order], request.k, 0.0)]
-        return rows[order], scores[order] / scores.max(initial=1e-30)
+        scores = _scores(
+            self.totals, self.overall, self.decayed, self.sums, self.store.published, column, rows
+        )
+        if len(rows) > request.k:
+            order = np.sort(best(np.arange(len(rows)), scores, request.k))
+            rows, scores = rows[order], scores[order]
+        order = top(scores, request.k, 0.0)
+        return rows[order], scores[order]
 
     def fill(self, request: ListRequest, table: FeatureTable, out: np.ndarray, context: np.ndarray) -> None:
         counts = self.totals, self.overall, self.decayed, self.sums
@@ -114,7 +124,7 @@ class Popularity(Source):
 
     def explain(self, request: ListRequest, rows: np.ndarray) -> Iterable[Evidence]:
         last = min(_CALLED_TRENDING, max(len(self.store.rows) // 10, _ALWAYS_TRENDING))
-        yield Evidence("trending", _among(rows, self._leaders[HOTTEST, :last]), weight=_REASON_WEIGHT)
+        yield Evidence("trending", places_of(rows, self._leaders[HOTTEST, :last]) >= 0, weight=_REASON_WEIGHT)
 
     def forget_rows(self, rows: np.ndarray) -> None:
         super().forget_rows(rows)
@@ -244,25 +254,20 @@ def _promote(decayed: np.ndarray, column: int, leaders: np.ndarray, board: int, 
 
 
 @kernel
-def _among(rows: np.ndarray, leaders: np.ndarray) -> np.ndarray:
-    """Like `np.isin`, which takes many times as long for so few."""
-    found = np.zeros(len(rows), np.bool_)
+def _scores(
+    totals: np.ndarray, overall: np.ndarray, decayed: np.ndarray, sums: np.ndarray, published: np.ndarray,
+    column: int, rows: np.ndarray,
+) -> np.ndarray:  # fmt: skip
+    """published: [row]. Returns a score for each of `rows`, of which the best gets 1."""
+    scores, highest = np.empty(len(rows)), 1e-30
+    for i, row in enumerate(rows):
+        scores[i] = decayed[row, column] / (sums[column] or 1.0)
+        scores[i] += 1e-6 * totals[row, T.viewers] / (overall[T.viewers] + 1)
+        scores[i] += 1e-28 * (max(published[row], 0) + 1e9)
+        highest = max(highest, scores[i])
     for i in range(len(rows)):
-        for leader in leaders:
-            found[i] |= leader == rows[i]
-    return found
-
-
-@kernel
-def _leading(leaders: np.ndarray, board: int, n: int, eligible: np.ndarray) -> np.ndarray:
-    """A board's first `n` eligible rows. leaders: [board, place]. eligible: [row]."""
-    rows, found = np.empty(min(n, _LEADERS), np.int64), 0
-    for row in leaders[board]:
-        if row < 0 or found == n:
-            break
-        rows[found] = row
-        found += eligible[row]
-    return rows[:found]
+        scores[i] /= highest
+    return scores
 
 
 @kernel
@@ -270,7 +275,9 @@ def _from_all_boards(leaders: np.ndarray, share: int, hottest: int, eligible: np
     """Each board's shares of rows, and at least so many of the hottest. leaders: [board, place]."""
     rows, n = np.empty(leaders.size, np.int64), 0
     for board, shares in enumerate(_SHARES):
-        for row in _leading(leaders, board, max(shares * share, hottest * (board == HOTTEST)), eligible):
+        for row in first_eligible(
+            leaders[board], eligible, max(shares * share, hottest * (board == HOTTEST))
+        ):
             rows[n], n = row, n + 1
     return rows[:n]
 

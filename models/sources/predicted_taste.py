@@ -9,8 +9,8 @@ import numpy as np
 from ..index.descriptions import FACTS, MAX_TERMS, describe, describe_all, facts_of
 from ..index.tfidf import BUCKETS
 from ..numerics.arrays import NO_ROWS
-from ..numerics.fixed_point import STEP, cosines_with, to_floats
-from ..numerics.kernels import kernel, prefetch
+from ..numerics.fixed_point import STEP, cosines_with
+from ..numerics.kernels import inlined, kernel, prefetch
 from ..schema.ratings import preference
 from ..schema.videos import Analysis, Video
 from .base import FeatureTable, ListRequest, Source
@@ -20,6 +20,7 @@ _DEPTH = 400  # plays; older ones add little but time
 _PRIOR_PLAYS = 0.3  # a viewer starts as this much of the whole audience, so that one skip is no taste
 _AGAINST = 0.3  # what a skip or a dislike is multiplied by. A liking is squared, so that favourites lead.
 _NO_VECTORS, _NO_WEIGHTS = np.zeros((0, 0), np.int16), np.zeros((0, FACTORS), np.float32)
+_preference = inlined(preference)
 
 
 class PredictedTaste(Source):
@@ -58,10 +59,8 @@ class PredictedTaste(Source):
         """[row, anchor]: how alike their audiences are predicted to be. 0 without a model."""
         if not self.model:
             return np.zeros((len(rows), len(anchors)), np.float32)
-        both = np.append(anchors, rows)
-        factors = to_floats(self._predicted(both)[both])
-        factors /= np.sqrt(np.einsum("ij,ij->i", factors, factors) + np.float32(1e-12))[:, None]
-        return np.einsum("ij,kj->ik", factors[len(anchors) :], factors[: len(anchors)])
+        self._predicted(anchors)
+        return _cosines(self._predicted(rows), anchors, rows)
 
     def descriptions(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return describe_all(
@@ -75,13 +74,13 @@ class PredictedTaste(Source):
 
     def _viewer(self, request: ListRequest) -> np.ndarray:
         assert self.model
-        rows, weights, ratings, _ = (column[-_DEPTH:] for column in self.long_history(request))
-        model, likings = self.model, preference(ratings)
-        return _viewer(self._predicted(rows), rows, weights, likings, model.audience, model.length)
+        rows, weights, ratings, _ = self.long_history(request)
+        model, factors = self.model, self._predicted(rows[-_DEPTH:])
+        return _viewer(factors, rows, weights, ratings, model.audience, model.length)
 
     def _predicted(self, rows: np.ndarray) -> np.ndarray:
         """All factors, of which those of `rows` are up to date."""
-        if (model := self.model) and not self._ready[rows].all():
+        if (model := self.model) and _any_missing(self._ready, rows):
             store, vectors, weights = self.store, _NO_VECTORS, _NO_WEIGHTS
             if index := store.embeddings.indexes.get(model.space):
                 vectors, projection = index.fixed(), index.projection()
@@ -94,6 +93,29 @@ class PredictedTaste(Source):
                 self._ready, self._factors,
             )  # fmt: skip
         return self._factors
+
+
+@kernel
+def _any_missing(ready: np.ndarray, rows: np.ndarray) -> bool:
+    missing = False
+    for row in rows:
+        missing |= not ready[row]
+    return missing
+
+
+@kernel
+def _cosines(factors: np.ndarray, anchors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """factors: [row, factor]. Returns [one of `rows`, anchor]."""
+    cosines = np.empty((len(rows), len(anchors)), np.float32)
+    for i, row in enumerate(rows):
+        prefetch(factors, rows[min(i + 6, len(rows) - 1)])
+        for j, anchor in enumerate(anchors):
+            product, ours, theirs = np.float32(0), np.float32(1e-3), np.float32(1e-3)
+            for factor in range(factors.shape[1]):
+                one, other = np.float32(factors[row, factor]), np.float32(factors[anchor, factor])
+                product, ours, theirs = product + one * other, ours + one * one, theirs + other * other
+            cosines[i, j] = product / np.sqrt(ours * theirs)
+    return cosines
 
 
 @kernel
@@ -128,14 +150,15 @@ def _predict(
 
 @kernel
 def _viewer(
-    factors: np.ndarray, rows: np.ndarray, weights: np.ndarray, likings: np.ndarray, audience: np.ndarray,
+    factors: np.ndarray, rows: np.ndarray, weights: np.ndarray, ratings: np.ndarray, audience: np.ndarray,
     length: float,
 ) -> np.ndarray:  # fmt: skip
-    """rows, weights, likings: [play]. Returns their direction [factor], over a usual video's `length`."""
+    """rows, weights, ratings: [play]. Returns their direction [factor], over a usual video's `length`."""
     viewer = np.zeros(len(audience), np.float32)
-    for i, row in enumerate(rows):
+    for i in range(max(len(rows) - _DEPTH, 0), len(rows)):
         prefetch(factors, rows[min(i + 6, len(rows) - 1)])
-        weight = np.float32(STEP * weights[i] * (likings[i] ** 2 if likings[i] > 0 else _AGAINST))
+        row, liking = rows[i], _preference(ratings[i])
+        weight = np.float32(STEP * weights[i] * (liking**2 if liking > 0 else _AGAINST))
         for factor in range(len(viewer)):
             viewer[factor] += weight * np.float32(factors[row, factor])
     square = 1e-12

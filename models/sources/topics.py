@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..index.tfidf import idf, term
-from ..numerics.arrays import NO_ROWS, best, descending
+from ..numerics.arrays import NO_ROWS, best, descending, first_eligible
 from ..numerics.kernels import inlined, kernel
 from ..schema.fields import tag_spelling
-from ..schema.ratings import DISLIKED, QUICK_SKIP, liked
+from ..schema.ratings import DISLIKED, QUICK_SKIP
 from ..schema.videos import Analysis, Video
 from .base import ListRequest, Source
 from .popularity import D
@@ -66,6 +66,10 @@ class ViewerTopics(Source):
     def mix(self, request: ListRequest) -> TopicMix:
         return request.once(self._mix)
 
+    def leading(self, topic: int, eligible: np.ndarray, n: int) -> np.ndarray:
+        """A topic's most watched eligible videos."""
+        return first_eligible(self._best_of(topic)[0], eligible, n)
+
     def candidates(self, request: ListRequest) -> np.ndarray:
         if request.anchor is not None or not self.store.tag_index.videos:
             return NO_ROWS
@@ -75,7 +79,7 @@ class ViewerTopics(Source):
         wanted = [(topic, math.ceil(scale * n)) for topic, n in zip(mix.terms.tolist(), shares, strict=True)]
         if len(mix.skipped):
             wanted += [(topic, _PROPOSED_UNTRIED) for topic in self._untried(mix.skipped.tolist())]
-        found = [(rows := self._best_of(topic)[0])[request.eligible[rows]][:n] for topic, n in wanted]
+        found = [self.leading(topic, request.eligible, n) for topic, n in wanted]
         return np.concatenate(found) if found else NO_ROWS
 
     def _mix(self, request: ListRequest) -> TopicMix:
@@ -84,10 +88,9 @@ class ViewerTopics(Source):
         if sequence.interests:
             interests = np.array(sorted({term(tag_spelling(tag)) for tag in sequence.interests}), np.int32)
             interests = interests[index.frequency[interests] > 0]
-        likes = liked(history["watched"], history["rating"])
         terms, shares, rarities, skipping = _shares(
-            index.terms, index.sizes, index.frequency, index.videos, self._durations, history, likes,
-            DISLIKED, QUICK_SKIP, interests, _INTEREST_ODDS * _INTEREST_DECAY**sequence.length,
+            index.terms, index.sizes, index.frequency, index.videos, self._durations, history, DISLIKED,
+            QUICK_SKIP, interests, _INTEREST_ODDS * _INTEREST_DECAY**sequence.length,
         )  # fmt: skip
         if len(terms):
             least = _SHARE_AFTER_SKIPS if skipping else _MAINSTREAM_SHARE
@@ -98,7 +101,7 @@ class ViewerTopics(Source):
             if not all(owed):
                 terms, shares, rarities = terms[owed], shares[owed], rarities[owed]
         skipped = _NO_TERMS
-        if not len(terms) and skipping and len(history) >= sequence.length and not likes.any():
+        if not len(terms) and skipping and len(history) >= sequence.length and not history["likes"].any():
             rows = np.repeat(request.seen, np.where(history["rating"] == DISLIKED, _SKIPS_A_DISLIKE, 1))
             skipped = index.terms[rows][np.arange(index.terms.shape[1]) < index.sizes[rows, :1]]
         return TopicMix(terms, shares, rarities, skipped)
@@ -154,10 +157,9 @@ def _place(cells: np.ndarray, held: np.ndarray, topic: int) -> int:
 @kernel
 def _shares(
     terms: np.ndarray, sizes: np.ndarray, frequency: np.ndarray, videos: int, durations: np.ndarray,
-    history: np.ndarray, likes: np.ndarray, disliked: float, quick_skip: float, interests: np.ndarray,
-    interest_odds: float,
+    history: np.ndarray, disliked: float, quick_skip: float, interests: np.ndarray, interest_odds: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:  # fmt: skip
-    """history, likes: [play]. interests: [term].
+    """history: [play]. interests: [term].
 
     Returns the first three fields of a `TopicMix`, and whether the viewer skips most videos.
     """
@@ -171,15 +173,15 @@ def _shares(
     for topic in interests:
         _place(cells, held, topic)
     all_liked = all_skipped = films = 0.0
-    weight, skips = 1.0, 0
-    for at, play in enumerate(history):
+    weight, skips, likes = 1.0, 0, 0
+    for play in history:
         given = terms[play.row, : sizes[play.row, 1]]  # automatic tags are too often wrong to go by
         amount = weight * (_SKIPS_A_DISLIKE if play.rating == disliked else 1)
         for topic in given:
-            (liking if likes[at] else skipping)[_place(cells, held, topic)] += amount
+            (liking if play.likes else skipping)[_place(cells, held, topic)] += amount
         duration = durations[play.row]
-        if likes[at]:
-            all_liked += amount
+        if play.likes:
+            all_liked, likes = all_liked + amount, likes + 1
             films += amount * (math.sqrt(duration / _FILM_S) if 0 < duration < _FILM_S else 1.0)
         else:
             stayed = play.rating != disliked and play.watched >= max(quick_skip, _STAY_S / (duration + 1e-9))
@@ -210,4 +212,4 @@ def _shares(
                     rarity,
                     min(kept + 1, _MAX_TOPICS),
                 )
-    return topics[:kept], shares[:kept], rarities[:kept], skips >= max(_SKIPS_BEFORE_SEARCH, likes.sum())
+    return topics[:kept], shares[:kept], rarities[:kept], skips >= max(_SKIPS_BEFORE_SEARCH, likes)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
 from nextreel.models.index.filter_index import CatalogIndex
 from nextreel.models.lists import recipes
@@ -104,7 +105,7 @@ def test_pictures_outweigh_noisy_automatic_tags():
         == topics(listed(engine, sequence_of("jazz 2"), 4))
         == ["jazz"] * 4
     )
-    assert why(engine, sequence_of("jazz 2"), "jazz 6")[:2] == ("looks", "jazz 2")
+    assert astuple(why(engine, sequence_of("jazz 2"), "jazz 6"))[:2] == ("looks", "jazz 2")
     near, far = features(engine, sequence_of("jazz 2", "jazz 6"), ["jazz 10", "cooking 0"])["looks_gaussian"]
     assert near > far
 
@@ -141,8 +142,8 @@ def test_content_and_collaborative_each_use_only_their_own_evidence():
     sequence = sequence_of("jazz 0")
     assert topics(listed(engine, sequence, 4, recommender="content")) == ["jazz"] * 4
     assert listed(engine, sequence, 2, recommender="collaborative") == ["travel 3", "cooking 1"]
-    assert why(engine, sequence, "travel 3")[:2] == ("watched", "jazz 0")
-    assert why(engine, sequence, "travel 3", about="jazz 0")[:2] == ("together", "jazz 0")
+    assert astuple(why(engine, sequence, "travel 3"))[:2] == ("watched", "jazz 0")
+    assert astuple(why(engine, sequence, "travel 3", about="jazz 0"))[:2] == ("together", "jazz 0")
     assert why(engine, sequence, "cooking 1").kind == "trending"
 
 
@@ -150,7 +151,7 @@ def test_a_reason_never_names_a_skipped_or_deleted_video():
     engine = engine_with(by_topic(5))
     sequence = sequence_of("travel 0", "jazz 0", ("cooking 0", 0.01))
     engine.remove_video("travel 0")
-    assert why(engine, sequence, "jazz 1")[:3] == ("tags", "jazz 0", ("jazz",))
+    assert astuple(why(engine, sequence, "jazz 1"))[:3] == ("tags", "jazz 0", ("jazz",))
     assert why(engine, sequence, "cooking 1").video_id is why(engine, sequence, "travel 1").video_id is None
 
 

@@ -1,6 +1,8 @@
 """One vector index for each embedding space. Vectors of different encoders or widths are never compared."""
 
 from collections import defaultdict
+from collections.abc import Collection
+from functools import reduce
 
 import numpy as np
 
@@ -56,16 +58,18 @@ class EmbeddingSpaces:
     def cosines(self, others: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """[row, other], and 0 where the two share no space."""
         cosines = np.zeros((len(rows), len(others)), np.float32)
-        for index in self.holding(others):
+        for index in self._likely(others):
             raise_to_cosines(index.fixed(), others, rows, cosines)
         return cosines
 
-    def duplicates(self, rows: np.ndarray) -> np.ndarray:
-        """For each row, whether an earlier one is a copy of the same video."""
-        copies = np.zeros(len(rows), bool)
-        for index in self.holding(rows):
-            copies |= index.near_duplicates(rows)
-        return copies
+    def duplicates(self, rows: np.ndarray, start: int = 0) -> np.ndarray:
+        """For each row from `start` on, whether an earlier one is a copy of the same video."""
+        copies = [index.near_duplicates(rows, start) for index in self._likely(rows)]
+        return reduce(np.logical_or, copies) if copies else np.zeros(len(rows) - start, bool)
+
+    def _likely(self, rows: np.ndarray) -> Collection[VectorIndex]:
+        """As `holding`, for work that costs no more than finding out whether it is needed."""
+        return self.holding(rows) if len(self.indexes) > 1 else self.indexes.values()
 
     def _promote(self, key: SpaceKey) -> None:
         """Give the space an index if there is room, or if it is twice the smallest that has one."""

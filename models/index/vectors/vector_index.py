@@ -15,8 +15,7 @@ from .projection import WIDTH, Projection, units
 
 EXACT_UP_TO = 4096  # videos; a larger catalogue is searched through IVF, and refitted in a thread
 _SCORED_DIRECTLY = 1024  # eligible rows; for so few, IVF saves nothing
-# Codes only shortlist: more are fetched than wanted, then scored exactly. A rough search reads fewer cells.
-_LEAST_SPARE, _ROUGH_SHORTLIST, _ROUGH_PROBES = 50, 3, 4
+_LEAST_SPARE = 50  # codes only shortlist: more are fetched than wanted, and then scored exactly
 _REFIT_AFTER = 0.2  # the share of the catalogue that has changed
 
 
@@ -100,6 +99,10 @@ class VectorIndex:
         candidates for a ranker.
         """
         layout = self._current()
+        if rough and layout and layout.ivf and allowed is not None:
+            rows = layout.ivf.roughly_nearest(query, k, layout.vectors, self.has, allowed)
+            if len(rows) == k:  # or else the mask is too strict for it
+                return rows
         bits, count = self._bits, self._count
         if allowed is not None:
             wanted = np.packbits(allowed, bitorder="little")[: len(bits)]
@@ -113,7 +116,7 @@ class VectorIndex:
                 f"the query's shape is {query.shape}, and the width is {layout.projection.width}"
             )
         query = query.astype(np.float32, copy=False)
-        rows = self._shortlist(layout, query, k, bits, count, rough)
+        rows = self._shortlist(layout, query, k, bits, count)
         if rows is None:
             rows = np.unpackbits(bits, bitorder="little").view(bool).nonzero()[0]
         return rows[top(cosines_with(layout.vectors, rows, query), k, -1e30)]
@@ -129,18 +132,18 @@ class VectorIndex:
         cosines = units(self._given.unpacked(rows)) @ query if len(rows) else np.zeros(0)
         return rows, cosines, float(mean @ query)
 
-    def near_duplicates(self, rows: np.ndarray) -> np.ndarray:
-        """For each of `rows`, whether an earlier one is a copy of the same video."""
+    def near_duplicates(self, rows: np.ndarray, start: int = 0) -> np.ndarray:
+        """For each of `rows` from `start` on, whether an earlier one is a copy of the same video."""
         repeated = np.zeros(len(rows), bool)
         if (layout := self._current()) is None:
-            return repeated
+            return repeated[start:]
         # Fewer dimensions only shorten a distance, so the narrow vectors rule out nearly every pair.
         limit = layout.projection.copy_distance
-        if len(suspects := with_close_pairs(layout.vectors, layout.lengths, self.has, rows, limit)):
+        if len(suspects := with_close_pairs(layout.vectors, layout.lengths, self.has, rows, start, limit)):
             given = units(self._given.unpacked(rows[suspects]))
             limits = limit * _leeway(self._durations[rows[suspects]])
             repeated[suspects] = np.tril(1 - given @ given.T < limits, -1).any(1)
-        return repeated
+        return repeated[start:]
 
     def settle(self) -> None:
         """Apply all changes, and wait until searches run at their full speed."""
@@ -151,17 +154,17 @@ class VectorIndex:
             self._current()
 
     def _shortlist(
-        self, layout: Layout, query: np.ndarray, k: int, bits: np.ndarray, count: int, rough: bool
+        self, layout: Layout, query: np.ndarray, k: int, bits: np.ndarray, count: int
     ) -> np.ndarray | None:
         """None where the IVF index cannot help, and every eligible row must be scored."""
-        size = _ROUGH_SHORTLIST * k if rough else k + max(k // 2, _LEAST_SPARE)
+        size = k + max(k // 2, _LEAST_SPARE)
         if not (ivf := layout.ivf) or count <= max(_SCORED_DIRECTLY, 4 * size):
             return None
         # Under a strict mask the neighbours lie further out.
-        probes = round(ivf.probes * math.sqrt(self._count / count) / (_ROUGH_PROBES if rough else 1))
+        probes = round(ivf.probes * math.sqrt(self._count / count))
         while True:
             rows = ivf.shortlist(query, size, probes, bits)
-            if len(rows := rows if rough else np.unique(rows)) >= (k + size) // 2:
+            if len(rows := np.unique(rows)) >= (k + size) // 2:
                 return rows
             if probes >= ivf.count:
                 return None
