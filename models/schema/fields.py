@@ -59,27 +59,32 @@ def tag_spelling(tag: str | int) -> str:
 
 def parse_time(value: str | float, field: str) -> tuple[float, int | None]:
     """Unix seconds, and the offset from UTC in minutes where the value states one."""
-    offset = None
-    try:
-        seconds = float(value)
-        if abs(seconds) >= _MILLISECONDS_FROM:
-            seconds /= 1000
-    except ValueError:
+    if type(value) is str and value[10:11] == "T":  # spares most trackers' times an exception
+        seconds, offset = _from_iso(value, field)
+    else:
         try:
-            moment = datetime.fromisoformat(str(value).strip().upper())
+            seconds, offset = float(value), None
+            if abs(seconds) >= _MILLISECONDS_FROM:
+                seconds /= 1000
         except ValueError:
-            raise BadRecord(
-                f"`{field}` is {value!r}, which is not ISO 8601, Unix seconds or Unix milliseconds"
-            ) from None
-        shift = moment.utcoffset()
-        if shift is None:
-            moment = moment.replace(tzinfo=UTC)
-        else:
-            offset = int(shift.total_seconds()) // 60
-        seconds = moment.timestamp()
+            seconds, offset = _from_iso(str(value), field)
     if not _EARLIEST <= seconds <= _LATEST:
         raise BadRecord(f"`{field}` is {value!r}, which is not a time between the years 1800 and 2200")
     return seconds, offset
+
+
+def _from_iso(value: str, field: str) -> tuple[float, int | None]:
+    try:
+        moment = datetime.fromisoformat(value.strip().upper())
+    except ValueError:
+        raise BadRecord(
+            f"`{field}` is {value!r}, which is not ISO 8601, Unix seconds or Unix milliseconds"
+        ) from None
+    if moment.tzinfo is UTC:
+        return moment.timestamp(), 0
+    if (shift := moment.utcoffset()) is None:
+        return moment.replace(tzinfo=UTC).timestamp(), None
+    return moment.timestamp(), int(shift.total_seconds()) // 60
 
 
 def decode_record(decoder: msgspec.json.Decoder[T], raw: bytes | msgspec.Raw | None) -> T:
@@ -107,8 +112,8 @@ def convert_record(fields: Any, kind: type[T]) -> T:
 def convert_python(fields: Any, kind: type[T], check: Callable[[T, float], R], received: float) -> R:
     """Check a record made in Python, whose values may be numpy's or pandas's."""
     try:
-        return check(convert_record(fields, kind), received)
-    except BadRecord:  # most records are plain, and are spared the copy
+        return check(msgspec.convert(fields, kind), received)
+    except (BadRecord, msgspec.ValidationError):  # most records are plain, and are spared the copy
         return check(convert_record(_plain(fields), kind), received)
 
 

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import islice
 
 import msgspec
+from aiokafka import ConsumerRecord
 
 from ...models.schema.events import Event
 from ...models.schema.fields import id_key
@@ -14,14 +16,28 @@ from ..kafka.errors import Undeliverable
 from ..kafka.producer import Producer
 
 MAX_EVENTS = 4096  # in one record
+EVENTS_AT_ONCE = 1000  # that are made, packed and freed while the CPU's cache still holds them
+
+
+class _OfViewer(msgspec.Struct, array_like=True, gc=False):
+    """An event's first field."""
+
+    user_id: str
+
 
 decode_activity = wire.Decoder[list[Event]](list[Event])
+_decode_ids = wire.Decoder[list[_OfViewer]](list[_OfViewer])
 _split = wire.Decoder[list[msgspec.Raw]](list[msgspec.Raw])
 
 
 def shard_of(user_id: str, shards: int) -> int:
     """Both the viewer's partition of `activity` and the hash tag of their keys in Redis."""
     return id_key(user_id) % shards
+
+
+def viewers_in(record: ConsumerRecord) -> list[str]:
+    """Each event's `user_id`."""
+    return [event.user_id for event in _decode_ids.read(record) or ()]
 
 
 def events_in(value: bytes | None) -> int:
@@ -34,22 +50,19 @@ async def send_activity(
     producer: Producer, topic: str, shards: int, events: Iterable[Event], received: float
 ) -> None:
     """`received` is when the oldest of the events reached Kafka, which freshness is measured from."""
-    by_shard: defaultdict[int, list[Event]] = defaultdict(list)
-    for event in events:
-        by_shard[shard_of(event.user_id, shards)].append(event)
-    key = b"%.3f" % received
-    parts = [
-        (shard, batch[start : start + MAX_EVENTS])
-        for shard, batch in by_shard.items()
-        for start in range(0, len(batch), MAX_EVENTS)
-    ]
+    key, records, events = b"%.3f" % received, [], iter(events)
+    while some := [*islice(events, EVENTS_AT_ONCE)]:
+        by_shard: defaultdict[int, list[Event]] = defaultdict(list)
+        for event in some:
+            by_shard[shard_of(event.user_id, shards)].append(event)
+        records += [(shard, key, value) for shard, part in by_shard.items() for value in wire.packed(part)]
+    if not records:
+        return
     try:
-        await producer.send(
-            topic, [(shard, key, value) for shard, part in parts for value in wire.packed(part)]
-        )
+        await producer.send(topic, records)
     except Undeliverable:  # all again, in order and in smaller records: a repeat changes nothing
-        for shard, part in parts:
-            for _, reason in await wire.send_packed(producer, topic, shard, key, part):
+        for shard, _, value in records:
+            for _, reason in await wire.send_packed(producer, topic, shard, key, decode_activity(value)):
                 problems.report_loss(
                     topic, 1, f"DATA LOST: one viewer's event or merge was left out. {reason}"
                 )

@@ -3,11 +3,13 @@
 import asyncio
 import logging
 from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 
 from ...models.schema.events import Event, SentSignIns, decode_event, with_sign_ins
 from ...models.schema.fields import BadRecord
-from ..channels.activity import send_activity
+from ..channels.activity import EVENTS_AT_ONCE, send_activity
 from ..channels.catalog import CatalogFeed
 from ..channels.dead_letters import DeadLetter, send_dead_letters
 from ..config.settings import Settings
@@ -42,21 +44,9 @@ class Intake:
 
     async def playback(self, fetch: Fetch) -> Offsets:
         batch = await self._preparer.prepare(fetch)
-        events: list[Event] = []
-        for partition, records in batch.ready.items():
-            source = self._inputs.get(partition.topic)
-            for record in records:
-                try:
-                    if source is None:
-                        events.append(decode_event(record.value, record.timestamp / 1000))
-                    else:
-                        events += source.events(record.value, record.timestamp / 1000)
-                except BadRecord as fault:
-                    batch.refuse(record, fault)
-        if events:
-            oldest = min(records[0].timestamp for records in fetch.values()) / 1000
-            events = with_sign_ins(events, self._sign_ins)
-            await send_activity(self._feed.producer, self._feed.topics.activity, self._shards, events, oldest)
+        oldest = min((records[0].timestamp for records in fetch.values()), default=0) / 1000
+        events = chain.from_iterable(with_sign_ins(some, self._sign_ins) for some in self._checked(batch))
+        await send_activity(self._feed.producer, self._feed.topics.activity, self._shards, events, oldest)
         return await self._finish(batch)
 
     async def uploads(self, fetch: Fetch) -> Offsets:
@@ -74,6 +64,25 @@ class Intake:
                     sent = set(map(id, letters))
                     rest = [each for each in self.unsent_letters if id(each) not in sent]
                     self.unsent_letters = deque(rest, _MAX_UNSENT_LETTERS)
+
+    def _checked(self, batch: PreparedBatch) -> Iterator[list[Event]]:
+        """The events of the good records, some at a time."""
+        events: list[Event] = []
+        for partition, records in batch.ready.items():
+            source = self._inputs.get(partition.topic)
+            for start in range(0, len(records), EVENTS_AT_ONCE):
+                for record in records[start : start + EVENTS_AT_ONCE]:
+                    try:
+                        if source is None:
+                            events.append(decode_event(record.value, record.timestamp / 1000))
+                        else:
+                            events += source.events(record.value, record.timestamp / 1000)
+                    except BadRecord as fault:
+                        batch.refuse(record, fault)
+                if len(events) >= EVENTS_AT_ONCE:
+                    yield events
+                    events = []
+        yield events
 
     async def _finish(self, batch: PreparedBatch) -> Offsets:
         if letters := self._preparer.dead_letters(batch):

@@ -19,7 +19,7 @@ from ...models.schema.fields import id_digest
 from ...models.schema.interactions import Interaction
 from ...models.viewers.reducer import UnknownEventKind
 from .. import problems
-from ..channels.activity import decode_activity, send_activity
+from ..channels.activity import decode_activity, send_activity, viewers_in
 from ..channels.catalog import CatalogFeed
 from ..channels.watches import Part, interleaved, parts_of, renumbering, send_watches
 from ..config.settings import Settings
@@ -49,8 +49,9 @@ class _Shard:
 
 class _Batch(NamedTuple):
     shard: int
-    records: list[tuple[int, list[Event]]]
+    records: list[ConsumerRecord]
     user_ids: set[str]
+    events: int
     next_offset: int
 
 
@@ -87,7 +88,7 @@ class StateUpdate:
             seeks = await self._align(fetch)
             waiting = {tp.partition: records for tp, records in fetch.items() if tp not in seeks}
             for piece in _in_slices(waiting):
-                batches = [self._decode(*each) for each in piece.items() if each[0] in self._shards]
+                batches = [self._batch(*each) for each in piece.items() if each[0] in self._shards]
                 if batches := [batch for batch in batches if batch]:
                     await self._update(batches)
                     FRESHNESS.observe(time.time() - min(_received(records[0]) for records in piece.values()))
@@ -132,17 +133,16 @@ class StateUpdate:
                 seeks[tp] = offset
         return seeks
 
-    def _decode(self, number: int, records: list[ConsumerRecord]) -> _Batch | None:
+    def _batch(self, number: int, records: list[ConsumerRecord]) -> _Batch | None:
+        """Only the ids are read here. Each record's events are decoded just before they are applied."""
         offset = self._shards[number].offset
         if records[-1].offset < offset:  # a large fetch is sliced, and the first may be all repeats
             return None
-        decoded = [
-            (record.offset, events)
-            for record in records
-            if record.offset >= offset and (events := decode_activity.read(record))
-        ]
-        user_ids = {event.user_id for _, events in decoded for event in events}
-        return _Batch(number, decoded, user_ids, records[-1].offset + 1)
+        new, user_ids, events = [record for record in records if record.offset >= offset], set(), 0
+        for record in new:
+            user_ids.update(ids := viewers_in(record))
+            events += len(ids)
+        return _Batch(number, new, user_ids, events, records[-1].offset + 1)
 
     async def _update(self, batches: list[_Batch]) -> None:
         feed, shards = self._feed, self._store.keys.shards
@@ -190,9 +190,9 @@ class StateUpdate:
         outbox.parts.append(parts := [])
         if shard.offset < (shard.checkpoint or 0):  # the topic was created again
             parts.append(renumbering(batch.shard))
-        for offset, events in batch.records:
+        for record in batch.records:
             interactions: list[Interaction] = []
-            for event in events:
+            for event in decode_activity.read(record) or ():
                 for effect in apply(viewers[event.user_id][0], event):
                     if isinstance(effect, Interaction):
                         interactions.append(effect)
@@ -200,7 +200,7 @@ class StateUpdate:
                         outbox.events.append(effect)
                     else:
                         outbox.erasures.append(effect)
-            parts += parts_of(batch.shard, offset, interactions)
+            parts += parts_of(batch.shard, record.offset, interactions)
 
     def _changes(self, batch: _Batch) -> Changes:
         shard, changes = self._shards[batch.shard], Changes({}, {}, [])
@@ -226,7 +226,7 @@ class StateUpdate:
         shard = self._shards[batch.shard]
         if await self._store.commit(batch.shard, shard.checkpoint, batch.next_offset, changes):
             shard.checkpoint = shard.offset = batch.next_offset
-            EVENTS.inc(sum(len(events) for _, events in batch.records))
+            EVENTS.inc(batch.events)
         else:
             self._drop(batch.shard)
 

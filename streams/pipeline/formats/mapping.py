@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from ....models.schema.events import MAX_LOOPS, Event, Playback, convert_event
+from ....models.schema.events import ERASE, EVENT_TYPES, MAX_LOOPS, Event, Playback, convert_event
 from ....models.schema.fields import BadRecord
 from ....models.schema.settings import SettingsRecord
 from .source import Fields, InputTopic, decode_object, is_true, lookup, nested_objects, number
 
-Meaning = Literal[
-    "start", "progress", "seek", "pause", "end", "like", "dislike", "impression",
-    "click", "save", "unsave", "unrate", "not_interested", "settings", "summary", "skip",
-]  # fmt: skip
+_MAPPED = [name for name, kind in EVENT_TYPES.items() if kind < ERASE]
+Meaning = Literal[*_MAPPED, "summary", "skip"]  # pyright: ignore[reportInvalidTypeForm]
 Value = str | bool | int
 
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
@@ -58,6 +56,8 @@ class MappedInput(InputTopic):
         return [shared | item for item in items]
 
     def _wanted(self, record: Fields) -> bool:
+        if not (self.only or self.skip):
+            return True
         return all(_matches(lookup(record, path), value) for path, value in self.only.items()) and not any(
             _matches(lookup(record, path), value) for path, value in self.skip.items()
         )

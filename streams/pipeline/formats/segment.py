@@ -63,7 +63,9 @@ class SegmentInput(InputTopic):
 
     def events(self, raw: bytes | None, received: float) -> Sequence[Event]:
         record = decode_object(raw)
-        calls = nested_objects(record["batch"], "batch") if record.get("batch") else [record]
+        if not record.get("batch"):
+            return (event,) if (event := self._event(record, received)) else ()
+        calls = nested_objects(record["batch"], "batch")
         return [event for call in calls if (event := self._event(call, received))]
 
     def _event(self, call: Fields, received: float) -> Event | None:
@@ -75,40 +77,49 @@ class SegmentInput(InputTopic):
                 raise BadRecord("the record is no Segment call: it needs `type`, and a track call `event`")
             return None
         name = name.lower()
-        if name not in _TYPES:
+        if (kind := _TYPES.get(name)) is None:
             return None
-        properties = call["properties"] = nested_object(call.get("properties"), "properties")
+        if type(properties := call.get("properties")) is not dict:
+            properties = call["properties"] = nested_object(properties, "properties")
         stamp = call.get("timestamp") or call.get("originalTimestamp")
-        playhead = self._playhead(call, anew=name == "video playback started")
+        user_id, device = call.get("userId"), call.get("anonymousId")
+        session_id = _property(properties, "session_id")
+        playhead = self._playhead(f"{user_id or device}\0{session_id}", name == "video playback started")
         position = number(properties.get("position"), "position")
         length = number(_property(properties, "total_length"), "total_length")
-        if _TYPES[name] == "advert":
+        if kind == "advert":
             ended = name == "video ad completed"
             playhead.note_advert(_time(stamp, received), position or (ended and length) or 0, ended)
             return None
 
         of_content = name.startswith("video content")
-        video_id = self._video_id(call, of_content, playhead)
-        if video_id is None:
-            return None
-        if live := is_true(properties.get("livestream")) or (position is not None and position < 0):
-            # Its position is the delay behind live.
-            kind, position, length = live_type(_TYPES[name]), None, None
-        elif of_content:
-            kind = _content_type(name, properties, position, length)
+        if self.video_id:
+            video_id = lookup(call, self.video_id)
         else:
-            kind, position = _player_report(
-                name, properties, _time(stamp, received), position, length, playhead
-            )
+            video_id = _property(properties, "asset_id") if of_content else _content_asset(properties)
+        if video_id is None or video_id == "":
+            if of_content:
+                raise BadRecord(f"the record has no `{self.video_id or 'properties.asset_id'}`")
+            # Some players name the video in content events only.
+            if _property(properties, "ad_asset_id") or (video_id := playhead.video_id) is None:
+                return None
+        live = "livestream" in properties and is_true(properties["livestream"])
+        if live := live or (position is not None and position < 0):
+            # Its position is the delay behind live.
+            kind, position, length = live_type(kind), None, None
+        elif not of_content:
+            time = _time(stamp, received)
+            kind, position = _player_report(name, properties, time, position, length, playhead)
+        elif position is None or kind == "end":
+            kind = _content_type(kind, properties, position, length)
         if kind is None:
             return None
-        session_id = _property(properties, "session_id")
         if name == "video playback started" and session_id is None and not position:
             kind = "progress" if live else "pause"  # or this and the content's own start would be two plays
 
         report = {
-            "user_id": call.get("userId") if call.get("userId") != "" else None,
-            "anonymous_id": call.get("anonymousId"),
+            "user_id": None if user_id == "" else user_id,
+            "anonymous_id": device,
             "video_id": video_id,
             "type": kind,
             "position_s": position,
@@ -121,40 +132,27 @@ class SegmentInput(InputTopic):
         event = convert_event(report, received)
         if of_content:
             playhead.video_id, playhead.length_s = event.video_id, length
-        stopped = kind in ("pause", "end") and name != "video playback started"
         if position is not None:
-            playhead.note_position(event.time, position, playing=not stopped)
+            playing = kind not in ("pause", "end") or name == "video playback started"
+            playhead.note_position(event.time, position, playing)
         return event
 
-    def _playhead(self, call: Fields, anew: bool) -> SessionPlayhead:
-        viewer = call.get("userId") or call.get("anonymousId")
-        key = hash((str(viewer), str(_property(call["properties"], "session_id"))))
-        playhead = self._playheads.pop(key, None)
-        if playhead is None or anew:
-            playhead = SessionPlayhead()
-        self._playheads[key] = playhead
-        if len(self._playheads) > _SESSIONS_FOLLOWED:
-            self._playheads.popitem(last=False)
+    def _playhead(self, session: str, anew: bool) -> SessionPlayhead:
+        playheads, key = self._playheads, hash(session)
+        if (playhead := playheads.get(key)) is None or anew:
+            playhead = playheads[key] = SessionPlayhead()
+            if len(playheads) > _SESSIONS_FOLLOWED:
+                playheads.popitem(last=False)
+        playheads.move_to_end(key)
         return playhead
-
-    def _video_id(self, call: Fields, of_content: bool, playhead: SessionPlayhead) -> Any:
-        properties = call["properties"]
-        video_id = lookup(call, self.video_id) if self.video_id else _asset(properties, of_content)
-        if video_id is not None and video_id != "":
-            return video_id
-        if of_content:
-            raise BadRecord(f"the record has no `{self.video_id or 'properties.asset_id'}`")
-        # Some players name the video in content events only.
-        return None if _property(properties, "ad_asset_id") else playhead.video_id
 
 
 def _time(stamp: Any, received: float) -> float:
     return parse_time(stamp, "timestamp")[0] if isinstance(stamp, str | int | float) else received
 
 
-def _content_type(name: str, properties: Fields, position: float | None, length: float | None) -> str | None:
+def _content_type(kind: str, properties: Fields, position: float | None, length: float | None) -> str | None:
     """A video with adverts in it plays in parts, called pods, and each part is `Completed`."""
-    kind = _TYPES[name]
     if position is None:
         return None if kind == "progress" or (kind == "end" and _property(properties, "pod_id")) else kind
     return "progress" if kind == "end" and not at_the_end(position, length) else kind
@@ -198,9 +196,7 @@ def _property(properties: Fields, name: str) -> Any:
     return None if value == "" else value
 
 
-def _asset(properties: Fields, of_content: bool) -> Any:
-    if of_content:
-        return _property(properties, "asset_id")
+def _content_asset(properties: Fields) -> Any:
     asset = _property(properties, "content_asset_id")
     if asset is None:
         asset = _property(properties, "content_asset_ids")

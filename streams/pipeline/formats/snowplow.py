@@ -49,7 +49,7 @@ _PLAYER, _V3_PLAYER = _ENTITY + "media_player_2", _ENTITY + "media_player_1"
 _SESSION = _ENTITY + "media_session_1"
 _ADVERT, _ADVERT_BREAK = _ENTITY + "media_ad_1", _ENTITY + "media_ad_break_1"
 _INSTALLATION = _ENTITY + "client_session_1.userId"  # what mobile trackers have for `domain_userid`
-_SEEKING = "contexts_org_whatwg_media_element_1.seeking"
+_ELEMENT = "contexts_org_whatwg_media_element_1"
 
 # `contentWatched` counts whole seconds, so it runs a little ahead of the time played even without a jump.
 _JUMP_FROM_S = 3
@@ -94,7 +94,7 @@ class SnowplowInput(InputTopic):
         kind = _TYPES.get(name) or _V3_TYPES.get(str(lookup(event, f"{_V3_BODY}.type")))
         if kind is None or _shows_an_advert(event):
             return ()
-        player = event["player"] = lookup(event, f"{_PLAYER}.0") or lookup(event, f"{_V3_PLAYER}.0")
+        player = event["player"] = _first(event.get(_PLAYER)) or _first(event.get(_V3_PLAYER))
         if type(player) is not dict:
             raise BadRecord("a media event needs the `media_player` entity")
         player["label"] = player.get("label") or lookup(event, f"{_V3_BODY}.label")
@@ -102,7 +102,7 @@ class SnowplowInput(InputTopic):
         if video_id is None or video_id == "":
             raise BadRecord(f"the record has no `{self.video_id}`")
 
-        session = nested_object(lookup(event, f"{_SESSION}.0"), _SESSION)
+        session = nested_object(_first(event.get(_SESSION)), _SESSION)
         position = number(player.get("currentTime"), "currentTime")
         length = number(player.get("duration"), "duration")
         seen, skipped = _seconds_seen(session, name)
@@ -111,7 +111,7 @@ class SnowplowInput(InputTopic):
         if live := is_true(player.get("livestream") or player.get("isLive")):
             kind = "pause" if name == "ping_event" and is_true(player.get("paused")) else live_type(kind)
             position = length = None  # its duration is only what is buffered
-        elif kind != "start" and (may_have_jumped or is_true(lookup(event, _SEEKING))):
+        elif kind != "start" and (may_have_jumped or is_true(lookup(event.get(_ELEMENT), "seeking"))):
             kind = "seek"
         elif kind == "end" and length and position is not None and not at_the_end(position, length):
             kind = "pause"  # the player ran out of data
@@ -138,9 +138,13 @@ class SnowplowInput(InputTopic):
 
 def _shows_an_advert(event: Fields) -> bool:
     """Non-linear and companion adverts appear beside the video, which plays on."""
-    if lookup(event, f"{_ADVERT_BREAK}.breakType") in ("nonlinear", "companion"):
+    if not (event.get(_ADVERT) or event.get(_ADVERT_BREAK)):
         return False
-    return bool(event.get(_ADVERT) or event.get(_ADVERT_BREAK))
+    return lookup(event, f"{_ADVERT_BREAK}.breakType") not in ("nonlinear", "companion")
+
+
+def _first(entities: Any) -> Any:
+    return entities[0] if type(entities) is list and entities else None
 
 
 def _seconds_seen(session: Fields, name: str) -> tuple[float | None, bool]:
@@ -176,7 +180,7 @@ def _columns(line: bytes) -> Fields:
 def _flatten(event: Fields) -> None:
     """Give the event's body and each entity a field of their own, as the analytics SDKs do."""
     for column in ("contexts", "derived_contexts"):
-        if entities := nested_object(event.get(column), column).get("data"):
+        if column in event and (entities := nested_object(event[column], column).get("data")):
             for entity in nested_objects(entities, column):
                 name = f"contexts_{_flat_name(str(entity.get('schema'))[:512])}"
                 earlier: Any = event.get(name)

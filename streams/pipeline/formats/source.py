@@ -71,11 +71,13 @@ def lookup(value: Any, path: str) -> Any:
 
 def number(value: Any, name: str) -> float | None:
     """Trackers often send their numbers as text."""
-    if value is None or value == "":
+    if value is None:
         return None
     try:
         return float(value)
     except (ValueError, TypeError, OverflowError):
+        if value == "":
+            return None
         raise BadRecord(f"`{name}` is {value!r:.60}, which is not a number") from None
 
 
