@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from ..schema.interactions import MOSTLY_WATCHED
 from ..schema.videos import TRAILER, Video
 from ..viewers.plays import Play
-from ..viewers.viewing import BEGUN, FINISHED, Viewing
+from ..viewers.viewing import BEGUN, Viewing
 from .lookup import Lookup
 from .query import Home, Item, Page
 
@@ -20,8 +21,8 @@ class PlayUnderWay(Struct, array_like=True, gc=False):
     """How far heartbeats may take the viewer's newest play before a list must be made again."""
 
     shares: tuple[float | None, float | None]  # the scenario's `continue_from` and `continue_until`
-    any_stage: bool  # whether the list depends on each stage of the viewing, or only on its finish
-    state: tuple[str, bool, bool, bool] = ("", False, False, False)
+    any_stage: bool  # whether the list depends on the stage of the viewing
+    state: tuple[bool | str, ...] = ()
     position_s: float = 0.0
 
     def position_now(self, play: Play) -> float | None:
@@ -36,11 +37,12 @@ class PlayUnderWay(Struct, array_like=True, gc=False):
     def _viewing(self, play: Play) -> Viewing:
         return play.viewing if self.shares == (None, None) else play.viewing_between(*self.shares)
 
-    def _state(self, play: Play, viewing: Viewing) -> tuple[str, bool, bool, bool]:
+    def _state(self, play: Play, viewing: Viewing) -> tuple[bool | str, ...]:
+        liked = play.watched >= MOSTLY_WATCHED  # from here on, the ranking takes the video for a taste
         if not self.any_stage:
-            return FINISHED if viewing.stage == FINISHED else "", False, False, False
+            return (liked,)
         # A viewing that has moved on since the player opened comes first in continue watching.
-        return viewing.stage, viewing.again, viewing.time >= play.latest, play.dismissed
+        return liked, viewing.stage, viewing.again, viewing.time >= play.latest, play.dismissed
 
 
 def items_of(result: Page | Home) -> Sequence[Item]:
@@ -88,5 +90,5 @@ def play_under_way(
     any_stage = name in _RESUMING_LISTS or bool(same or video.series_id)
     under_way = PlayUnderWay((scenario.continue_from, scenario.continue_until), any_stage)
     under_way.note(play)
-    resumed = under_way.state[0] == BEGUN
+    resumed = BEGUN in under_way.state
     return under_way, [item for item in same if resumed and item.position_s == under_way.position_s]
