@@ -72,10 +72,10 @@ def home(lookup: Lookup) -> Home:
 def lists_in_page(scenario: Scenario) -> int:
     """About how many lists take as long to make as this scenario's home page.
 
-    Rows share the ranker's work, so each is a third of a list. One with a filter may need a pass of its own.
+    Rows share the ranker's work, so each is half a list. One with a filter may need a pass of its own.
     """
     plan = scenario.rows or _STANDARD_PAGE
-    return math.ceil(sum(most_rows(row) * (1 if row.clauses else 1 / 3) for row in plan))
+    return math.ceil(sum(most_rows(row) * (1 if row.clauses else 0.5) for row in plan))
 
 
 def _row_for_pins(plan: tuple[PageRow, ...]) -> int | None:

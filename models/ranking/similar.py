@@ -27,7 +27,8 @@ def most_alike(engine: Engine, request: ListRequest) -> CandidateSet:
     anchor, cache = request.anchor or 0, engine.similar
     if request.k < KEPT_SIMILAR and len(engine.rows) > CANDIDATES:
         if not cache.has(request, anchor):
-            found = _scored(engine, request._replace(eligible=engine.store.live, k=1))
+            # Twice the usual candidates, so that enough are left after a viewer's own are struck out.
+            found = _scored(engine, request._replace(eligible=engine.store.live, share=2 * request.share))
             cache.put(request, anchor, found.take(top(found.scores, KEPT_SIMILAR, -1e30)))
         if len((found := cache.get(request, anchor)).rows) >= request.k:
             return found

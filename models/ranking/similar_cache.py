@@ -11,8 +11,8 @@ from ..sources.base import ListRequest
 from ..sources.popularity import Popularity
 from .candidates import CandidateSet
 
-KEPT_SIMILAR = 64  # for each video
-_MOST_VIDEOS = 16_384  # about 20 MB
+KEPT_SIMILAR = 48  # for each video. Further down, a search with the call's own filter finds better ones.
+_MOST_VIDEOS = 16_384  # about 17 MB
 # They are found anew when the catalogue, all plays, or the video's own viewers have changed by these shares,
 # and five minutes after any change to the catalogue.
 _CATALOGUE_SHARE, _PLAYS_SHARE, _VIEWERS_SHARE, _LONGEST_S = 0.002, 0.02, 0.1, 300

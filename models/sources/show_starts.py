@@ -49,11 +49,9 @@ class ShowStarts(Source):
         """Whether more newcomers have lately started at the latest editions than at a season's first."""
         if (count := len(show.episodes)) < _FEWEST_EPISODES:
             return False
-        editions = show.episodes[-min(count // _LATEST_SHARE, _MOST_LATEST) :]
-        latest = [
-            row for rows in editions for row in rows if self.newcomers[row] and row not in show.premieres
-        ]
-        if sum(self.newcomers[row] for row in latest) < _FEWEST_NEWCOMERS:
+        editions, newcomers = show.episodes[-min(count // _LATEST_SHARE, _MOST_LATEST) :], self.newcomers.item
+        latest = [row for rows in editions for row in rows if newcomers(row) and row not in show.premieres]
+        if not latest or sum(map(newcomers, latest)) < _FEWEST_NEWCOMERS:
             return False
         rows = latest + show.premieres
         times = self.counted_at[rows]
