@@ -179,6 +179,7 @@ class Recommender:
         return history_page(self.lists.index, viewer, None, make_query(k=k).k, cursor, wanted)
 
     def _lookup(self, user_id: Id | None, **options: Any) -> Lookup:
+        self.engine.similar.expire_stale()  # a list here reflects every call before it
         if user_id is None:
             return self.lists.lookup(make_query(**options), None)
         query = make_query(user_id=str(user_id), **options)

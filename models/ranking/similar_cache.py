@@ -31,6 +31,7 @@ class SimilarCache:
     def __init__(self, store: ItemStore, popularity: Popularity) -> None:
         self._store, self._popularity = store, popularity
         self._kept: OrderedDict[int, _Kept] = OrderedDict()
+        self._least_version, self._least_plays = 0, 0.0
         store.on_change.append(self._forget)
 
     def has(self, request: ListRequest, anchor: int) -> bool:
@@ -39,7 +40,9 @@ class SimilarCache:
         changes = self._store.version - kept.version
         plays, viewers = self._counts(anchor)
         return (
-            changes <= _CATALOGUE_SHARE * len(self._store.rows)
+            kept.version >= self._least_version
+            and kept.plays >= self._least_plays
+            and changes <= _CATALOGUE_SHARE * len(self._store.rows)
             and not (changes and abs(request.now - kept.time) > _LONGEST_S)
             and plays <= kept.plays * (1 + _PLAYS_SHARE)
             and viewers <= kept.viewers * (1 + _VIEWERS_SHARE)
@@ -61,8 +64,13 @@ class SimilarCache:
         neighbours = np.frombuffer(self._kept[anchor].neighbours, _NEIGHBOUR)
         return CandidateSet.of(*_eligible(neighbours, self._store.keys, request.eligible))
 
+    def expire_stale(self) -> None:
+        """From now on, use nothing that was found before the latest upload or play."""
+        self._least_version, self._least_plays = self._store.version, self._popularity.all_viewers
+
     def clear(self) -> None:
         self._kept.clear()
+        self._least_plays = 0.0
 
     def _counts(self, anchor: int) -> tuple[float, float]:
         return self._popularity.all_viewers, self._popularity.viewers_of(anchor)

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from nextreel.models.lists import list_page, make_query
 from nextreel.models.ranking.engine import Engine
 from nextreel.models.schema.interactions import UserSequence
 from nextreel.models.schema.videos import Video
@@ -29,7 +30,8 @@ def searches(monkeypatch):
 
 
 def similar(recommender, now=NOW, **options):
-    return ids(recommender.similar(20, now=now, **options))
+    """As a replica makes it."""
+    return ids(list_page(recommender.lists.lookup(make_query(now=now, **options), None), "similar", "20"))
 
 
 def test_similar_videos_are_found_once_and_filtered_for_each_call(large, searches):
@@ -54,6 +56,13 @@ def test_similar_videos_follow_a_change_to_their_video_at_once_and_an_upload_in_
     assert all(int(id_) % 20 == 1 for id_ in similar(large))
     large.add_videos({"video_id": "twin", "tags": ["t1", "twins"]})
     assert similar(large, NOW + 301)[0] == "twin"
+
+
+def test_in_python_an_upload_is_among_the_similar_videos_at_once(large):
+    large.add_videos(shelf(20, tags=["t0", "twins"]))
+    large.similar(20, now=NOW)
+    large.add_videos({"video_id": "twin", "tags": ["t0", "twins"]})
+    assert "twin" not in similar(large) and ids(large.similar(20, now=NOW))[0] == "twin"
 
 
 def test_similar_videos_follow_a_new_audience(large):

@@ -176,6 +176,7 @@ class ResponseCache:
     def expire_stale(self) -> None:
         """Whoever has been told the lag must get no list from before the records that it covered."""
         self._status_at = time.time()
+        self._backend.engine.similar.expire_stale()
         self._catalog_floor, self._watches_floor = self._backend.feed.position, self._backend.counted
 
     async def write_behind(self) -> None:
