@@ -228,7 +228,7 @@ def test_a_viewer_is_kept_in_a_new_tab_and_in_the_picker_and_gets_nobody_elses_p
 def test_a_focused_card_comes_onto_a_phones_screen(page, visit, name):
     page.set_viewport_size({"width": 375, "height": 700})
     visit(viewer=name)
-    region(page, "Trending now").locator(".card").first.focus()
+    region(page, "Popular with new viewers").locator(".card").first.focus()
     whole = """() => {
         const { left, right, top, bottom } = document.activeElement.closest("li").getBoundingClientRect();
         return left >= 0 && right <= innerWidth && top >= 0 && bottom <= innerHeight + 1;

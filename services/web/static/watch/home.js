@@ -11,7 +11,7 @@ import { interestsForm, isNewcomer } from "./interests.js";
 import { menuButton, offerList, reportingClicks } from "./offers.js";
 
 const ROW_LENGTH = 5;
-const STRANGERS_ROW_LENGTH = 12; // they get only two rows
+const STRANGERS_ROW_LENGTH = 12; // they get only three rows
 const RESHUFFLE_MS = 20_000;
 const SETTLING_MS = 5000; // for an action that the profile does not show, such as a dismissal, to reach the rows
 const WHOLE_ROWS = ["collection", "top"];
