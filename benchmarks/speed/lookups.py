@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from collections.abc import Callable
 from urllib.parse import quote
 
@@ -41,10 +42,12 @@ LISTS: dict[str, tuple[int, Callable[[int], str]]] = {
     "Continue watching": (4000, lambda n: f"/v1/users/viewer-{n}/continue"),
     "Trending": (4000, lambda n: f"/v1/trending?user_id=viewer-{n}"),
     "New": (4000, lambda n: f"/v1/new?user_id=viewer-{n}"),
-    "Similar": (2000, lambda n: f"/v1/videos/video-{n % 1000}/similar?user_id=viewer-{n}"),
+    "Similar": (4000, lambda n: f"/v1/videos/video-{n % 1000}/similar?user_id=viewer-{n}"),
     "Discover": (2000, lambda n: f"/v1/users/viewer-{n}/discover"),
     "Search, by a title": (2000, lambda n: f"/v1/search?q=word{n % 97}+word{n % 9973}&user_id=viewer-{n}"),
-    "The home page": (800, lambda n: f"/v1/users/viewer-{n}/home"),
+    # A replica keeps each video's similar videos, so its first pages cost more.
+    "The home page, after a start": (800, lambda n: f"/v1/users/viewer-{n}/home"),
+    "The home page": (9000, lambda n: f"/v1/users/viewer-{n}/home"),
 }
 # These again, under ten uploads and ten deletions a second.
 _WHILE_CHANGING = {
@@ -75,7 +78,8 @@ def _measure(rig: Rig, count: int, path: Callable[[int], str], cached: bool = Fa
     def repeats() -> float:
         return sum(count for (*_, source), count in lists_served(rig).items() if source == "kept")
 
-    if earlier := rig.redis.keys(f"{rig.settings.namespace}:*:c:*"):  # another row's cached lists
+    time.sleep(0.3)  # until the last row's lists have been written
+    if earlier := rig.redis.keys(f"{rig.settings.namespace}:*:c:*"):
         rig.redis.delete(*earlier)
     before, paths = repeats(), [*map(path, rig.platform.askers(count))]
     speed = http_load.measure(rig.settings.port, rig.pid("api"), paths)

@@ -106,7 +106,7 @@ async def _keep_up(api: Api) -> None:
         log.info("Ready on port %d, with %s videos.", api.settings.port, f"{len(backend.catalog):,}")
         await together(
             sweeper.run(),
-            api.cache.write_behind(),
+            api.cache.writer.run(),
             api.search.follow(),
             api.admission.report_overload(),
             report_rule_faults(api.lists),

@@ -24,8 +24,8 @@ from ..kafka.topics import Topics
 log = logging.getLogger(__name__)
 
 _LONGEST_PLAY_S = 4 * 3600
-# Lookups get a turn between entries, unless a full poll shows a backlog, which would then never shrink.
-_POLLED_AT_ONCE, _APPLIED_IN_A_TURN = 200, 5
+_POLLED_AT_ONCE = 200
+_APPLIED_IN_A_TURN = 5, 40  # between lookups: usually, and when a full poll shows a backlog
 
 _decode = wire.Decoder[Entry](Entry)
 
@@ -77,7 +77,7 @@ class CatalogFeed:
                     self._outdated.discard(key)
                 else:
                     self._outdated.add(key)
-            if pausing and count % _APPLIED_IN_A_TURN == 0 and len(records) < _POLLED_AT_ONCE:
+            if pausing and count % _APPLIED_IN_A_TURN[len(records) == _POLLED_AT_ONCE] == 0:
                 await asyncio.sleep(0)
 
     async def catch_up(self) -> None:

@@ -21,7 +21,7 @@ from ..serving.lists import HomePage, ListQuery, VideoList, serve_list
 from ..serving.scope import reachable_viewer, scoped_lookup
 from ..serving.state import Api
 
-ListRequest = RequestContext[ListQuery]
+ListContext = RequestContext[ListQuery]
 
 TUNING = ("recommender", "serendipity", "diversity")
 _VIDEOS_A_UNIT = 100  # of cost: so many more videos take about as long as a list of ten
@@ -69,19 +69,19 @@ class TagCounts(Struct):
     items: list[TagCount]
 
 
-def list_cost(_: Api, request: ListRequest) -> int:
+def list_cost(_: Api, request: ListContext) -> int:
     query = request.query
     return 1 + query.k * (1 + query.details) // _VIDEOS_A_UNIT
 
 
-def _home_cost(api: Api, request: ListRequest) -> int:
+def _home_cost(api: Api, request: ListContext) -> int:
     """An experiment costs as much as its longest page, since the viewer's account is not known yet."""
     scenarios = api.lists.scenarios.reached_by(request.caller.scenario or request.query.scenario or DEFAULT)
     return max(map(lists_in_page, scenarios), default=1) * list_cost(api, request)
 
 
 def _list_route(
-    path: str, *without: str, cost: Callable[[Api, ListRequest], int] = list_cost, response: type = VideoList
+    path: str, *without: str, cost: Callable[[Api, ListContext], int] = list_cost, response: type = VideoList
 ) -> Route:
     without += () if path.endswith("/next") else ("after",)
     return Route(
@@ -94,7 +94,7 @@ def _rank_cost(_: Api, request: RequestContext) -> int:
 
 
 def _viewers_list(kind: str) -> Route:
-    async def serve(api: Api, request: ListRequest, user_id: str) -> web.Response:
+    async def serve(api: Api, request: ListContext, user_id: str) -> web.Response:
         request.query.user_id = user_id
         return await serve_list(api, request, kind)
 
@@ -112,14 +112,14 @@ VIEWERS_LISTS = [
 
 
 @_list_route("/v1/users/{user_id}/home", "user_id", cost=_home_cost, response=HomePage)
-async def home_page(api: Api, request: ListRequest, user_id: str) -> web.Response:
+async def home_page(api: Api, request: ListContext, user_id: str) -> web.Response:
     """A whole page of rows, each of up to `k` videos, with no video twice."""
     request.query.user_id = user_id
     return await serve_list(api, request, "home", home)
 
 
 @_list_route("/v1/videos/{video_id}/similar", *TUNING)
-async def similar(api: Api, request: ListRequest, video_id: str) -> web.Response:
+async def similar(api: Api, request: ListContext, video_id: str) -> web.Response:
     """Videos like this video or show. `user_id` personalises them."""
 
     def make(lookup: Lookup) -> Page:
@@ -132,13 +132,13 @@ async def similar(api: Api, request: ListRequest, video_id: str) -> web.Response
 
 
 @_list_route("/v1/trending", *TUNING)
-async def trending(api: Api, request: ListRequest) -> web.Response:
+async def trending(api: Api, request: ListContext) -> web.Response:
     """What is watched most just now. With `user_id`, less what that viewer has seen."""
     return await serve_list(api, request, "trending")
 
 
 @_list_route("/v1/new", *TUNING)
-async def newest(api: Api, request: ListRequest) -> web.Response:
+async def newest(api: Api, request: ListContext) -> web.Response:
     """The latest videos, by `published_at` or else by upload."""
     return await serve_list(api, request, "new")
 
@@ -155,7 +155,7 @@ async def common_tags(api: Api, request: RequestContext[TagQuery]) -> TagCounts:
 
 
 @Route("POST", "/v1/rank", ["read"], tokens=True, body=RankRequest, response=VideoList, cost=_rank_cost)
-async def rank(api: Api, request: ListRequest) -> web.Response:
+async def rank(api: Api, request: ListContext) -> web.Response:
     """Order your own candidates for a viewer. Those that are unknown or may not be shown are left out."""
     asked = request.json(RankRequest)
     request.query = ListQuery(
@@ -182,7 +182,7 @@ async def rank(api: Api, request: ListRequest) -> web.Response:
     without=("user_id", "cursor", "details", "after"),
     response=ListWithSignals,
 )
-async def signals(api: Api, request: ListRequest, user_id: str) -> ListWithSignals:
+async def signals(api: Api, request: ListContext, user_id: str) -> ListWithSignals:
     """The viewer's list, with the signals that rank each video where it is."""
     request.query.user_id = user_id
     lookup = scoped_lookup(api, request.caller, request.query, await api.backend.viewers.get(user_id))

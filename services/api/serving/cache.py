@@ -5,11 +5,9 @@ checks that against the viewer and the catalogue as they are now. docs/api.md ha
 """
 
 import asyncio
-import contextlib
 import logging
 import math
 import time
-from collections import deque
 from collections.abc import Sequence
 from typing import Literal
 
@@ -33,17 +31,14 @@ from ....streams.state.list_store import CachedList
 from ....streams.state.viewer_store import Found
 from ..http.access import Caller
 from ..http.responses import encode
+from .cache_writer import CacheWriter
 
-MAX_CACHED_BYTES = 64 * 1024
-BRIEFLY_S = 5
+_BRIEFLY_S = 5
 _CACHED_BRIEFLY = ("trending", "new")  # others' plays and uploads are what these are about
 # The share by which all plays, or the catalogue, may change under a ranking. A young system learns quickly.
 _MOST_CHANGE = 0.05
 _FEW_VIDEOS = 200  # among so few, any upload may belong on a list
-_OVERHEAD_BYTES = 400  # what Redis takes for an entry, besides its value
 _PROBE_EVERY_S = 0.2
-_WRITE_EVERY_S = 0.1  # so that many lists share one round trip
-_MAX_UNWRITTEN = 1000
 
 log = logging.getLogger(__name__)
 
@@ -81,15 +76,13 @@ _decode = msgspec.msgpack.Decoder(_CacheEntry).decode
 class ResponseCache:
     def __init__(self, settings: Settings, backend: Backend, lists: Lists) -> None:
         self._backend, self._lists, self._stamps = backend, lists, VideoStamps(backend.engine.store)
-        self._lifetime_s, self._room = settings.cache_s, settings.cache_mb * 2**20
+        self._lifetime_s = settings.cache_s
+        self.writer = CacheWriter(backend, settings.cache_s, settings.cache_mb * 2**20)
         # Replicas with other settings, as in a rolling update, must not answer with each other's lists.
         shaping = settings.lists, settings.scenarios, settings.experiments, settings.ranking
         self._settings = xxh3_128_hexdigest(repr((shaping, settings.rating_scale)).encode())
         self._scenarios, self._revisions = None, 0
         self._status_at, self._catalog_floor, self._watches_floor = -math.inf, 0, 0
-        self._unwritten: dict[tuple[str, str], CachedList] = {}
-        self._written = deque[tuple[float, int]]()  # when each write's bytes leave Redis
-        self._wake = asyncio.Event()
         self._probe: asyncio.Task | None = None  # runs while Redis is down
 
     def key(self, path: str, caller: Caller) -> str:
@@ -110,8 +103,7 @@ class ResponseCache:
 
     def hit(self, key: str, found: Found) -> EncodedList | None:
         """The cached list, if only its ranking has aged. Its resume point is brought up to date."""
-        waiting = self._unwritten.get((found.user_id, key))
-        if (blob := waiting.blob if waiting else found.kept) is None:
+        if (blob := self.writer.waiting(found.user_id, key) or found.kept) is None:
             return None
         try:
             entry = _decode(blob)
@@ -137,17 +129,14 @@ class ResponseCache:
         about: Sequence[str],
     ) -> None:  # fmt: skip
         """Call it in the turn of the loop that made the list. `about` has the ids in the request's path."""
-        now, backend, name = time.time(), self._backend, response.served.list
-        while self._written and self._written[0][0] < time.monotonic():
-            self._room += self._written.popleft()[1]
-        full = self._room < MAX_CACHED_BYTES or len(self._unwritten) >= _MAX_UNWRITTEN
-        if full or not self._lifetime_s or len(response.body) > MAX_CACHED_BYTES:
+        if not self.writer.has_room(response.body):
             return
+        now, backend, name = time.time(), self._backend, response.served.list
         items, (state, play) = items_of(result), self._viewer_state(found)
         ids = [*ids_behind(lookup, items), *about]
         watching = play is not None and lookup.viewer.plays
         under_way, resuming = play_under_way(lookup, name, items) if watching else (None, [])
-        until = now + min(self._lifetime_s, BRIEFLY_S if name in _CACHED_BRIEFLY else math.inf)
+        until = now + min(self._lifetime_s, _BRIEFLY_S if name in _CACHED_BRIEFLY else math.inf)
         # A list that has run out has room for any upload.
         videos = len(backend.catalog) if result.feed else 0
         entry = _CacheEntry(
@@ -167,30 +156,13 @@ class ResponseCache:
             first_plays=backend.engine.popularity.overall.item(T.viewers),
             response=response,
         )
-        self._room -= _size(cached := CachedList(found, state, key, _encode(entry)))
-        if replaced := self._unwritten.get((found.user_id, key)):
-            self._room += _size(replaced)
-        self._unwritten[found.user_id, key] = cached
-        self._wake.set()
+        self.writer.add(CachedList(found, state, key, _encode(entry)))
 
     def expire_stale(self) -> None:
         """Whoever has been told the lag must get no list from before the records that it covered."""
         self._status_at = time.time()
         self._backend.engine.similar.expire_stale()
         self._catalog_floor, self._watches_floor = self._backend.feed.position, self._backend.counted
-
-    async def write_behind(self) -> None:
-        while await self._wake.wait():
-            await asyncio.sleep(_WRITE_EVERY_S)
-            lists, self._unwritten = [*self._unwritten.values()], {}
-            self._wake.clear()
-            taken = reserved = sum(map(_size, lists))
-            with contextlib.suppress(Unavailable):  # a list that is not cached is only made again
-                stored = await self._backend.cached_lists.put(lists, self._lifetime_s)
-                # Redis refuses one viewer's surplus, so that they cannot use up the room.
-                taken = reserved * stored // sum(len(each.blob) for each in lists)
-            self._room += reserved - taken
-            self._written.append((time.monotonic() + self._lifetime_s, taken))
 
     def _holds(self, entry: _CacheEntry) -> bool:
         """Whether all is as it was, but for others' plays and changes to other videos."""
@@ -232,10 +204,6 @@ class ResponseCache:
                 log.info("Redis answers again.")
                 self._probe = None
                 return
-
-
-def _size(cached: CachedList) -> int:
-    return len(cached.blob) + _OVERHEAD_BYTES
 
 
 def _position(position_s: float) -> bytes:

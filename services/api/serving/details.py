@@ -24,7 +24,7 @@ def video_details(api: Api, item: Item, language: str | None) -> VideoDetails:
         video.asset_type,
         video.owner_id,
         video.starts_at,
-        api.backend.catalog.visual_tags(video.video_id),
+        api.backend.catalog.visual_tags(video.video_id) if video.uri else (),
         preview_urls(api, video) or (preview_urls(api, video.show) if video.show else []),
     )
 
@@ -39,7 +39,7 @@ def unavailability(video: Video, now: float) -> Unavailability | None:
 
 
 def preview_urls(api: Api, video: Video) -> list[str]:
-    analysis = api.backend.catalog.analysis(video.video_id)
+    analysis = api.backend.catalog.analysis(video.video_id) if video.uri else None
     if analysis is None or video.hidden:
         return []
     folder, signature = f"{video_path(video)}/previews", api.access.signed_query(video.video_id)
