@@ -70,6 +70,10 @@ class ChildProcess:
             raise result
         return result
 
+    def signal(self, number: int) -> None:
+        if process := self._process:
+            process.send_signal(number)
+
     def close(self) -> None:
         """Another thread may call this, to end a call that hangs."""
         if self._process:

@@ -4,7 +4,7 @@ import hashlib
 import sqlite3
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from zlib import crc32
 
 import msgspec
@@ -108,12 +108,17 @@ class Join:
         self._arms.clear()
         self.db.commit()
 
-    def add_interactions(self, interactions: Iterable[Interaction], now: float) -> None:
+    def add_interactions(self, interactions: Sequence[Interaction], now: float) -> None:
         """Each must come once, and a viewer's in the order in which they were made."""
+        # Most plays have nothing to do with a list, and one query spares them one each.
+        asked = msgspec.json.encode([each.viewer for each in interactions]).decode()
+        query = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM credits WHERE viewer = value)"
+        credited = {viewer for (viewer,) in self.db.execute(query, (asked,))}
+        credited.update(each.viewer for each in interactions if each.recommendation_id)
         for interaction in interactions:
             if interaction.erased:
                 self._erase(interaction.viewer, interaction.time)
-            else:
+            elif interaction.viewer in credited:
                 self._add_interaction(interaction, now)
         self.db.commit()
 

@@ -17,7 +17,7 @@ from ..schema.ratings import ENJOYED
 from ..sources.popularity import HOTTEST
 from ..viewers.profile import unpack_profile
 from ..viewers.viewer_fields import MAX_PLAYS
-from .examples import Examples, LoggedCandidates
+from .examples import CAPACITY, Examples, LoggedCandidates
 from .shown import ShownList, ShownLists
 
 T = TypeVar("T")
@@ -25,6 +25,7 @@ T = TypeVar("T")
 # Every play is logged at first. The share then falls by this power, since a busy stream has plays to spare.
 _ALL_UNTIL, _FALLING, _LEAST_SHARE = 150_000, 1.5, 1 / 64
 _MOST_A_SECOND, _BURST = 5, 1000  # by the watermark, so that a film ends before its example is dropped
+_ENOUGH = 1.25 * CAPACITY  # logged plays, which leave little of the examples before them
 _LONGEST_WAIT_S = 3600  # for a play to pass half, before its example counts as not completed
 _OPEN_PLAYS, _SETS_KEPT, _HITS_KEPT = 100_000, 64, 2000
 _TOP = 10  # a hit is a play of one of the first ten
@@ -47,6 +48,7 @@ class ExampleLogger:
         self.shown, self.plays = ShownLists(), 0
         self.hits: deque[tuple[bool, bool]] = deque(maxlen=_HITS_KEPT)  # the served ranker's, and trending's
         self._credit, self._allowance, self._allowed_at = 0.0, float(_BURST), -np.inf
+        self.skipping = False
         self._sets: OrderedDict[int, _LoggedSet] = OrderedDict()
         self._open: OrderedDict[tuple[int, str], tuple[int, bool, bool]] = OrderedDict()
         # Videos that have left a viewer's sequence, each at its row from a place that the viewer's key picks.
@@ -63,6 +65,13 @@ class ExampleLogger:
         if (enjoyed := it.rating >= ENJOYED) != (it.was_rating >= ENJOYED):
             self.examples.label(it.viewer, id_key(it.video_id), enjoyed)
 
+    def expect(self, plays: int) -> None:
+        """So many first plays are known to wait. While their examples would replace ours, none is logged."""
+        ahead = plays and plays * np.mean([_share(self.plays + plays * step // 20) for step in range(1, 21)])
+        self.skipping = bool(ahead >= _ENOUGH)
+        if self.skipping:
+            self._allowance = _ENOUGH  # however close together they are
+
     def forget_viewer(self, viewer: int) -> None:
         self.examples.forget_viewer(viewer)
         self._sets.pop(viewer, None)
@@ -73,7 +82,7 @@ class ExampleLogger:
             self._mark_seen(it.viewer, sequence.videos[0])
         row = self._engine.rows.get(it.video_id)
         # A click in a list is a choice already, and the play that follows only says how it turned out.
-        if row is None or (it.viewer, it.video_id) in self._open:
+        if self.skipping or row is None or (it.viewer, it.video_id) in self._open:
             return
         shown = self.shown.named_by(it, self._engine.rows)
         if (it.clicked and not shown) or not self._wanted(it):
@@ -105,14 +114,13 @@ class ExampleLogger:
             return False
         if self.plays <= _ALL_UNTIL:
             return True
-        self._credit += max((_ALL_UNTIL / self.plays) ** _FALLING, _LEAST_SHARE)
+        self._credit += _share(self.plays)
         if self._credit < 1:
             return False
         self._credit -= 1
         if watermark.now > self._allowed_at:
-            self._allowance = min(
-                self._allowance + _MOST_A_SECOND * (watermark.now - self._allowed_at), _BURST
-            )
+            earned = _MOST_A_SECOND * (watermark.now - self._allowed_at)
+            self._allowance = max(min(self._allowance + earned, _BURST), self._allowance)
             self._allowed_at = watermark.now
         if self._allowance < 1:
             return False
@@ -146,6 +154,11 @@ class ExampleLogger:
             if self._marks % _SEEN_MARKS == 0:
                 self._seen[:] = False
             self._seen[cell] = True
+
+
+def _share(plays: int) -> float:
+    """How much is logged, once there have been so many plays."""
+    return max((_ALL_UNTIL / max(plays, _ALL_UNTIL)) ** _FALLING, _LEAST_SHARE)
 
 
 def _keep(latest: OrderedDict[Any, T], key: Any, value: T, most: int) -> T:

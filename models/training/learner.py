@@ -36,7 +36,7 @@ _FIT_GROWTH, _SOONEST_FIT, _LATEST_FIT = 0.05, 200, 500_000
 
 
 class Learner:
-    """The result depends on the interactions and their order alone, not on how they are batched."""
+    """Without a backlog, the result depends on the interactions and their order, not on their batches."""
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self.frozen = engine, engine.options.frozen
@@ -47,9 +47,16 @@ class Learner:
         self._due, self._rounds, self._published = FIRST_ROUND, 0, 0
         self._fit_due = _SOONEST_FIT
 
-    def learn(self, interactions: Iterable[Interaction]) -> list[tuple[str, bytes]]:
-        """Returns the models that it has installed, for publishing. Blocks while one is trained."""
+    def learn(self, interactions: Iterable[Interaction], backlog: int = 0) -> list[tuple[str, bytes]]:
+        """Returns the models that it has installed, for publishing. Blocks while one is trained.
+
+        `backlog` is how many first plays are known to wait behind these. Far from its end, it only counts.
+        """
         models: dict[str, bytes] = {}
+        skipped = self.logger.skipping
+        self.logger.expect(backlog)
+        if skipped:  # the first examples need the models' features too
+            self._install_due(models)
         for interaction in interactions:
             if interaction.erased:
                 self.logger.forget_viewer(interaction.viewer)
@@ -58,10 +65,7 @@ class Learner:
             elif interaction.clicked:  # which the engine does not count
                 self.logger.see(interaction)
             self.engine.count((interaction,), self._see)
-            for name, blob in self._models_due():
-                if blob:
-                    self.engine.install(name, blob)
-                    models[name] = blob
+            self._install_due(models)
         return list(models.items())
 
     def show(self, lists: Iterable[Served], hasher: IdHasher) -> None:
@@ -115,6 +119,12 @@ class Learner:
     def _see(self, interaction: Interaction) -> None:
         self.logger.see(interaction)
         self._cohorts.see(interaction)
+
+    def _install_due(self, models: dict[str, bytes]) -> None:
+        for name, blob in () if self.logger.skipping else self._models_due():
+            if blob:
+                self.engine.install(name, blob)
+                models[name] = blob
 
     def _models_due(self) -> Iterator[tuple[str, bytes | None]]:
         pool = self.engine.sources["neighbours"]

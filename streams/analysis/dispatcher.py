@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
+from typing import NamedTuple
 
 from prometheus_client import Counter
 
@@ -27,7 +28,16 @@ _DECODERS = 4  # the last is kept for fresh uploads
 # Two videos of a backlog keep the CPU busy: one is decoded while the other is encoded. A job that is slow,
 # or hangs, soon stops counting as one of them.
 _BACKLOG_AT_ONCE, _SLOW_AFTER_S = 2, 10
+# The backlog pauses for a fresh upload, for as long as a short clip takes. A job is paused only while it is
+# young, or a run of fresh uploads would use up its time limit and its connection's patience.
+_PAUSE_S, _PAUSABLE_S, _PAUSABLE_SHARE = 3, 20, 0.1
 _RETRY_ALL_EVERY_S = 60  # at most, or storage that comes and goes would have every video tried at once
+
+
+class _Job(NamedTuple):
+    since: float
+    fresh: bool
+    decoder: MediaDecoder
 
 
 class Dispatcher:
@@ -43,7 +53,8 @@ class Dispatcher:
         self._catalog, self._encoder = feed.catalog, encoder
         self._queue = AnalysisQueue()
         self._idle = [MediaDecoder(settings.decode_time_limit_s) for _ in range(_DECODERS)]
-        self._running: dict[str, float] = {}  # since when
+        self._running: dict[str, _Job] = {}
+        self._pausable_s = min(_PAUSABLE_S, _PAUSABLE_SHARE * settings.decode_time_limit_s)
         self._retries = Retries(settings.storage_patience_s)
         self._retry_all_after = 0.0
         self._to_redo: set[str] = set()
@@ -70,9 +81,9 @@ class Dispatcher:
                 tasks.create_task(self._report())
                 while True:
                     self._changed.clear()
-                    while (video_id := self._next()) is not None:
-                        self._running[video_id] = time.monotonic()
-                        tasks.create_task(self._work(video_id, self._idle.pop()))
+                    while (video_id := self._start_next()) is not None:
+                        tasks.create_task(self._work(video_id, self._running[video_id].decoder))
+                    self._pause_backlog()
                     with suppress(TimeoutError):
                         await asyncio.wait_for(self._changed.wait(), 0.25)
         finally:
@@ -93,11 +104,26 @@ class Dispatcher:
             problems.show_progress("reanalysis", progress if self._to_redo else None)
             await asyncio.sleep(1)
 
-    def _next(self) -> str | None:
+    def _start_next(self) -> str | None:
         if not self._idle:
             return None
-        quick = sum(time.monotonic() - since < _SLOW_AFTER_S for since in self._running.values())
-        return self._queue.take(time.time(), fresh_only=len(self._idle) == 1 or quick >= _BACKLOG_AT_ONCE)
+        now, video_id = time.monotonic(), self._queue.take(time.time(), fresh_only=True)
+        fresh = video_id is not None
+        quick = sum(now - job.since < _SLOW_AFTER_S for job in self._running.values())
+        if not fresh and len(self._idle) > 1 and quick < _BACKLOG_AT_ONCE:
+            video_id = self._queue.take(time.time())
+        if video_id is not None:
+            self._running[video_id] = _Job(now, fresh, self._idle.pop())
+            if self._encoder and not fresh:
+                with suppress(OSError):  # the job that needs it will report that
+                    self._idle[-1].start()  # so that a fresh upload finds a warm one
+        return video_id
+
+    def _pause_backlog(self) -> None:
+        now, jobs = time.monotonic(), self._running.values()
+        urgent = any(job.fresh and now - job.since < _PAUSE_S for job in jobs)
+        for job in jobs:
+            job.decoder.pause(urgent and not job.fresh and now - job.since < self._pausable_s)
 
     def _is_needed(self, video_id: str) -> bool:
         if video_id in self._catalog.pending:
@@ -144,6 +170,7 @@ class Dispatcher:
             reason = str(error) if isinstance(error, ChildFailed) else f"{type(error).__name__}: {error}"
             again_in_s = self._retries.note(video_id, upload, "fault", reason)
         del self._running[video_id]
+        decoder.pause(False)
         self._idle.append(decoder)
         self._changed.set()
         if again_in_s is not None:

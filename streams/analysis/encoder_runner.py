@@ -34,6 +34,7 @@ class EncoderRunner:
     def __init__(self, settings: Settings) -> None:
         self._encoder: Encoder = load_encoder(settings.encoder)
         self._tagger = Tagger(self._encoder)
+        self._turn = asyncio.Lock()  # in the thread's own queue, work could no longer be paused
         self.name = self._encoder.name
         self.plan = plan_for(self._encoder, settings.cut_rule)
         blank = np.zeros((self.plan.clip_length, 128, 128, 3), np.uint8)
@@ -60,15 +61,19 @@ class EncoderRunner:
                 return runner
 
     async def describe(
-        self, footage: Footage, uri: str, fingerprint: str
+        self, footage: Footage, uri: str, fingerprint: str, unpaused: asyncio.Event
     ) -> tuple[Analysis, list[bytes], tuple[str, ...]]:
-        """The analysis, its previews and its tags."""
+        """The analysis, its previews and its tags. The encoder takes it up only while `unpaused` is set."""
 
         def work() -> tuple[Analysis, list[bytes], tuple[str, ...]]:
             analysis, jpegs = describe(footage, self._encoder, uri, fingerprint)
             return analysis, jpegs, tuple(self._tagger.tag(*self._tables([analysis]))[0])
 
-        return await _on(_encoding, work)
+        while True:
+            await unpaused.wait()
+            async with self._turn:
+                if unpaused.is_set():
+                    return await _on(_encoding, work)
 
     async def refit(
         self, analyses: Sequence[Analysis], given: Sequence[Sequence[str]], other_tags: Sequence[str]

@@ -67,7 +67,9 @@ class VideoAnalyzer:
             await self._publish(video_id, upload, earlier)
             return "unchanged"
 
-        analysis, jpegs, tags = await runner.describe(decoded.footage, uri, decoded.fingerprint)
+        analysis, jpegs, tags = await runner.describe(
+            decoded.footage, uri, decoded.fingerprint, decoder.unpaused
+        )
         outage = None
         try:
             await self._previews.put(video_id, jpegs)

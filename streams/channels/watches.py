@@ -43,8 +43,18 @@ class Checkpoint(Struct):
     lost: int = 0  # records that retention deleted before they were counted
 
 
+class _Head(Struct, array_like=True, gc=False):
+    """An interaction's first fields."""
+
+    viewer: Raw
+    video_id: Raw
+    time: Raw
+    begun: bool
+    first: bool
+
+
 _decode = wire.Decoder[list[Part]](list[Part])
-_skim = wire.Decoder[list[tuple[int, int, list[Raw]]]](list[tuple[int, int, list[Raw]]])
+_skim = wire.Decoder[list[tuple[int, int, list[_Head]]]](list[tuple[int, int, list[_Head]]])
 
 
 def sequence_at(activity_offset: int) -> int:
@@ -71,10 +81,18 @@ def renumbering(shard: int) -> Part:
 
 def interactions_in(value: bytes | None) -> int:
     """How many a record holds, which is what lag counts."""
+    return len(_heads(value))
+
+
+def first_plays_in(value: bytes | None) -> int:
+    return sum(head.first for head in _heads(value))
+
+
+def _heads(value: bytes | None) -> list[_Head]:
     try:
-        return sum(len(interactions) for _, _, interactions in _skim(value))
+        return [head for _, _, heads in _skim(value) for head in heads]
     except msgspec.DecodeError:
-        return 0
+        return []
 
 
 async def send_watches(producer: Producer, topic: str, parts: list[Part]) -> None:

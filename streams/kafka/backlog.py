@@ -16,6 +16,16 @@ class BacklogCounter:
         self._cluster, self._events_in = cluster, events_in
         self._counts: dict[TopicPartition, dict[int, int]] = {}  # the events at each offset
 
+    async def at_least(self, done: Offsets, fetches: int) -> int:
+        """With no estimate: the events that this and earlier calls have read, after so many more fetches."""
+        ends, counted = await self._cluster.ends(list(done)), -1
+        for _ in range(fetches):
+            await self.count(done, ends)
+            before, counted = counted, sum(sum(each.values()) for each in self._counts.values())
+            if counted == before:
+                break
+        return counted
+
     async def count(self, done: Offsets, ends: Offsets) -> int:
         waiting = await self._cluster.unread(done, ends)
         self._counts = counts = {

@@ -20,6 +20,17 @@ class MediaDecoder:
     def __init__(self, time_limit_s: float) -> None:
         self._time_limit_s = time_limit_s
         self._child = ChildProcess(_WORKER)
+        self.unpaused = asyncio.Event()
+        self.unpaused.set()
+
+    def pause(self, paused: bool) -> None:
+        """Stops the child where it is, or lets it go on. The time limit keeps running."""
+        if paused and self.unpaused.is_set():
+            self._child.signal(signal.SIGSTOP)
+            self.unpaused.clear()
+        elif not (paused or self.unpaused.is_set()):
+            self._child.signal(signal.SIGCONT)
+            self.unpaused.set()
 
     def start(self) -> Popen[bytes]:
         return self._child.start()
@@ -38,6 +49,7 @@ class MediaDecoder:
         return Decoded(error="it crashes the decoder, which reads other files")
 
     async def _call(self, job: DecodeJob | None) -> Decoded:
+        await self.unpaused.wait()
         self.start()
         thread = ThreadPoolExecutor(1)  # not a shared one, which a few files that hang would use up
         try:

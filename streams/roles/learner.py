@@ -9,6 +9,7 @@ from collections import deque
 from functools import partial
 
 import msgspec
+from aiokafka import TopicPartition
 from redis.asyncio import Redis
 
 from ...models.catalog import Model
@@ -18,8 +19,10 @@ from .. import problems
 from ..analytics.loop import AnalyticsLoop
 from ..channels.catalog import CatalogFeed, version_now
 from ..channels.served import ServedReader
+from ..channels.watches import first_plays_in
 from ..config.settings import Settings
 from ..errors import Unavailable
+from ..kafka.backlog import BacklogCounter
 from ..kafka.errors import Undeliverable
 from ..metrics import LEARNER
 from ..ops.backups import Stores
@@ -35,6 +38,8 @@ from .replica import Replica, new_engine, open_counts
 
 _REPORT_TTL_S = 15
 _LISTS_WAITING = 10_000  # served during a step; the oldest give way, which costs only their negatives
+# After a poll of so many interactions, the learner looks ahead, much faster than it goes on itself.
+_MANY, _FETCHES_AHEAD = 500, 20
 _GATHER_S = 0.05  # between polls, so that interactions come in batches
 
 
@@ -70,6 +75,7 @@ class _LearningLoop:
         self._learner, self._feed, self._replica, self._saves = learner, feed, replica, saves
         self._report = _report(replica.checkpoint.offset, learner)
         self._counted = replica.checkpoint.offset
+        self._backlog = BacklogCounter(feed.cluster, first_plays_in)
         self._moved = asyncio.Event()
         self._lists: deque[Served] = deque(maxlen=_LISTS_WAITING)
 
@@ -110,11 +116,12 @@ class _LearningLoop:
     async def _step(self) -> None:
         began = time.monotonic()
         interactions = await self._replica.poll()
+        backlog = await self._plays_waiting() if len(interactions) >= _MANY else 0
         await until_available(self._feed.catch_up)
         self._learner.frozen = self._learner.engine.options.frozen or is_frozen(self._feed.catalog)
         self._learner.show(self._lists, self._feed.catalog.hasher)
         self._lists.clear()
-        models = await in_thread(self._learner.learn, interactions) if interactions else []
+        models = await in_thread(self._learner.learn, interactions, backlog) if interactions else []
         self._counted = self._replica.checkpoint.offset
         for name, blob in models:
             await until_available(partial(self._publish, name, blob))
@@ -124,6 +131,12 @@ class _LearningLoop:
             for figure, value in self._report.figures.items():
                 LEARNER.labels(figure).set(value)
         await asyncio.sleep(began + _GATHER_S - time.monotonic())
+
+    async def _plays_waiting(self) -> int:
+        done = {TopicPartition(self._replica.topic, 0): self._replica.checkpoint.offset}
+        with contextlib.suppress(Unavailable):
+            return await self._backlog.at_least(done, _FETCHES_AHEAD)
+        return 0
 
     async def _publish(self, name: str, blob: bytes) -> None:
         catalog = self._feed.catalog

@@ -59,6 +59,18 @@ def trained():
     return learner, models.pop("ranker"), models
 
 
+def test_far_from_the_end_of_a_backlog_it_only_counts():
+    learner, every = new_learner(RankingOptions(frozen=True)), new_learner(RankingOptions(frozen=True))
+    assert learner.learn(WATCHES[:500], backlog=100_000) == []
+    assert learner.stats()["examples"] == 0 and every.learn(WATCHES[:500], backlog=70_000)
+    assert "factors" in dict(learner.learn(WATCHES[500:501], backlog=70_000))
+    before = every.stats()["examples"]
+    learner.learn(WATCHES[501:600])
+    every.learn(WATCHES[500:600])
+    assert learner.stats()["examples"] == pytest.approx(every.stats()["examples"] - before, abs=5) != 0
+    assert (learner.engine.store.plays == every.engine.store.plays).all()
+
+
 def test_the_ranker_learns_that_people_watch_in_order(trained):
     learner, *_ = trained
     for at in range(5, LESSONS, 40):

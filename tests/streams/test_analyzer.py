@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from functools import partial
 
 import pytest
 from aiokafka import AIOKafkaConsumer
@@ -12,7 +13,7 @@ from nextreel.models.catalog import Analysed, Metadata
 from nextreel.models.schema.videos import Analysis, convert_video
 from nextreel.models.vision.errors import EncoderError
 from nextreel.streams import problems
-from nextreel.streams.analysis import encoder_runner, leases
+from nextreel.streams.analysis import dispatcher, encoder_runner, leases
 from nextreel.streams.analysis.queue import AnalysisQueue
 from nextreel.streams.channels.catalog import CatalogFeed, version_now
 from nextreel.streams.kafka.topics import ensure_topics
@@ -430,6 +431,28 @@ def test_previews_that_cannot_be_stored_hold_no_analysis_up_and_come_later(play,
         obstacle.unlink()
         await bench.until(lambda: bench.catalog.analysis("a").previews_s)
         assert await bench.previews.get("a", 0)
+
+
+def test_a_backlog_pauses_for_a_fresh_upload_and_then_goes_on(play, site, tmp_path, monkeypatch):
+    monkeypatch.setattr(dispatcher, "_PAUSE_S", 60)
+    monkeypatch.setattr(dispatcher, "_PAUSABLE_S", 60)
+    write_video(tmp_path / "held.mp4", film(24, 24))
+    release, backlog = site.hold("/held.mp4"), [f"bulk {n}" for n in range(5)]
+
+    @play
+    async def _(bench):
+        await bench.upload({"video_id": "held", "uri": f"{site.url}/held.mp4"})
+        await asyncio.sleep(0.05)  # or it would count as one of the bulk
+        await bench.upload(*({"video_id": each, "uri": str(tmp_path / "a.mp4")} for each in backlog))
+        bench.start()
+        for fresh in ("first", "second"):
+            await asyncio.sleep(0.05)
+            await bench.upload({"video_id": fresh, "uri": str(tmp_path / "a.mp4")})
+            await bench.until(partial(bench.catalog.analysis, fresh))
+        assert set(bench.catalog.pending) == {"held", *backlog}
+        release.set()
+        await bench.settled()
+        assert len({bench.catalog.analysis(each).embedding for each in ("first", *backlog)}) == 1
 
 
 def drain(queue, now, **options):

@@ -447,6 +447,11 @@ def test_a_decoder_that_hangs_or_is_killed_is_replaced(root, site):
             decoder.start().kill()
             assert_is_the_film(await decoder.run(job("a.mp4")))
 
+            decoder.pause(True)
+            assert os.WIFSTOPPED(os.waitpid(decoder.start().pid, os.WUNTRACED)[1])
+            decoder.pause(False)
+            assert_is_the_film(await decoder.run(job("a.mp4")))
+
             # As when the analyzer is killed: the child sees its input close, and ends in mid-job.
             child = decoder.start()
             stuck = asyncio.create_task(decoder.run(job("later.mp4")))

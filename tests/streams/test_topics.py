@@ -48,6 +48,8 @@ def test_lag_counts_the_events_in_packed_records(settings):
             assert await counter.count(ends, await cluster.ends(partitions)) == pytest.approx(
                 300_000, rel=0.05
             )
+            assert 0 < await BacklogCounter(cluster, events_in).at_least(ends, 1) <= 300_000
+            assert await counter.at_least(ends, 100) == 300_000
 
     asyncio.run(main())
 
