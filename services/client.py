@@ -78,16 +78,19 @@ class ApiClient:
             raise self._is_not_nextreel()
         return status
 
-    def progress(self, mark: str) -> tuple[str | None, str]:
-        """The stage that has yet to pass the mark, if any, and the mark to ask with next."""
-        answer = self.call("GET", "/v1/status", params={"mark": mark})
+    def progress(self, mark: str, *, passive: bool = True) -> tuple[str | None, str]:
+        """The stage that has yet to pass the mark, if any, and the mark to ask with next.
+
+        Unless it is `passive`, the call also outdates the replica's cached lists.
+        """
+        answer = self.call("GET", "/v1/status", params={"mark": mark, "passive": passive})
         return answer["awaits"], answer["mark"]
 
     def wait_for(self, mark: str, *, only_intake: bool = False) -> None:
         """Wait until lookups reflect every record before the mark, or only until intake has read them."""
         backoff = self.backoff()
         while True:
-            awaited, mark = self.progress(mark)
+            awaited, mark = self.progress(mark, passive=only_intake)
             if awaited is None or (only_intake and awaited != "intake"):
                 return
             backoff.wait("Lookups lack rows that Kafka has. Check the processors.", _ASK_EVERY_S)

@@ -1,7 +1,9 @@
 """Heartbeats from Kafka to Redis, beside a plain Faust agent; and how soon a list reflects an event."""
 
+import re
 import secrets
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -72,7 +74,7 @@ def freshness(rig: Rig) -> None:
         items = rig.client.get(f"/v1/users/{user_id}/recommendations").json()["items"]
         return [item["video_id"] for item in items]
 
-    until = time.monotonic() + _LIVE_S
+    until, before = time.monotonic() + _LIVE_S, _batches_by_delay(rig)
     while time.monotonic() < until:
         user_id = f"probe-{time.time()}"
         video_id, asked = listed(user_id)[0], time.monotonic()
@@ -85,6 +87,17 @@ def freshness(rig: Rig) -> None:
     print(
         f"At {LIVE_RATE:,} events a second, {len(delays)} probes: median {median:.0f} ms, 99% {slow:.0f} ms"
     )
+    batches = _batches_by_delay(rig) - before
+    shares = (
+        f"{batches[limit] / batches['+Inf']:.1%} within {limit} s" for limit in ("0.025", "0.05", "0.1")
+    )
+    print(f"  The processor's part, from Kafka to Redis, for a batch's oldest record: {', '.join(shares)}")
+
+
+def _batches_by_delay(rig: Rig) -> Counter[str]:
+    text = rig.client.get(f"{rig.roles['processor'].url}/metrics").text
+    found = re.findall(r'nextreel_freshness_seconds_bucket{le="(.*)"} (.*)', text)
+    return Counter({limit: int(float(count)) for limit, count in found})
 
 
 def live_heartbeats(rig: Rig, seconds: int) -> Iterator[Keyed]:

@@ -140,9 +140,8 @@ class Importer:
             if awaited is None or len(in_flight) >= _MOST_IN_FLIGHT:
                 yield from in_flight[:covered]
                 in_flight, covered = in_flight[covered:], 0
-        if in_flight:
-            client.wait_for(latest)
-            yield from in_flight
+        client.wait_for(latest or "now")
+        yield from in_flight
         if not tally.kept:
             raise NothingToImport("The server refused every row.")
 
