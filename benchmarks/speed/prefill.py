@@ -92,7 +92,7 @@ def _store_viewers(rig: Rig, catalog: Catalog, keys: Keys) -> None:
         viewer, copies = audience.viewers.pop(f"viewer-{model}"), {}
         for number in range(model, platform.viewers, models):
             viewer.user_id = user_id = f"viewer-{number}"
-            copies[keys.viewer(keys.shard(user_id), id_digest(user_id))] = viewer.encode()
+            copies[keys.viewer(keys.shard(user_id), id_digest(user_id))] = viewer.pack()
         pipeline.mset(copies)
         if model % 200 == 0:
             pipeline.execute()
