@@ -9,6 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
+
 from . import http_load
 from .prefill import MODEL_VIEWERS, prefill
 from .rig import Rig, cpu_s, memory_mb, running_rig, wait_for
@@ -43,20 +45,19 @@ def _measure(videos: int, folder: Path) -> dict[str, float]:
         for role in rig.roles.values():
             end.callback(role.kill)  # so that the learner leaves the folder as it was
         rig.redis.unlink("", *rig.redis.scan_iter("*:c:*", 100_000))  # the last run's cached lists
-        _start(rig, "api")
-        rates = _lookups(rig)
-        _report_memory(rig, "api")
-        _start(rig, "processor", "learner")
+        _start(rig)
         _play(rig)
+        rates = _lookups(rig)
         for name in ("api", "processor", "learner", "Kafka", "Redis"):
             _report_memory(rig, name)
     return rates
 
 
-def _start(rig: Rig, *names: str) -> None:
-    began, waiting = time.monotonic(), set(names)
-    for name in names:
-        rig.roles[name].launch()
+def _start(rig: Rig) -> None:
+    """All roles at once. The learner is paused once it is ready, or it would spend minutes on backups."""
+    began, waiting = time.monotonic(), set(rig.roles)
+    for role in rig.roles.values():
+        role.launch()
 
     def all_ready() -> bool:
         for name in sorted(waiting):
@@ -64,6 +65,8 @@ def _start(rig: Rig, *names: str) -> None:
                 raise role.failure("ended while starting")
             if role.answers():
                 waiting.remove(name)
+                if name == "learner":
+                    psutil.Process(rig.pid(name)).suspend()
                 print(
                     f"{name}: ready in {time.monotonic() - began:.0f} s, and {cpu_s(rig.pid(name)):.0f} CPU-s"
                 )
