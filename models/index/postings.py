@@ -30,12 +30,12 @@ class Postings:
         for entry in entries:
             field, value = entry
             if not isinstance(value, float):
-                if row in (removed := self._removed_texts.get(entry, ())):
-                    removed.remove(row)
+                if row in self._removed_texts.get(entry, ()):
+                    self._removed_texts[entry].remove(row)
                 else:
                     self._texts[entry].append(row)
-            elif (row, value) in (pairs := self._removed_numbers.get(field, ())):
-                pairs.remove((row, value))
+            elif (row, value) in self._removed_numbers.get(field, ()):
+                self._removed_numbers[field].remove((row, value))
             else:
                 rows, numbers = self._numbers[field]
                 rows.append(row)
