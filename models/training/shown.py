@@ -24,7 +24,7 @@ NOT_SHOWN = 0.0003
 _LEAST_LOOKED_AT = 0.01  # so that a rare choice far down the page cannot outweigh the rest
 
 
-class _Kept(NamedTuple):
+class _HeldList(NamedTuple):
     viewer: int
     kind: str
     rows: tuple[tuple[str, ...], ...]
@@ -43,7 +43,7 @@ class ShownList(NamedTuple):
 class ShownLists:
     def __init__(self) -> None:
         self.bias, self.used = PositionBias(), 0
-        self._lists: OrderedDict[str, _Kept] = OrderedDict()
+        self._lists: OrderedDict[str, _HeldList] = OrderedDict()
         self._of_viewer: dict[int, list[str]] = {}
         self._erased: OrderedDict[int, float] = OrderedDict()
         self._size = 0
@@ -56,7 +56,7 @@ class ShownLists:
         if served.id in self._lists or served.timestamp <= self._erased.get(viewer, -np.inf):
             return  # a list may be read after the erasure that came after it
         rows = tuple([row.video_ids[: 2 * PLACES] for row in served.rows[: 2 * ROWS]])
-        kept = self._lists[served.id] = _Kept(viewer, served.list, rows)
+        kept = self._lists[served.id] = _HeldList(viewer, served.list, rows)
         self._size += kept.size
         (theirs := self._of_viewer.setdefault(viewer, [])).append(served.id)
         if len(theirs) > LISTS_A_VIEWER:
