@@ -59,7 +59,7 @@ UNDATED = 1.0  # the `received` of a play of unknown time, which counts as earli
 MAX_LOOPS = 10
 _MAX_LOOPED_S = 600
 _PLAIN_SECONDS = 4e9  # a time up to this can only be Unix seconds
-# A sign-in that a heartbeat implies is sent again after this long, in case the device has been signed out.
+# A sign-in that a play implies is sent again after this long, in case the device has been signed out.
 _SIGN_IN_AGAIN_S = 300
 _MAX_DEVICES = 200_000  # that an intake remembers, at about 300 bytes each
 
@@ -159,14 +159,14 @@ def restricts(event: Event) -> bool:
 def with_sign_ins(events: list[Event], sent: SentSignIns | None = None) -> list[Event]:
     """A play under two ids goes to the account. Add the sign-in that it implies, which goes to the device.
 
-    With `sent`, which the caller keeps, the heartbeats of one play imply a sign-in only now and then.
+    With `sent`, which the caller keeps, the reports after a play's start imply a sign-in only now and then.
     """
     linked = [event for event in events if event.linked_id or not event.video_id]
     sign_ins, plain = [], 0
     for event in linked:
         device = event.linked_id
         if sent is not None:
-            if event.kind == PROGRESS and (last := sent.get(device)):
+            if PROGRESS <= event.kind <= END and (last := sent.get(device)):
                 account, video_id, time = last
                 # A batch that is read again has no later time, so it sends its sign-ins again.
                 recent = 0 < event.time - time < _SIGN_IN_AGAIN_S

@@ -107,7 +107,8 @@ class Viewer(ProfiledViewer):
             base = self._base if isinstance(self._base, bytes) else _encode(self._base)
             past += *profile, bytes(self.older), retired_until, self.impressions, self.merged, None
             past += self.forgotten, self.sign_ins, self.future_runs, erased_until, self.early_sign_outs
-            past += self.choices or None, bytes(self.kept), self.opinion_times, base
+            choices = self.choices if self.choices is not NO_CHOICES and self.choices else None
+            past += choices, bytes(self.kept), self.opinion_times, base
             while len(past) > _ALWAYS_STORED and not past[-1]:
                 past.pop()
         elif profile[0]:

@@ -96,13 +96,13 @@ class ViewerFields:
     def known(self) -> bool:
         """Whether there is anything to show. A device that was signed out is unknown again."""
         return bool(
-            self.plays or self.impressions or self.merged or self.forgotten or self.choices or self.account
+            self.plays or self.impressions or self.merged or self.forgotten or self.account or self.choices
         )
 
     @property
     def empty(self) -> bool:
         """Whether there is nothing to store."""
-        return not (self.known or self.sign_ins or self.older)
+        return not (self.sign_ins or self.known or self.older)
 
     @property
     def language(self) -> str | None:
