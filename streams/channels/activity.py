@@ -1,9 +1,8 @@
 """The `activity` topic: checked events, packed into a few records for the shard of their viewer."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import islice
 
 import msgspec
 from aiokafka import ConsumerRecord
@@ -46,22 +45,32 @@ def events_in(value: bytes | None) -> int:
     return 0
 
 
+def pack_activity(events: Sequence[Event], shards: int) -> list[tuple[int, bytes]]:
+    """Records, each with its shard."""
+    packed = []
+    for start in range(0, len(events), EVENTS_AT_ONCE):
+        by_shard: defaultdict[int, list[Event]] = defaultdict(list)
+        for event in events[start : start + EVENTS_AT_ONCE]:
+            by_shard[shard_of(event.user_id, shards)].append(event)
+        packed += [(shard, value) for shard, part in by_shard.items() for value in wire.packed(part)]
+    return packed
+
+
 async def send_activity(
     producer: Producer, topic: str, shards: int, events: Iterable[Event], received: float
 ) -> None:
+    await send_packed_activity(producer, topic, pack_activity([*events], shards), received)
+
+
+async def send_packed_activity(
+    producer: Producer, topic: str, packed: list[tuple[int, bytes]], received: float
+) -> None:
     """`received` is when the oldest of the events reached Kafka, which freshness is measured from."""
-    key, records, events = b"%.3f" % received, [], iter(events)
-    while some := [*islice(events, EVENTS_AT_ONCE)]:
-        by_shard: defaultdict[int, list[Event]] = defaultdict(list)
-        for event in some:
-            by_shard[shard_of(event.user_id, shards)].append(event)
-        records += [(shard, key, value) for shard, part in by_shard.items() for value in wire.packed(part)]
-    if not records:
-        return
+    key = b"%.3f" % received
     try:
-        await producer.send(topic, records)
+        await producer.send(topic, [(shard, key, value) for shard, value in packed])
     except Undeliverable:  # all again, in order and in smaller records: a repeat changes nothing
-        for shard, _, value in records:
+        for shard, value in packed:
             for _, reason in await wire.send_packed(producer, topic, shard, key, decode_activity(value)):
                 problems.report_loss(
                     topic, 1, f"DATA LOST: one viewer's event or merge was left out. {reason}"

@@ -9,7 +9,7 @@ from itertools import chain
 
 from ...models.schema.events import Event, SentSignIns, decode_event, with_sign_ins
 from ...models.schema.fields import BadRecord
-from ..channels.activity import EVENTS_AT_ONCE, send_activity
+from ..channels.activity import EVENTS_AT_ONCE, decode_activity, pack_activity, send_packed_activity
 from ..channels.catalog import CatalogFeed
 from ..channels.dead_letters import DeadLetter, send_dead_letters
 from ..config.settings import Settings
@@ -44,9 +44,9 @@ class Intake:
 
     async def playback(self, fetch: Fetch) -> Offsets:
         batch = await self._preparer.prepare(fetch)
-        oldest = min((records[0].timestamp for records in fetch.values()), default=0) / 1000
-        events = chain.from_iterable(with_sign_ins(some, self._sign_ins) for some in self._checked(batch))
-        await send_activity(self._feed.producer, self._feed.topics.activity, self._shards, events, oldest)
+        if packed := self._packed(self._checked(batch)):
+            oldest = min(records[0].timestamp for records in fetch.values()) / 1000
+            await send_packed_activity(self._feed.producer, self._feed.topics.activity, packed, oldest)
         return await self._finish(batch)
 
     async def uploads(self, fetch: Fetch) -> Offsets:
@@ -64,6 +64,16 @@ class Intake:
                     sent = set(map(id, letters))
                     rest = [each for each in self.unsent_letters if id(each) not in sent]
                     self.unsent_letters = deque(rest, _MAX_UNSENT_LETTERS)
+
+    def _packed(self, slices: Iterator[list[Event]]) -> list[tuple[int, bytes]]:
+        """Each slice is packed as it comes, unless a sign-in must be put in order with the whole fetch."""
+        packed: list[tuple[int, bytes]] = []
+        for some in slices:
+            if [event for event in some if event.linked_id or not event.video_id]:
+                events = [*chain(*(decode_activity(value) for _, value in packed), some, *slices)]
+                return pack_activity(with_sign_ins(events, self._sign_ins), self._shards)
+            packed += pack_activity(some, self._shards)
+        return packed
 
     def _checked(self, batch: PreparedBatch) -> Iterator[list[Event]]:
         """The events of the good records, some at a time."""

@@ -1,14 +1,16 @@
 """Creating topics, sending to them, and counting what waits in them."""
 
 import asyncio
+import json
 import random
 
 import confluent_kafka.admin
 import pytest
+from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from confluent_kafka.admin import AdminClient, ConfigResource
 
-from nextreel.models.schema.events import convert_event
+from nextreel.models.schema.events import MERGE, SUMMARY, convert_event
 from nextreel.models.viewers.reducer import ViewerReducer
 from nextreel.streams import problems
 from nextreel.streams.channels.activity import decode_activity, events_in, send_activity
@@ -20,6 +22,7 @@ from nextreel.streams.kafka.consumer import PartitionConsumer
 from nextreel.streams.kafka.producer import Producer
 from nextreel.streams.kafka.topics import Topics, ensure_topics, wrong_topic_settings
 from nextreel.streams.ops import diagnosis, progress
+from nextreel.streams.pipeline.intake import Intake
 from nextreel.streams.state.redis_client import connect_redis
 from nextreel.streams.state.viewer_store import ViewerStore
 from tests.support.system import eventually
@@ -52,6 +55,39 @@ def test_lag_counts_the_events_in_packed_records(settings):
             assert await counter.at_least(ends, 100) == 300_000
 
     asyncio.run(main())
+
+
+def test_intake_puts_a_sign_in_before_the_later_plays_of_a_large_fetch(new_settings):
+    settings = new_settings(partitions=1)
+    topics = Topics.of(settings)
+
+    def fetched(partition, *records):
+        values = [json.dumps({"video_id": "v", "watched": 1} | each).encode() for each in records]
+        return TopicPartition(topics.playback, partition), [
+            ConsumerRecord(topics.playback, partition, 0, 10**12, 0, None, value, None, 0, 0, ())
+            for value in values
+        ]
+
+    others = [{"user_id": n, "timestamp": 30} for n in range(2500)]
+    anonymous = fetched(0, {"anonymous_id": "tv", "timestamp": 20}, *others)
+    signed_in = fetched(1, {"user_id": "ann", "anonymous_id": "tv", "timestamp": 10}, *others)
+
+    async def main():
+        await ensure_topics(settings)
+        async with CatalogFeed(settings) as feed:
+            await Intake(settings, feed, 1).playback(dict([anonymous, signed_in]))
+            end, records = await feed.cluster.end(topics.activity), []
+        async with PartitionConsumer(settings, topics.activity) as consumer:
+            while len(records) < end:
+                records += await consumer.poll(1, 100)
+        return [event for record in records for event in decode_activity(record.value)]
+
+    events = asyncio.run(main())
+    assert [(event.kind, event.time) for event in events if event.user_id == "tv"] == [
+        (MERGE, 10),
+        (SUMMARY, 20),
+    ]
+    assert len(events) == 5003
 
 
 @pytest.mark.parametrize("compression", ["snappy", "gzip", "lz4", "zstd", "none"])

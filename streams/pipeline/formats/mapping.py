@@ -24,7 +24,7 @@ _UNITS = {
 
 class MappedInput(InputTopic):
     fields: dict[str, str] = {}  # noqa: RUF012 (msgspec copies an empty default)
-    types: dict[str, Meaning] = {}  # noqa: RUF012
+    types: dict[str, Meaning] = {}  # noqa: RUF012  # pyright: ignore[reportInvalidTypeForm]
     units: dict[str, str] = {}  # noqa: RUF012
     only: dict[str, Value | list[Value]] = {}  # noqa: RUF012
     skip: dict[str, Value | list[Value]] = {}  # noqa: RUF012

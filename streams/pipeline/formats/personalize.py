@@ -13,7 +13,7 @@ _FIELDS = {
     "timestamp": "sentAt",
     "recommendation_id": "recommendationId",
 }
-_TYPES: dict[str, Meaning] = {
+_TYPES: dict[str, Meaning] = {  # pyright: ignore[reportInvalidTypeForm]
     "Watch": "summary",
     "watch": "summary",
     "Click": "click",
