@@ -165,6 +165,11 @@ def film(clip: Path) -> None:
         asyncio.run(measure(repeat(clip, Path(folder, "film.mp4"), 7200)))
 
 
+def analyzer_cpu_s() -> float:
+    analyzer = next(each for each in psutil.Process().children(True) if "analyzer" in each.cmdline())
+    return sum(sum(each.cpu_times()[:2]) for each in (analyzer, *analyzer.children()))
+
+
 def upload(clip: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         uri = str(repeat(clip, Path(folder, "clip.mp4"), 15))
@@ -187,8 +192,12 @@ def upload(clip: Path) -> None:
                 return time.perf_counter() - began
 
             def report(title: str, name: str) -> None:
+                before = analyzer_cpu_s()
                 times = [seconds_to_analyse(f"{name}{number}") for number in range(5)]
                 print(f"{title}: median {statistics.median(times):.2f} s, slowest of five {max(times):.2f} s")
+                print(
+                    f"  The analyzer and its decoders: {(analyzer_cpu_s() - before) / 5:.2f} CPU-s for each"
+                )
 
             seconds_to_analyse("first")  # waits for the model
             report("Idle", "idle")

@@ -28,9 +28,9 @@ _DECODERS = 4  # the last is kept for fresh uploads
 # Two videos of a backlog keep the CPU busy: one is decoded while the other is encoded. A job that is slow,
 # or hangs, soon stops counting as one of them.
 _BACKLOG_AT_ONCE, _SLOW_AFTER_S = 2, 10
-# The backlog pauses for a fresh upload, for as long as a short clip takes. A job is paused only while it is
+# The backlog pauses for a fresh upload, until that turns out slow. A job is paused only while it is
 # young, or a run of fresh uploads would use up its time limit and its connection's patience.
-_PAUSE_S, _PAUSABLE_S, _PAUSABLE_SHARE = 3, 20, 0.1
+_PAUSE_S, _PAUSABLE_S, _PAUSABLE_SHARE = _SLOW_AFTER_S, 20, 0.1
 _RETRY_ALL_EVERY_S = 60  # at most, or storage that comes and goes would have every video tried at once
 
 
