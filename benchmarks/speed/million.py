@@ -18,9 +18,11 @@ from .simulation import Platform
 
 _VIEWERS_A_VIDEO = 5
 _LISTS = {
-    "Recommendations, fresh": (6000, "/v1/users/viewer-{viewer}/recommendations"),
+    # Some of what a lookup needs of a video is worked out when the video is first a candidate.
+    "Recommendations, just started": (3000, "/v1/users/viewer-{viewer}/recommendations?k=11"),
+    "Recommendations, fresh": (4500, "/v1/users/viewer-{viewer}/recommendations"),
     "Similar": (1200, "/v1/videos/video-{video}/similar?user_id=viewer-{viewer}"),
-    "The home page": (900, "/v1/users/viewer-{viewer}/home"),
+    "The home page": (600, "/v1/users/viewer-{viewer}/home"),
 }
 
 
