@@ -46,7 +46,10 @@ def print_tables(result: dict[str, Any]) -> None:
         ),
         _table(
             "NDCG@10 by segment",
-            ["", *(f"{SEGMENTS[name]}\n{segment['queries']:,}" for name, segment in segments.items())],
+            [
+                "",
+                *(f"{SEGMENTS[name]}\n{segment['queries']:,} queries" for name, segment in segments.items()),
+            ],
             (
                 [RECOMMENDERS[n], *(_with_margin(s["recommenders"][n], "ndcg") for s in segments.values())]
                 for n in scores
