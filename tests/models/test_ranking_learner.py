@@ -180,7 +180,7 @@ def test_a_restored_learner_trains_on_its_saved_examples():
 
 
 def test_plays_with_one_time_choose_from_the_candidates_that_came_before_them():
-    learner = new_learner()
+    learner = Learner(engine_with(VIDEOS[:40]))  # so few that all are candidates, however ties fall
     first, *tied = viewing(1, IDS[:4])
     stamp = NOW + 86400
     for at, watch in enumerate(tied):

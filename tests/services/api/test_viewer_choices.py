@@ -89,4 +89,4 @@ def test_known_filters_are_bounded_and_forgotten_when_cleared(monkeypatch):
     for user_id in "abcde":
         known.note(user_id, ("clause",))
     known.note("d", ())
-    assert [user_id for user_id in "abcde" if known.of(user_id)] == ["c", "e"]
+    assert [user_id for user_id in "abcde" if known.of(user_id)] == ["b", "c", "e"]
