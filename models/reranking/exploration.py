@@ -4,17 +4,15 @@ A ranker that shows only its favourites never learns that it was wrong about the
 """
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
 
 from ..numerics.arrays import descending
 from ..ranking.candidates import CandidateSet
 from ..ranking.engine import Engine
 from ..sources.base import ListRequest
+from ..sources.long_tail import PLACES, SHARE_OF_LISTS, lot_of
 from .calibration import topics_held
 
-SHARE_OF_LISTS = 0.1  # each tenth costs about 0.3% of NDCG@10 in a replay, where nothing can be gained
-_FIRST_PLACE, _PLACES = 7, 3  # from the eighth place to the tenth, each as often
-_PAGE = _FIRST_PLACE + _PLACES
+_PAGE = PLACES.stop
 _LEAST_CANDIDATES = 40  # among fewer, every video gets its turn anyway
 _LEAST_SCORE = 0.2  # beside that of the video that gives way
 
@@ -25,20 +23,18 @@ def chances(request: ListRequest) -> dict[int, float]:
 
 
 def explore(engine: Engine, request: ListRequest, candidates: CandidateSet) -> CandidateSet:
-    """Takes all scored candidates. A viewer's latest plays are the lot, so a reload gives the same list."""
-    sequence = request.sequence
-    if not (request.explore and sequence.videos) or len(candidates.rows) < _LEAST_CANDIDATES:
+    """Takes all scored candidates."""
+    if not (lot := lot_of(request)) or len(candidates.rows) < _LEAST_CANDIDATES:
         return candidates
-    bits = xxh3_64_intdigest(sequence.facts[-32:] + "".join(sequence.videos[-2:]).encode())
-    place, lot = _FIRST_PLACE + int((bits >> 32) / 2**32 / SHARE_OF_LISTS * _PLACES), bits % 2**32 / 2**32
-    if place >= _PAGE:
-        return candidates
-    ranked = candidates.take(descending(candidates.scores))
+    ranked, place = candidates.take(descending(candidates.scores)), lot.place
     odds = _odds(engine, request, ranked, place)
     if not (total := float(odds.sum())):
         return candidates
-    drawn = int(odds.cumsum().searchsorted(lot * total, "right"))
-    request.once(chances)[int(ranked.rows[drawn])] = SHARE_OF_LISTS / _PLACES * float(odds[drawn]) / total
+    drawn = int(odds.cumsum().searchsorted(lot.draw * total, "right"))
+    chance = SHARE_OF_LISTS / len(PLACES) * float(odds[drawn]) / total
+    if ranked.sources[drawn] == engine.bits["tail"]:  # it first had to be in the sample
+        chance /= engine.sources["tail"].stride
+    request.once(chances)[int(ranked.rows[drawn])] = chance
     order = np.arange(len(odds))
     order[_PAGE + 1 : drawn + 1] -= 1
     order[place], order[_PAGE] = drawn, place  # the video that gives way leads the next page

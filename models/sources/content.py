@@ -36,6 +36,13 @@ class TermSimilarity(Source):
         if self.index.videos:
             self.index.match(request.once(self._profile), table.rows, out)
 
+    def fit(self, request: ListRequest, rows: np.ndarray) -> np.ndarray:
+        """Each row's mean cosine with the videos that the viewer liked."""
+        cosines = np.zeros((len(COSINES), len(rows)), np.float32)
+        if self.index.videos:
+            self.index.match(request.once(self._profile), rows, cosines)
+        return cosines[COSINES.index("liked")]
+
     def link(self, anchors: np.ndarray, rows: np.ndarray) -> Evidence | None:
         if self.index.videos:
             return Evidence(self.reason[0], self.index.cosines(anchors, rows), self.reason[1], _REASON_WEIGHT)

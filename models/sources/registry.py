@@ -13,6 +13,7 @@ from .embedding_similarity import EmbeddingSimilarity
 from .factors import Factors
 from .item_embeddings import ItemEmbeddings
 from .languages import LanguageLikes
+from .long_tail import LongTail
 from .metadata import MetadataMatch
 from .new_videos import NewVideos
 from .popularity import Popularity
@@ -37,6 +38,7 @@ BUILT_IN: tuple[type[Source], ...] = (
     JointSimilarity,
     NewVideos,
     ViewerTopics,
+    LongTail,
     Cohorts,
     LanguageLikes,
     ShowStarts,
