@@ -45,7 +45,7 @@ def trending(lookup: Lookup, within: np.ndarray | None = None) -> list[Item]:
 
 
 def newest(lookup: Lookup) -> list[Item]:
-    if lookup.viewer.plays or lookup.settings.interests:
+    if lookup.personal:
         return lookup.items(recipes.NEWEST_FOR_YOU)
     return lookup.items(recipes.NEWEST, request=lookup.stranger())
 
@@ -88,6 +88,8 @@ def _personal(
     lookup: Lookup, within: np.ndarray | None, leaders: list[tuple[int, Reason]], up_next: bool
 ) -> list[Item]:
     if not (len(lookup.request.seen) or lookup.settings.interests):
+        if lookup.request.sequence.declined:
+            return lookup.items(recipes.NEWCOMERS_LESS_DECLINED, within, leaders=leaders)
         return lookup.items(recipes.NEWCOMERS, within, lookup.stranger(), leaders=leaders)
     query, scenario = lookup.query, lookup.scenario
     serendipity = scenario.serendipity if query.serendipity is None else query.serendipity

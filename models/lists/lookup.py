@@ -26,6 +26,7 @@ from .feed import KEY, MAX_FEED_VIDEOS, Feed
 from .narrowing import excluded_rows, feed_so_far, forbidding, read_cursor
 from .query import BadQuery, Item, Page, Query
 from .recalling import recall_for_list
+from .saves import with_saves_as_plays
 from .scenarios import Scenarios
 from .viewers import ViewerProfile, viewer_profile
 from .wording import worded
@@ -115,7 +116,10 @@ class Lookup:
 
     @cached_property
     def request(self) -> ListRequest:
-        return self.engine.request(self.viewer.sequence(), self.now, self.query.k)
+        sequence = self.viewer.sequence()
+        if sequence.saved and not sequence.videos:
+            sequence = with_saves_as_plays(self.index, sequence, self.viewer.choices.saves)
+        return self.engine.request(sequence, self.now, self.query.k)
 
     @cached_property
     def rules(self) -> RuleReranker:
@@ -160,7 +164,9 @@ class Lookup:
             eligible=self.allowed if within is None else self.allowed & within
         )
         pick = partial(self.rules.pick, self.offset if self.pins else None, leaders) if rules else None
-        chosen = make_list(self.engine, recipe, request, pick, self.nameable)
+        unwatched = request.sequence.saved and not self.viewer.plays  # a reason must not say that they were
+        nameable = np.zeros_like(self.nameable) if unwatched else self.nameable
+        chosen = make_list(self.engine, recipe, request, pick, nameable)
         self.more = self.rules.more if rules else self.more
         columns = chosen.rows.tolist(), chosen.scores.tolist(), chosen.reasons
         for row, chance in request.memo.pop(chances, {}).items():

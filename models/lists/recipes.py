@@ -7,9 +7,10 @@ import numpy as np
 from ..numerics.arrays import best
 from ..ranking.candidates import CandidateSet, Reason
 from ..ranking.engine import CANDIDATES, Engine
+from ..ranking.negative_feedback import lowered
 from ..ranking.network import NEXT_PLAY
 from ..ranking.pipeline import Recipe, Reranker
-from ..ranking.scorers import by_ranker_or_content, mostly_unplayed
+from ..ranking.scorers import by_ranker_or_content, mostly_unplayed, relative_scores
 from ..ranking.similar import most_alike, personalise
 from ..reranking.calibration import calibrate
 from ..reranking.diversity import POOL, diversify
@@ -22,7 +23,7 @@ from ..sources.content import CONTENT_SOURCES, content_fit
 from ..sources.popularity import FOR_NEWCOMERS
 
 _SPREAD = 60  # videos from all over the catalogue, for a viewer who has only skipped
-_NEWEST_BESIDES = 100  # a viewer's list of new videos is chosen from so many more than it holds
+_BESIDES = 100  # one source's list that is reordered for a viewer is chosen from so many more than it holds
 
 
 def from_source(name: str) -> Recipe:
@@ -36,7 +37,7 @@ def _by_content(engine: Engine, request: ListRequest) -> CandidateSet:
 
 
 def _newest(engine: Engine, request: ListRequest) -> CandidateSet:
-    return engine.recommended("new", request._replace(k=request.k + _NEWEST_BESIDES))
+    return engine.recommended("new", request._replace(k=request.k + _BESIDES))
 
 
 def _from_all(engine: Engine, request: ListRequest) -> CandidateSet:
@@ -55,8 +56,17 @@ def _for_newcomers(engine: Engine, request: ListRequest) -> CandidateSet:
     return CandidateSet.of(*engine.popularity.recommend(request, FOR_NEWCOMERS), engine.bits["trends"])
 
 
+def _more_for_newcomers(engine: Engine, request: ListRequest) -> CandidateSet:
+    return _for_newcomers(engine, request._replace(k=request.k + _BESIDES))
+
+
+def _less_declined(engine: Engine, request: ListRequest, candidates: CandidateSet) -> np.ndarray:
+    return relative_scores(lowered(engine, request, candidates.table, np.log(candidates.scores)))
+
+
 TRENDING = from_source("trends")
 NEWCOMERS = Recipe(_for_newcomers)
+NEWCOMERS_LESS_DECLINED = Recipe(_more_for_newcomers, _less_declined, [best_first])
 NEWEST = from_source("new")._replace(reason=Reason("new"))
 NEWEST_FOR_YOU = Recipe(_newest, by_date_and_fit, [best_first], CONTENT_SOURCES, Reason("new"))
 RECOMMENDERS = {

@@ -10,9 +10,10 @@ from nextreel.models import Recommender
 from nextreel.models.index.tfidf import tag_term
 from nextreel.models.lists import recipes
 from nextreel.models.ranking.pipeline import ranked
-from nextreel.models.reranking.exploration import SHARE_OF_LISTS, chances, explore
+from nextreel.models.reranking.exploration import chances, explore
 from nextreel.models.schema.interactions import UserSequence, pack_facts
-from tests.support.shelves import NOW, ids, play, plays
+from nextreel.models.sources.long_tail import SHARE_OF_LISTS
+from tests.support.shelves import NOW, ids, play, plays, said
 
 GENRES = ("drama", "comedy", "action", "thriller")
 NICHES = ("western", "noir", "puppets")
@@ -144,6 +145,34 @@ def test_an_interest_that_is_skipped_gives_way_to_the_others(clips):
     clips.observe(plays(viewer, ["golf-0", "golf-1", "golf-2"], 0.03))
     shown = kinds(clips.recommend(viewer, now=NOW))
     assert shown["golf"] <= 1 and shown["dance"] >= 4
+
+
+def test_my_list_shapes_the_lists_of_a_viewer_with_no_plays_and_is_not_called_watched(films):
+    films.add_videos([{"video_id": "puppets-pilot", "series_id": "strings", "tags": ["puppets"]}])
+    for topic, saved in (("noir", ["noir-3", "noir-9"]), ("puppets", ["strings"])):
+        viewer = next(viewers)
+        films.observe(said(viewer, id_, "save") for id_ in saved)
+        page = films.recommend(viewer, now=NOW)
+        assert kinds(page)[topic] >= 5
+        rows = films.home(viewer, now=NOW)
+        assert not any(item.because_of for items in (page, *(row.items for row in rows)) for item in items)
+
+
+def test_not_interested_lowers_the_like_of_it_for_a_viewer_with_no_plays(clips):
+    favourite = kinds(clips.recommend(viewer := next(viewers), now=NOW)).most_common(1)[0][0]
+    clips.observe([said(viewer, f"{favourite}-50", "not_interested")])
+    for ask in (clips.recommend, clips.up_next):
+        assert len(page := ask(viewer, now=NOW)) == 10 and kinds(page)[favourite] <= 2
+
+
+def test_videos_that_no_other_source_proposes_are_explored_too(films):
+    engine, tail = films.engine, set()
+    for turn in range(600):
+        request = engine.request(UserSequence(["drama-3"], pack_facts(turn, 1, 4), 1), NOW, 10)
+        found = ranked(engine, recipes.personal(), request)
+        alone = found.rows[found.sources == engine.bits["tail"]].tolist()
+        tail.update(row for row in alone if row in request.once(chances))
+    assert len(tail) >= 3
 
 
 def test_exploration_changes_one_place_of_some_lists_as_often_as_its_logged_chances_say(films):
