@@ -50,11 +50,13 @@ def items_of(result: Page | Home) -> Sequence[Item]:
 
 
 def ids_behind(lookup: Lookup, items: Sequence[Item]) -> list[str]:
-    """The videos and shows that a list shows or names, or that led to it.
+    """The videos and shows that a list shows or names, that led to it, or that are due a place in it.
 
     The viewer's plays are among them, because they give reasons, rows' titles and next episodes.
     """
     ids = {play.video_id for play in lookup.viewer.plays}
+    ids.update(lookup.viewer.choices.saves)
+    ids.update(str(video_id) for row in lookup.scenario.rows or () for video_id in row.video_ids or ())
     for item in items:
         ids.add(item.video_id)
         if item.because_of:

@@ -18,6 +18,7 @@ from nextreel.streams.ops.model_control import operators_choice
 from nextreel.streams.state.list_store import MAX_LISTS
 from nextreel.streams.state.viewer_keys import Keys
 from tests.support.api import ADMIN_KEY, Shelf, find_json, ids, metric, path
+from tests.support.shelves import said
 from tests.support.system import api_client, eventually
 
 KEPT = 'source="kept"'
@@ -194,6 +195,18 @@ def test_what_an_editor_or_an_operator_decides_holds_at_once(visit):
         visit.send("POST", f"/v1/ranker/{action}")
         visit.fresh()
     visit.send("DELETE", scenario)
+
+
+def test_a_video_that_is_due_a_place_on_the_home_page_takes_it_when_it_is_uploaded(visit):
+    tag = visit.shelf.tag
+    rows = [{"kind": "collection", "title": "Picks", "video_ids": [f"{tag}-picked"]}, {"kind": "saved"}]
+    visit.send("PUT", f"/v1/scenarios/{tag}", {"rows": [*rows, {"kind": "for_you"}]})
+    visit.send("POST", "/v1/events", said(visit.shelf.user, f"{tag}-wanted", "save", time.time()))
+    for kind, video_id in (("collection", f"{tag}-picked"), ("saved", f"{tag}-wanted")):
+        assert row(visit.cache("home", scenario=tag), kind) == []
+        visit.send("POST", "/v1/videos", {"video_id": video_id, "tags": [tag]})
+        assert [item["video_id"] for item in row(visit.fresh(), kind)] == [video_id]
+    visit.send("DELETE", f"/v1/scenarios/{tag}")
 
 
 def test_a_rollback_counts_as_a_decision_and_a_new_ranker_does_not():
