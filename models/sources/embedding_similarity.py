@@ -18,7 +18,9 @@ F = positions(FEATURES)
 _SHARES = 4
 _RECENT_IN_QUERY = 0.2  # a search goes mostly by what was liked
 _PRIOR_VIDEOS = 4  # a viewer's variance is drawn towards the catalogue's, since one video alone has none
-_REASON_LEAST = 0.15
+_REASON_LEAST = (
+    0.25  # of the way from the usual cosine to 1. Below it, most pairs of real clips are unrelated.
+)
 
 
 class _ViewerInSpace(NamedTuple):
@@ -43,8 +45,10 @@ class EmbeddingSimilarity(Source):
             _features(index.fixed(), index.has, means, precision, table.rows, out)
 
     def link(self, anchors: np.ndarray, rows: np.ndarray) -> Evidence | None:
-        if self.store.embeddings.indexes:
-            return Evidence("looks", self.store.embeddings.cosines(anchors, rows), _REASON_LEAST)
+        if spaces := self.store.embeddings.holding(anchors):
+            usual = max(space.projection().usual_cosine for space in spaces)
+            above = (self.store.embeddings.cosines(anchors, rows) - usual) / max(1 - usual, 1e-3)
+            return Evidence("looks", above, _REASON_LEAST)
 
     def _viewer(self, request: ListRequest) -> list[_ViewerInSpace]:
         spaces = self.store.embeddings.holding(request.seen)

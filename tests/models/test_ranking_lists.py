@@ -94,6 +94,17 @@ def analysed(engine, video_id, vector, encoder="siglip", tags=()):
     engine.put_video(Video(video_id), Analysis("file", encoder, embedding=packed(vector)), tags)
 
 
+@pytest.mark.parametrize("size", [4, 8, 40])
+def test_what_all_pictures_share_is_no_reason_however_small_the_catalogue(size):
+    random, engine = np.random.default_rng(0), Engine()
+    common, own = 2 * random.normal(size=512), random.normal(size=(size, 512))
+    own[1] += 2 * own[0]
+    for n, vector in enumerate(own):
+        analysed(engine, f"v{n}", common + vector)
+    alike = [n for n in range(1, size) if why(engine, sequence_of("v0"), f"v{n}").kind == "looks"]
+    assert alike == [1]
+
+
 def test_pictures_outweigh_noisy_automatic_tags():
     random, engine = np.random.default_rng(0), Engine()
     common, scenes = random.normal(size=64), random.normal(size=(4, 64))

@@ -12,6 +12,7 @@ BLOCK = 1024  # vectors handled at once, which bounds both memory and the time t
 # opposites. Half of it is taken away at this size, and a trace always stays so that copies keep a direction.
 _HALF_CENTRED_AT = 10
 _MOST_CENTRED = 0.995
+_COMPARED = 64  # vectors, whose pairs give the usual cosine
 
 # Distances are 1 - cosine, between vectors as they were given.
 _COPY_LEAST, _COPY_MOST = 0.003, 0.08
@@ -23,6 +24,7 @@ class Projection(NamedTuple):
     mean: np.ndarray
     axes: np.ndarray | None  # None for vectors that are narrow enough already
     copy_distance: float  # two copies of one video lie closer than this
+    usual_cosine: float = 0  # of two placed vectors. It is above 0 where a small catalogue is partly centred.
 
     @property
     def width(self) -> int:
@@ -60,7 +62,10 @@ def fit_space(given: np.ndarray) -> Projection:
     copy_distance = _copy_distance(sample)
     share = min(count**2 / (count**2 + _HALF_CENTRED_AT**2), _MOST_CENTRED)
     mean = (share * sample.mean(0, dtype=np.float64)).astype(np.float32)
-    return Projection(mean, _principal_axes(sample - mean) if width > WIDTH else None, copy_distance)
+    space = Projection(mean, _principal_axes(sample - mean) if width > WIDTH else None, copy_distance)
+    placed = space.place(sample[spread(len(sample), _COMPARED)])[0]
+    pairs = (placed @ placed.T)[np.triu_indices(len(placed), 1)]
+    return space._replace(usual_cosine=max(float(np.median(pairs)), 0)) if len(pairs) else space
 
 
 def spread(count: int, most: int) -> np.ndarray:

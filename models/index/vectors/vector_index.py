@@ -127,7 +127,7 @@ class VectorIndex:
         """For a unit vector in the encoder's own space: rows, their cosines there, and the mean video's."""
         if (layout := self._current()) is None:
             return NO_ROWS, np.zeros(0), 0
-        mean, axes, _ = layout.projection
+        mean, axes = layout.projection.mean, layout.projection.axes
         rows = self.nearest(query if axes is None else query @ axes, k, allowed)
         cosines = units(self._given.unpacked(rows)) @ query if len(rows) else np.zeros(0)
         return rows, cosines, float(mean @ query)
