@@ -20,7 +20,7 @@ _UNPLAYED = {"predicted": (4, 0.2)}  # the content model has learned which field
 _TOGETHER = 5  # brings that relation's small weights to the scale of `after` and `before`
 # The less a video is played, the noisier its taste score, and the top of a list collects the lucky errors.
 # So the odds are multiplied by this power of its share of the enjoyed plays.
-_CAUTION, _LEAST_ENJOYED = 0.2, 2e-4
+_CAUTION, _LEAST_ENJOYED = 0.1, 2e-4
 _REAL_CHOICE = 20  # candidates; of a few, one is often likelier than the rest
 _MOSTLY_UNPLAYED = 0.9  # a ranker learns from plays, and knows little of a choice among videos with none
 

@@ -28,7 +28,7 @@ _FEW_LIKES, _POWER_A_LIKE = 7, 0.5
 _STAY_S, _SKIPS_A_STAY = 15.0, 2
 _DECAY = 0.96  # of a play's weight, with each later play
 # The odds that the mix is the viewer's real taste. One film makes them about even, which earns five places
-# in ten. A shorter video says less, by the root of its length. Clips say most in numbers: the likes, times
+# in ten. A shorter video says less, in proportion to its length. Clips say most in numbers: the likes, times
 # the skips of other topics, make even odds at this product, and a few skips are taken as given.
 _ODDS_A_FILM, _FILM_S = 1.1, 1800
 _EVEN_ODDS_AT, _SKIPS_GIVEN = 12.0, 4.0
@@ -182,7 +182,7 @@ def _shares(
         duration = durations[play.row]
         if play.likes:
             all_liked, likes = all_liked + amount, likes + 1
-            films += amount * (math.sqrt(duration / _FILM_S) if 0 < duration < _FILM_S else 1.0)
+            films += amount * (duration / _FILM_S if 0 < duration < _FILM_S else 1.0)
         else:
             stayed = play.rating != disliked and play.watched >= max(quick_skip, _STAY_S / (duration + 1e-9))
             counted = -_SKIPS_A_STAY if stayed else 1

@@ -11,7 +11,7 @@ from torch.nn import functional
 Arrays = dict[str, np.ndarray]  # not imported, so that this process does not load numba
 
 _FIRST, _SECOND, _STATE = 47, 16, 32  # units; with the bias, the first layer fills whole vector registers
-_BATCH, _RATE = 128, 3e-3
+_BATCH, _RATE = 256, 2e-3
 _DECAY, _CONTEXT_DROPOUT = 0.5, 0.3  # strong, since a round sees each example several times
 _WARM_UP_STEPS, _COOLING = 10, 1.5  # the rate rises, holds for a third of the round, and falls to zero
 _TASTE_WEIGHT = 0.5  # in the loss; more costs the next play, and gains taste nothing
