@@ -21,7 +21,7 @@ def connect_redis(settings: Settings, timeout_s: float = 5) -> Redis:
     if settings.redis_url is None:
         raise OperatorError(
             "No Redis is configured. Set NEXTREEL_REDIS_URL (redis://host:port), "
-            "or use `nextreel up`, which starts a private one."
+            "or use `nextreel up`, which starts a private one. If that is running, give its `--data-dir`."
         )
     scheme, separator, rest = settings.redis_url.get_secret_value().partition("://")
     scheme, _, kind = scheme.partition("+")
