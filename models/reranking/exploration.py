@@ -15,6 +15,7 @@ from .calibration import topics_held
 _PAGE = PLACES.stop
 _LEAST_CANDIDATES = 40  # among fewer, every video gets its turn anyway
 _LEAST_SCORE = 0.2  # beside that of the video that gives way
+_UNPLAYED = 0.05  # viewers. So a video with none of late has 20 times the odds of a video with one.
 
 
 def chances(request: ListRequest) -> dict[int, float]:
@@ -42,10 +43,10 @@ def explore(engine: Engine, request: ListRequest, candidates: CandidateSet) -> C
 
 
 def _odds(engine: Engine, request: ListRequest, ranked: CandidateSet, place: int) -> np.ndarray:
-    """Highest for a good score and few viewers, about whom there is most to learn."""
+    """Highest for a good score and few recent viewers, where there is most to learn."""
     index, rows, scores = engine.store.tag_index, ranked.rows, ranked.scores.astype(float)
     # It has the viewer's topics that the video in its place has, so the list stays calibrated.
     held = topics_held(index.terms, index.sizes, engine.sources["topics"].mix(request).terms, rows)
     fit = (held & held[place] == held[place]) & (scores > _LEAST_SCORE * scores[place])
     fit[:_PAGE] = False
-    return fit * scores / np.sqrt(1 + engine.popularity.viewers(rows))
+    return fit * scores / (_UNPLAYED + engine.popularity.recent_viewers(rows))

@@ -80,6 +80,10 @@ class Popularity(Source):
     def viewers(self, rows: np.ndarray | slice) -> np.ndarray:
         return self.totals[:, T.viewers][rows]
 
+    def recent_viewers(self, rows: np.ndarray) -> np.ndarray:
+        """Each counts half after 10,000 more plays of the platform."""
+        return self.decayed[rows, D.begun_10000] / self.units[D.begun_10000]
+
     def viewers_of(self, row: int) -> float:
         return self.totals.item(row, T.viewers)
 
