@@ -197,15 +197,15 @@ def test_what_an_editor_or_an_operator_decides_holds_at_once(visit):
     visit.send("DELETE", scenario)
 
 
-def test_a_video_that_is_due_a_place_on_the_home_page_takes_it_when_it_is_uploaded(visit):
+@pytest.mark.parametrize(("kind", "name"), [("collection", "picked"), ("saved", "wanted")])
+def test_a_video_that_is_due_a_place_on_the_home_page_takes_it_when_it_is_uploaded(visit, kind, name):
     tag = visit.shelf.tag
     rows = [{"kind": "collection", "title": "Picks", "video_ids": [f"{tag}-picked"]}, {"kind": "saved"}]
     visit.send("PUT", f"/v1/scenarios/{tag}", {"rows": [*rows, {"kind": "for_you"}]})
     visit.send("POST", "/v1/events", said(visit.shelf.user, f"{tag}-wanted", "save", time.time()))
-    for kind, video_id in (("collection", f"{tag}-picked"), ("saved", f"{tag}-wanted")):
-        assert row(visit.cache("home", scenario=tag), kind) == []
-        visit.send("POST", "/v1/videos", {"video_id": video_id, "tags": [tag]})
-        assert [item["video_id"] for item in row(visit.fresh(), kind)] == [video_id]
+    assert row(visit.cache("home", scenario=tag), kind) == []
+    visit.send("POST", "/v1/videos", {"video_id": f"{tag}-{name}", "tags": [tag]})
+    assert [item["video_id"] for item in row(visit.fresh(), kind)] == [f"{tag}-{name}"]
     visit.send("DELETE", f"/v1/scenarios/{tag}")
 
 
