@@ -29,9 +29,10 @@ _STAY_S, _SKIPS_A_STAY = 15.0, 2
 _DECAY = 0.96  # of a play's weight, with each later play
 # The odds that the mix is the viewer's real taste. One film makes them about even, which earns five places
 # in ten. A shorter video says less, in proportion to its length. Clips say most in numbers: the likes, times
-# the skips of other topics, make even odds at this product, and a few skips are taken as given.
+# the skips of other topics, make even odds at this product, and a few skips are taken as given: enough
+# that five liked clips of one topic, and nothing else, make a plain taste.
 _ODDS_A_FILM, _FILM_S = 1.1, 1800
-_EVEN_ODDS_AT, _SKIPS_GIVEN = 12.0, 4.0
+_EVEN_ODDS_AT, _SKIPS_GIVEN = 12.0, 4.5
 # Interests begin at nine places in ten, and are down to about one after fifteen plays.
 _INTEREST_ODDS, _INTEREST_DECAY = 9.0, 0.75
 _SKIPS_A_DISLIKE = 3
