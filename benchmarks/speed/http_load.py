@@ -32,14 +32,19 @@ def measure(port: int, pid: int, paths: list[str]) -> Speed:
     """Asks for each path once: as fast as they are answered, and then twice at half that rate."""
     warming, *thirds = paths[:50], paths[50::3], paths[51::3], paths[52::3]
     uvloop.run(_ask_all(port, warming))
-    before = cpu_s(pid)
-    uvloop.run(_ask_all(port, thirds[0]))
-    time.sleep(0.3)  # a server may finish its work after it has answered
-    rate = len(thirds[0]) / (cpu_s(pid) - before)
+    rate = rate_of(port, pid, thirds[0])
     gap_s = 1 / min(rate / 2, _MOST_A_SECOND)
     even = uvloop.run(_ask_all(port, thirds[1], np.full(len(paths), gap_s)))
     random = uvloop.run(_ask_all(port, thirds[2], np.random.default_rng(0).exponential(gap_s, len(paths))))
     return Speed(rate, *(1000 * np.percentile(seconds, [50, 99]) for seconds in (even, random)))
+
+
+def rate_of(port: int, pid: int, paths: list[str]) -> float:
+    """Answers a CPU-second, when asked as fast as they are given."""
+    before = cpu_s(pid)
+    uvloop.run(_ask_all(port, paths))
+    time.sleep(0.3)  # a server may finish its work after it has answered
+    return len(paths) / (cpu_s(pid) - before)
 
 
 async def _ask_all(port: int, paths: list[str], gaps_s: np.ndarray | None = None) -> list[float]:

@@ -1,9 +1,10 @@
 """Each kind of list over HTTP, beside ALS behind the same server."""
 
+import contextlib
 import json
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from urllib.parse import quote
 
 import numpy as np
@@ -55,6 +56,16 @@ _WHILE_CHANGING = {
     "  with a filter that passes 30%": "  with a filter that passes 30%",
 }
 _CHANGING_LOOKUPS, _ALS_LOOKUPS = 16_000, 4000
+# These again, in turns with ALS, so that a machine whose speed drifts treats them alike. How many in a turn.
+_IN_TURNS = {
+    "Recommendations, fresh": 600,
+    "  with a filter that passes 30%": 400,
+    "  with a boost, a pin and a cap": 400,
+    "  with diversity=0.5": 400,
+    "  with serendipity=0.5": 400,
+    "The home page": 200,
+}
+_TURNS, _ALS_IN_A_TURN, _ALS = 9, 1500, "implicit's ALS, recalculate_user"
 
 
 def run(rig: Rig) -> None:
@@ -68,7 +79,9 @@ def run(rig: Rig) -> None:
     print(http_load.HEADING)
     for name, (count, path) in LISTS.items():
         print(_measure(rig, count, path, cached="cached" in name).line(name))
-    print(_als(rig).line("implicit's ALS, recalculate_user"))
+    with _als(rig) as als:
+        print(http_load.measure(*als, [*map(_als_path, rig.platform.askers(_ALS_LOOKUPS))]).line(_ALS))
+        _in_turns(rig, als)
     with changing_catalogue(rig):
         for name, usual in _WHILE_CHANGING.items():
             print(_measure(rig, _CHANGING_LOOKUPS, LISTS[usual][1]).line(name))
@@ -78,9 +91,7 @@ def _measure(rig: Rig, count: int, path: Callable[[int], str], cached: bool = Fa
     def repeats() -> float:
         return sum(count for (*_, source), count in lists_served(rig).items() if source == "kept")
 
-    time.sleep(0.3)  # until the last row's lists have been written
-    if earlier := rig.redis.keys(f"{rig.settings.namespace}:*:c:*"):
-        rig.redis.delete(*earlier)
+    _empty_cache(rig)
     before, paths = repeats(), [*map(path, rig.platform.askers(count))]
     speed = http_load.measure(rig.settings.port, rig.pid("api"), paths)
     if not cached and repeats() > before:
@@ -88,7 +99,34 @@ def _measure(rig: Rig, count: int, path: Callable[[int], str], cached: bool = Fa
     return speed
 
 
-def _als(rig: Rig) -> http_load.Speed:
+def _in_turns(rig: Rig, als: tuple[int, int]) -> None:
+    askers, rates = rig.platform.askers(_TURNS * _ALS_IN_A_TURN), {name: [] for name in (*_IN_TURNS, _ALS)}
+    for turn in range(_TURNS):
+        viewers = askers[turn::_TURNS]
+        for name, count in _IN_TURNS.items():
+            _empty_cache(rig)
+            paths = [*map(LISTS[name][1], viewers[:count])]
+            rates[name].append(http_load.rate_of(rig.settings.port, rig.pid("api"), paths))
+        rates[_ALS].append(http_load.rate_of(*als, [*map(_als_path, viewers)]))
+    print(f"In {_TURNS} turns: the median rate, and the median, least and greatest of it over ALS's")
+    for name, ours in rates.items():
+        ratios = "".join(f"{each:9.2f}" for each in np.percentile(np.divide(ours, rates[_ALS]), [50, 0, 100]))
+        print(f"{name:34}{np.median(ours):13,.0f}{ratios}")
+
+
+def _empty_cache(rig: Rig) -> None:
+    time.sleep(0.3)  # until the last lists have been written
+    if earlier := rig.redis.keys(f"{rig.settings.namespace}:*:c:*"):
+        rig.redis.delete(*earlier)
+
+
+def _als_path(viewer: int) -> str:
+    return f"/v1/users/{viewer}/recommendations"
+
+
+@contextlib.contextmanager
+def _als(rig: Rig) -> Iterator[tuple[int, int]]:
+    """Gives the server's port and process id."""
     plays, port, log = rig.folder / "als.npz", free_port(), rig.folder / "als.log"
     np.savez(
         plays, **{name: rig.platform.history[name].to_numpy() for name in ("viewer", "video", "watched")}
@@ -96,7 +134,6 @@ def _als(rig: Rig) -> http_load.Speed:
     server = Child([sys.executable, "-m", f"{__package__}.peers.als", plays, str(port)], log=log)
     try:
         wait_for(lambda: accepts_connections(port) or server.exit_status is not None)
-        paths = [f"/v1/users/{n}/recommendations" for n in rig.platform.askers(_ALS_LOOKUPS)]
-        return http_load.measure(port, server.pid, paths)
+        yield port, server.pid
     finally:
         server.kill()
