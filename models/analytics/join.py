@@ -78,6 +78,8 @@ class Join:
         self.db = db
         self.changed_days: set[int] = set()
         self.changed_arms: set[int] = set()
+        # An erased viewer's state is gone, so the seconds that checks found there cannot be found again.
+        self.needs_saving = False
         # Ids that have been looked up. They last for one call, since rows expire between calls.
         self._totals: dict[tuple[int, str, str, str, str], int] = {}
         self._arms: dict[tuple[str, str, str], tuple[int, int]] = {}
@@ -345,7 +347,8 @@ class Join:
             return
         db.execute("DELETE FROM lists WHERE viewer = ? AND time <= ?", (viewer, time))
         db.execute("UPDATE credits SET viewer = NULL WHERE viewer = ? AND day IS NULL", (viewer,))
-        db.execute("DELETE FROM credits WHERE viewer = ?", (viewer,))
+        states = db.execute("DELETE FROM credits WHERE viewer = ? RETURNING state", (viewer,)).fetchall()
+        self.needs_saving |= (_PLAYING,) in states
         db.execute("DELETE FROM credits WHERE owner = ? AND owner != viewer", (viewer,))
         db.execute("DELETE FROM usage WHERE viewer = ?", (viewer,))
         left = db.execute(

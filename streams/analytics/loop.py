@@ -31,7 +31,7 @@ _IDLE_EVERY_S = 1  # how soon an emptied Redis is noticed
 _CHECK_EVERY_S = 0.5
 _CHECKS_AT_ONCE = 500  # so at most 1,000 viewers a second are read from Redis
 _EXPIRE_EVERY_S = 600
-_REST = 20  # an experiment's summary waits this many times as long as the last one took
+_REST = 20  # a summary of experiments, or an early save, waits this many times as long as the last one took
 
 
 class AnalyticsLoop:
@@ -41,16 +41,18 @@ class AnalyticsLoop:
         self._results = Results(settings, redis)
         self._copies = snapshot_copies(Storage(settings), ANALYTICS)
         self._published: tuple[Join, Stamp] | None = None
-        self._due: dict[str, float] = dict.fromkeys(("check", "publish", "experiments", "expire"), 0.0)
+        self._due = dict.fromkeys(("check", "save", "publish", "experiments", "expire"), 0.0)
+        self._saving = asyncio.Lock()
 
     async def save(self) -> None:
         """Until both copies are up to date, as the other snapshots are."""
         follower = self._follower
         if not follower.checkpoint.offset:
             return  # there is nothing to save, and a restore may be putting its snapshot in place
-        headers = await in_thread(self._copies.headers)
-        if not all(header and header.holds(self._cluster_id, follower.checkpoint) for header in headers):
-            await in_thread(self._copies.save, (await follower.locked(follower.snapshot)).write)
+        async with self._saving:
+            headers = await in_thread(self._copies.headers)
+            if not all(header and header.holds(self._cluster_id, follower.checkpoint) for header in headers):
+                await in_thread(self._copies.save, (await follower.locked(follower.snapshot)).write)
 
     async def run(self) -> None:
         feed = self._feed
@@ -62,6 +64,8 @@ class AnalyticsLoop:
         async with aclosing(self._follower) as follower:
             while True:
                 await until_available(lambda: follower.step(_POLL_S))
+                if follower.join.needs_saving and time.monotonic() >= self._due["save"]:
+                    await self._save_early()
                 with suppress(Unavailable):  # `nextreel status` names the outage, and the work stays due
                     if self._is_due("check", _CHECK_EVERY_S):
                         await self._check_plays(viewers)
@@ -72,6 +76,12 @@ class AnalyticsLoop:
         if due := time.monotonic() >= self._due[work]:
             self._due[work] = time.monotonic() + every_s
         return due
+
+    async def _save_early(self) -> None:
+        began, self._follower.join.needs_saving = time.monotonic(), False
+        with suppress(Unavailable):  # the scheduled save tries again, and names the fault
+            await self.save()
+        self._due["save"] = time.monotonic() + _REST * (time.monotonic() - began)
 
     async def _check_plays(self, viewers: ViewerStore) -> None:
         follower, hasher = self._follower, self._feed.catalog.hasher
