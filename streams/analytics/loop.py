@@ -5,6 +5,7 @@ It is a task of its own, so that reports do not wait for a training.
 
 import asyncio
 import time
+from collections import defaultdict
 from contextlib import aclosing, suppress
 
 from redis.asyncio import Redis
@@ -41,7 +42,7 @@ class AnalyticsLoop:
         self._results = Results(settings, redis)
         self._copies = snapshot_copies(Storage(settings), ANALYTICS)
         self._published: tuple[Join, Stamp] | None = None
-        self._due = dict.fromkeys(("check", "save", "publish", "experiments", "expire"), 0.0)
+        self._due: defaultdict[str, float] = defaultdict(float)  # by kind of work
         self._saving = asyncio.Lock()
 
     async def save(self) -> None:
