@@ -106,6 +106,7 @@ class Follower:
 
     def snapshot(self) -> Snapshot:
         """Call it through `locked`."""
+        self.join.needs_saving = False
         arrays = {
             "database": np.frombuffer(self.join.db.serialize(), np.uint8),
             SERVED_OFFSETS: np.array(list(self.offsets.items()), np.int64),

@@ -79,7 +79,8 @@ class AnalyticsLoop:
         return due
 
     async def _save_early(self) -> None:
-        began, self._follower.join.needs_saving = time.monotonic(), False
+        """Here and not in the learner's schedule, which waits for a training."""
+        began = time.monotonic()
         with suppress(Unavailable):  # the scheduled save tries again, and names the fault
             await self.save()
         self._due["save"] = time.monotonic() + _REST * (time.monotonic() - began)
