@@ -3,7 +3,6 @@
 import contextlib
 import json
 import sys
-import time
 from collections.abc import Callable, Iterator
 from urllib.parse import quote
 
@@ -88,15 +87,21 @@ def run(rig: Rig) -> None:
 
 
 def _measure(rig: Rig, count: int, path: Callable[[int], str], cached: bool = False) -> http_load.Speed:
+    paths = [*map(path, rig.platform.askers(count))]
+    with contextlib.nullcontext() if cached else _all_fresh(rig, paths):
+        return http_load.measure(rig.settings.port, rig.pid("api"), paths)
+
+
+@contextlib.contextmanager
+def _all_fresh(rig: Rig, paths: list[str]) -> Iterator[None]:
     def repeats() -> float:
         return sum(count for (*_, source), count in lists_served(rig).items() if source == "kept")
 
-    _empty_cache(rig)
-    before, paths = repeats(), [*map(path, rig.platform.askers(count))]
-    speed = http_load.measure(rig.settings.port, rig.pid("api"), paths)
-    if not cached and repeats() > before:
+    rig.empty_cache()
+    before = repeats()
+    yield
+    if repeats() > before:
         raise SystemExit(f"The cache answered lookups like {paths[0]}, which were meant to be fresh.")
-    return speed
 
 
 def _in_turns(rig: Rig, als: tuple[int, int]) -> None:
@@ -104,20 +109,14 @@ def _in_turns(rig: Rig, als: tuple[int, int]) -> None:
     for turn in range(_TURNS):
         viewers = askers[turn::_TURNS]
         for name, count in _IN_TURNS.items():
-            _empty_cache(rig)
             paths = [*map(LISTS[name][1], viewers[:count])]
-            rates[name].append(http_load.rate_of(rig.settings.port, rig.pid("api"), paths))
+            with _all_fresh(rig, paths):
+                rates[name].append(http_load.rate_of(rig.settings.port, rig.pid("api"), paths))
         rates[_ALS].append(http_load.rate_of(*als, [*map(_als_path, viewers)]))
     print(f"In {_TURNS} turns: the median rate, and the median, least and greatest of it over ALS's")
     for name, ours in rates.items():
         ratios = "".join(f"{each:9.2f}" for each in np.percentile(np.divide(ours, rates[_ALS]), [50, 0, 100]))
         print(f"{name:34}{np.median(ours):13,.0f}{ratios}")
-
-
-def _empty_cache(rig: Rig) -> None:
-    time.sleep(0.3)  # until the last lists have been written
-    if earlier := rig.redis.keys(f"{rig.settings.namespace}:*:c:*"):
-        rig.redis.delete(*earlier)
 
 
 def _als_path(viewer: int) -> str:

@@ -46,7 +46,7 @@ def _measure(videos: int, folder: Path) -> dict[str, float]:
             rig.redis.set("loaded", 1)
         for role in rig.roles.values():
             end.callback(role.kill)  # so that the learner leaves the folder as it was
-        rig.redis.unlink("", *rig.redis.scan_iter("*:c:*", 100_000))  # the last run's cached lists
+        rig.empty_cache()  # of the last run
         _start(rig)
         _play(rig)
         rates = _lookups(rig)

@@ -92,6 +92,12 @@ class Rig:
         self.producer.flush()
         wait_for(lambda: self.client.get("/v1/status").json().get("lag") == 0, every_s=0.5)
 
+    def empty_cache(self) -> None:
+        """So that the next lists are fresh ones."""
+        time.sleep(0.3)  # until the last lists have been written
+        if earlier := [*self.redis.scan_iter(f"{self.settings.namespace}:*:c:*", 100_000)]:
+            self.redis.delete(*earlier)
+
     def folded(self) -> float:
         """How many events the processor has written to Redis since it started."""
         text = self.client.get(f"{self.roles['processor'].url}/metrics").text
