@@ -3,6 +3,7 @@
     python benchmarks/pictures.py formats FOLDER OTHERS   copies of one clip: cuts, and nearest neighbours
     python benchmarks/pictures.py previews FOLDER         ways to choose ten frames: fitness and time
     python benchmarks/pictures.py film CLIP               CLIP repeated for two hours: time, memory, shots
+    python benchmarks/pictures.py steps CLIP              15 s of CLIP in one process: the time of each step
     python benchmarks/pictures.py upload CLIP             from an upload's event to its analysis, 15 s of CLIP
 
 CLIP is an MP4 that starts with a key frame. `upload` runs the whole system, on private servers unless
@@ -17,8 +18,10 @@ import statistics
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import aclosing
 from pathlib import Path
+from typing import TypeVar
 
 import av
 import httpx
@@ -36,6 +39,8 @@ from nextreel.services.local.system import running_system
 from nextreel.streams.config.settings import load_settings
 from nextreel.streams.media.decoder import MediaDecoder
 from nextreel.streams.media.jobs import DecodeJob
+
+T = TypeVar("T")
 
 
 def formats(folder: Path, others: Path) -> None:
@@ -165,6 +170,27 @@ def film(clip: Path) -> None:
         asyncio.run(measure(repeat(clip, Path(folder, "film.mp4"), 7200)))
 
 
+def steps(clip: Path) -> None:
+    encoder, times = load_encoder("siglip"), defaultdict(list)
+
+    def timed(step: str, work: Callable[..., T], *arguments: object) -> T:
+        began = time.perf_counter()
+        result = work(*arguments)
+        times[step].append(time.perf_counter() - began)
+        return result
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = repeat(clip, Path(folder, "clip.mp4"), 15)
+        for _ in range(7):
+            with path.open("rb") as file:
+                footage = timed(
+                    "Decoding and measuring", extract_footage, file, plan_for(encoder, "adaptive")
+                )
+            timed("The embedding and the previews", describe, footage, encoder, "")
+    for step, seconds in times.items():
+        print(f"{step}: median {statistics.median(seconds):.3f} s, and {seconds[0]:.3f} s the first time")
+
+
 def analyzer_cpu_s() -> float:
     analyzer = next(each for each in psutil.Process().children(True) if "analyzer" in each.cmdline())
     return sum(sum(each.cpu_times()[:2]) for each in (analyzer, *analyzer.children()))
@@ -208,7 +234,7 @@ def upload(clip: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parts = {part.__name__: part for part in (formats, previews, film, upload)}
+    parts = {part.__name__: part for part in (formats, previews, film, steps, upload)}
     parser.add_argument("part", choices=parts)
     parser.add_argument("paths", type=Path, nargs="+")
     arguments = parser.parse_args()
