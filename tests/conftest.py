@@ -41,6 +41,12 @@ def pytest_configure(config):
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
 
 
+def pytest_collection_modifyitems(items):
+    """The shared system takes a sixth of a core even while it idles, so the files that use it run last."""
+    last = {item.path for item in items if "system" in item.fixturenames}
+    items.sort(key=lambda item: item.path in last)
+
+
 @pytest.fixture(scope="session")
 def kafka(tmp_path_factory):
     """Shared by all tests. A test that breaks a server starts its own `Kafka` or `Redis`."""

@@ -17,10 +17,12 @@ PATIENCE_S = 120
 
 def eventually(check, describe=lambda: "", patience_s=PATIENCE_S):
     """Returns the first true result of `check`. The limit only ends a test that would hang."""
-    deadline = time.monotonic() + patience_s
+    began = time.monotonic()
     while not (result := check()):
-        assert time.monotonic() < deadline, f"Still not so after {patience_s} s. {describe()}"
-        time.sleep(0.05)
+        waited_s = time.monotonic() - began
+        assert waited_s < patience_s, f"Still not so after {patience_s} s. {describe()}"
+        # Less often as the wait grows, because asking takes the cores from the work that is awaited.
+        time.sleep(min(0.05 + waited_s / 10, 0.5))
     return result
 
 

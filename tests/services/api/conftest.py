@@ -4,7 +4,7 @@ from tests.support.api import ADMIN_KEY, READ_KEY, TOKEN_KEY, WRITE_KEY, Shelf
 from tests.support.system import System
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def keyed(new_settings):
     """An API with every kind of key, and a processor."""
     settings = new_settings(

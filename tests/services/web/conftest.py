@@ -55,7 +55,7 @@ def media(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def site(new_settings, media):
     """All four roles with keys set, shared by the pages' tests in any order.
 
