@@ -14,6 +14,7 @@ import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.padding import PKCS7
 from moto.server import ThreadedMotoServer
+from s3fs import S3FileSystem
 
 from nextreel.models.child_process import ChildFailed
 from nextreel.models.vision.footage import SamplingPlan
@@ -411,6 +412,7 @@ def test_s3(root, monkeypatch):
     }
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
+    S3FileSystem.clear_instance_cache()  # or it would keep an earlier test's address
     assert read("s3://films/media/a.mp4", "s3://films/media").transient
 
     server = ThreadedMotoServer("127.0.0.1", port, verbose=False)
