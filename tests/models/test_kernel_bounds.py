@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.warming import CHECK
+
 HERE = Path(__file__).parent
 _CHECKS_ARE_ON = """
 import numpy as np
@@ -26,8 +28,10 @@ def test_every_kernel_stays_within_its_arrays(tmp_path):
         )
 
     assert "IndexError" in run("-c", _CHECKS_ARE_ON).stderr
-    files = "source_contract", "ranking_features", "ranking_lists", "warm_up"
-    result = run(
-        "-m", "pytest", "-q", "-p", "no:cacheprovider", *(HERE / f"test_{name}.py" for name in files)
-    )
-    assert result.returncode == 0, result.stdout
+    files = [
+        str(HERE / f"test_{name}.py") for name in ("source_contract", "ranking_features", "ranking_lists")
+    ]
+    # In one process, because numba cannot cache checked kernels.
+    tests = "import pytest, sys; sys.exit(pytest.main(sys.argv[1:]))"
+    result = run("-c", f"{CHECK}; {tests}", "-q", "-p", "no:cacheprovider", *files)
+    assert result.returncode == 0, result.stdout + result.stderr
