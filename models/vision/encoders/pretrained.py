@@ -13,7 +13,7 @@ from .tensors import DEVICE, DTYPE, squares, unit_vectors
 from .text_cache import TextCache
 
 SIDE = 224
-COARSE_PATCHES = 6  # on a side
+COARSE_PATCHES = 3  # on a side; with six, the previews that are chosen differ no more from each other
 BATCH = 16
 TOKENS = 64  # SigLIP was trained on texts padded to this length, and is wrong at any other
 
