@@ -13,6 +13,7 @@ from .rig import memory_mb, running_rig
 from .simulation import Platform, keyed
 
 _STEPS = 3
+_MORE_ROUNDS = 2  # of deleting and uploading, which show whether memory goes on growing
 _FLOOD_ROUNDS = 8  # of half the bound each
 
 
@@ -46,9 +47,14 @@ def deleting(videos: int) -> None:
         )
         print(f"  {start + step:,} deleted after {time.process_time() - began:.1f} CPU-s")
     settle(f"{_STEPS * step:,} deleted", began)
-    began = time.process_time()
-    upload(range(videos, videos + _STEPS * step))
+    began, latest = time.process_time(), range(videos, videos + _STEPS * step)
+    upload(latest)
     settle("As many others made and uploaded", began)
+    for _ in range(_MORE_ROUNDS):
+        began = time.process_time()
+        recommender.add_videos({"video_id": f"video-{n}", "deleted": True} for n in latest)
+        upload(latest := range(latest.stop, latest.stop + len(latest)))
+        settle("Those deleted, and as many others uploaded", began)
 
 
 def flood(bound: int) -> None:
