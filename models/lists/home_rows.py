@@ -18,7 +18,7 @@ from ..schema.videos import TRAILER
 from ..sources.base import ListRequest
 from ..sources.charts import Charts
 from ..sources.topics import ViewerTopics
-from .kinds import LIST_KINDS, for_you, in_order, similar
+from .kinds import LIST_KINDS, for_you, in_order, similar, viewers_lists
 from .lookup import Lookup
 from .query import HomeRow
 from .viewers import weighted_tags
@@ -39,6 +39,12 @@ _LISTS = {
     "new": ("new", "New"),
     "discover": ("discover", "Something different"),
 }
+
+
+def other_lists() -> list[str]:
+    """What a `list` row may name: the kinds of list that have no kind of row of their own."""
+    own = {kind for kind, _ in _LISTS.values()}
+    return [kind for kind in viewers_lists() if kind not in own]
 
 
 def most_rows(row: PageRow) -> int:
@@ -80,6 +86,10 @@ def _list(lookup: Lookup, row: PageRow) -> Iterator[HomeRow]:
     kind, title = _LISTS[row.kind]
     if lookup.personal or kind != "discover":  # nothing is different for a viewer with no habits
         yield HomeRow(row.kind, _title(lookup, row, title), LIST_KINDS[kind](lookup))
+
+
+def _named_list(lookup: Lookup, row: PageRow) -> Iterator[HomeRow]:
+    yield HomeRow(row.kind, _title(lookup, row, ""), LIST_KINDS[row.list or ""](lookup))
 
 
 def _collection(lookup: Lookup, row: PageRow) -> Iterator[HomeRow]:
@@ -151,6 +161,7 @@ def _distinct(values: Iterator[T | None]) -> Iterator[T]:
 
 _MAKERS: dict[str, Callable[[Lookup, PageRow], Iterator[HomeRow]]] = {
     "collection": _collection,
+    "list": _named_list,
     "top": _top,
     "because_you_watched": _because_you_watched,
     "tag": _favourite_tags,

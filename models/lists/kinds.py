@@ -14,6 +14,7 @@ from ..ranking.scorers import by_ranker
 from ..reranking.resuming import autoplay, to_continue
 from ..reranking.serendipity import DISCOVER
 from ..schema.videos import LIVE
+from ..sources.registry import registered_sources
 from . import recipes
 from .lookup import Lookup
 from .query import BadQuery, Item, Page
@@ -128,6 +129,12 @@ LIST_KINDS: dict[str, Callable[..., list[Item]]] = {
     "saved": saved,
     "rank": rank,
 }
+
+
+def viewers_lists() -> list[str]:
+    """The kinds that need only a viewer. Installed packages add theirs as their sources load."""
+    registered_sources()
+    return [kind for kind in LIST_KINDS if kind not in ("similar", "rank")]
 
 
 def list_page(lookup: Lookup, kind: str, *arguments: object) -> Page:

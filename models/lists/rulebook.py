@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from ..catalog import Catalog, Revision
+from .home_rows import other_lists
 from .scenarios import BadScenario, Scenarios, Section, Table, as_json
 
 SECTIONS: tuple[Section, ...] = get_args(Section)
@@ -35,7 +36,7 @@ class Rulebook:
         catalog: Catalog | None = None,
     ) -> None:  # fmt: skip
         self._base, self._catalog = base, Catalog() if catalog is None else catalog
-        if faults := Scenarios(base, scenarios, experiments).faults:
+        if faults := Scenarios(base, scenarios, experiments, other_lists()).faults:
             raise BadScenario("; ".join(faults.values()))
         self._settings = {
             section: {name: as_json(section, name, table) for name, table in tables.items()}
@@ -110,7 +111,7 @@ class Rulebook:
                 raise BadScenario(f"There are {MAX_NAMES:,} {section}, which is the limit: delete some")
             else:
                 tables[section][name] = self._settings[section][name] if table is None else table
-        return Scenarios(self._base, *tables.values())
+        return Scenarios(self._base, tables["scenarios"], tables["experiments"], other_lists())
 
     def _outdate(self) -> None:
         self._scenarios = None

@@ -3,7 +3,7 @@
 import bisect
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -30,10 +30,16 @@ class BadScenario(ValueError):
 
 
 class Scenarios:
-    """`base` is what every scenario starts from. What is wrong is left out, and named in `faults`."""
+    """`base` is what every scenario starts from. What is wrong is left out, and named in `faults`.
 
-    def __init__(self, base: Table, scenarios: Mapping[str, Table], experiments: Mapping[str, Table]) -> None:
-        shared = _whole(base, "lists")
+    `lists` has the kinds of list that a row may name.
+    """
+
+    def __init__(
+        self, base: Table, scenarios: Mapping[str, Table], experiments: Mapping[str, Table],
+        lists: Collection[str] = (),
+    ) -> None:  # fmt: skip
+        shared = _whole(base, "lists", lists)
         self.faults: dict[str, str] = {}  # by path, such as `scenarios.kids`
         self._scenarios = {DEFAULT: shared}
         self._experiments: dict[str, tuple[list[Scenario], list[float]]] = {}
@@ -41,7 +47,7 @@ class Scenarios:
         self.shares: dict[str, dict[str, float]] = {}
         for name, table in scenarios.items():
             with self._checking("scenarios", name) as path:
-                scenario = _whole({**base, "filter": None, **table}, path)
+                scenario = _whole({**base, "filter": None, **table}, path, lists)
                 scenario.name, scenario.clauses = name, shared.clauses + scenario.clauses
                 self._scenarios[_checked_name(name, path)] = scenario
         for name, table in experiments.items():
@@ -108,12 +114,17 @@ def _only_given(whole: Any, given: Any) -> Any:
     return int(whole) if isinstance(whole, float) and whole.is_integer() and abs(whole) < 2**53 else whole
 
 
-def _whole(table: Table, path: str) -> Scenario:
+def _whole(table: Table, path: str, lists: Collection[str]) -> Scenario:
     """With the checks that hold only once a scenario has been laid over `lists`."""
     scenario = _read(table, Scenario, path)
     until = scenario.continue_until
     if (scenario.continue_from or 0) >= (FINISHED if until is None else until):
         raise BadScenario(f"{path}: `continue_from` must be less than `continue_until`")
+    for row in scenario.rows or ():
+        if row.list and row.list not in lists:
+            raise BadScenario(
+                f"{path}: a row's `list` is {row.list!r}, which is not one of {', '.join(lists)}"
+            )
     return scenario
 
 

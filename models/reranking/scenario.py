@@ -22,12 +22,13 @@ Title = Annotated[str, Meta(max_length=200, pattern=r"\S")]
 Period = Literal["day", "week", "month"]
 RowKind = Literal[
     "continue", "saved", "for_you", "because_you_watched", "trending", "new", "discover", "tag",
-    "collection", "top",
+    "collection", "top", "list",
 ]  # fmt: skip
 
 # The keys that only some kinds of row take.
 _ROW_KEYS = {
     "video_ids": ("collection",),
+    "list": ("list",),
     "period": ("top",),
     "territory": ("top",),
     "count": ("because_you_watched", "tag"),
@@ -104,6 +105,7 @@ class PageRow(_Dated):
     name: Annotated[Title | None, Meta(description="What reports call the row.")] = None
     k: Annotated[int, Meta(ge=1, le=100, description="The most videos that the row has.")] | None = None
     video_ids: Annotated[tuple[Id, ...], Meta(min_length=1, max_length=MAX_RULES)] | None = None
+    list: Annotated[Title | None, Meta(description="A kind of list, such as one that a package adds.")] = None
     period: Period | None = None
     territory: Annotated[Title | None, Meta(description="The viewer's by default; `*` for all.")] = None
     count: Annotated[int, Meta(ge=1, le=5, description="How many rows of this kind.")] | None = None
@@ -115,6 +117,8 @@ class PageRow(_Dated):
                 raise ValueError(f"Only a {' or '.join(kinds)} row takes `{key}`")
         if self.kind == "collection" and not (self.video_ids and self.title):
             raise ValueError("A collection needs a `title` and `video_ids`")
+        if self.kind == "list" and not (self.list and self.title):
+            raise ValueError("A list row needs a `title` and a `list`")
         self.title_by_language = {language_code(name): title for name, title in (self.titles or {}).items()}
         if None in self.title_by_language or len(self.title_by_language) < len(self.titles or ()):
             raise ValueError("`titles` must name each language once, and `fr-CA` and `French` are both `fr`")

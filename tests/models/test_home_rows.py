@@ -71,6 +71,16 @@ def test_a_rows_filter_and_length_hold_however_few_videos_pass(count):
     assert len({video for row in page.values() for video in row}) == 26
 
 
+def test_a_row_may_be_any_kind_of_list_and_keeps_its_filter_and_length():
+    row = {"kind": "list", "list": "next", "title": "Up next", "k": 3, "filter": {"tags": "odd"}}
+    recommender = with_rows([row, {"kind": "for_you"}], [play("ann", "e1")], VIDEOS + SHOW)
+    page = shown(recommender)
+    assert len(page["Up next"]) == 3 and all(int(video[1:]) % 2 for video in page["Up next"])
+    assert not {*page["Up next"]} & {*page["For you"]}
+    recommender = with_rows([row | {"filter": None}], [play("ann", "e1")], VIDEOS + SHOW)
+    assert shown(recommender)["Up next"][0] == "e2"
+
+
 def test_personal_rows_share_one_pass_of_scoring(monkeypatch):
     videos = [{"video_id": n, "tags": [f"t{n % 2}"]} for n in range(250)]
     rows = [
@@ -194,6 +204,8 @@ def test_charts_keep_their_leaders_in_bounded_memory_and_come_back_from_a_snapsh
     [
         ({"kind": "collection", "video_ids": ["v1"]}, "title"),
         ({"kind": "for_you", "video_ids": ["v1"]}, "Only a collection"),
+        ({"kind": "list", "list": "next"}, "needs a `title` and a `list`"),
+        ({"kind": "list", "list": "similar", "title": "A"}, "not one of next"),
         ({"kind": "top", "period": "year"}, "day, week, month"),
         ({"kind": "new", "titles": {"fr": "A", "French": "B"}}, "each language once"),
         ({"kind": "new", "from": "2030-01-02", "until": "2030-01-01"}, "before `until`"),

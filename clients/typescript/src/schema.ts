@@ -465,7 +465,7 @@ export interface components {
      */
     PageRow: {
       /** @enum {unknown} */
-      kind: "because_you_watched" | "collection" | "continue" | "discover" | "for_you" | "new" | "saved" | "tag" | "top" | "trending";
+      kind: "because_you_watched" | "collection" | "continue" | "discover" | "for_you" | "list" | "new" | "saved" | "tag" | "top" | "trending";
       /** @default null */
       title?: string | null;
       /** @default null */
@@ -479,6 +479,11 @@ export interface components {
       k?: number | null;
       /** @default null */
       video_ids?: (string | number)[] | null;
+      /**
+       * @description A kind of list, such as one that a package adds.
+       * @default null
+       */
+      list?: string | null;
       /** @default null */
       period?: ("day" | "month" | "week") | null;
       /**

@@ -9,12 +9,11 @@ from msgspec import Meta, Struct
 
 from ....models.lists import Filter, Item, Lookup, Page, Query, UnknownVideo, home, list_page
 from ....models.lists.home import lists_in_page
-from ....models.lists.kinds import LIST_KINDS
+from ....models.lists.kinds import LIST_KINDS, viewers_lists
 from ....models.lists.query import MAX_K, Territory, TextId
 from ....models.lists.scenarios import ScenarioName
 from ....models.reranking.scenario import DEFAULT
 from ....models.schema.fields import Id, Time
-from ....models.sources.registry import registered_sources
 from ..http.request import RequestContext
 from ..http.route import Route
 from ..serving.lists import HomePage, ListQuery, VideoList, serve_list
@@ -104,11 +103,8 @@ def _viewers_list(kind: str) -> Route:
     return _list_route(f"/v1/users/{{user_id}}/{kind}", "user_id", *without)(serve)
 
 
-# So a new kind of list is served without a change here. Installed packages add theirs as they load.
-registered_sources()
-VIEWERS_LISTS = [
-    _viewers_list(kind) for kind in LIST_KINDS if kind not in ("similar", "trending", "new", "rank")
-]
+# So a new kind of list is served without a change here. Those two have routes of their own.
+VIEWERS_LISTS = [_viewers_list(kind) for kind in viewers_lists() if kind not in ("trending", "new")]
 
 
 @_list_route("/v1/users/{user_id}/home", "user_id", cost=_home_cost, response=HomePage)

@@ -109,6 +109,21 @@ def test_an_editor_builds_a_page_previews_it_at_a_date_and_publishes_it(site, pa
     assert page.evaluate(NOTHING_SCROLLS_SIDEWAYS)
 
 
+def test_an_editor_adds_a_row_of_another_list(site, page, edit):
+    site.client.put("/v1/scenarios/autoplay", json={})
+    edit("scenarios/autoplay")
+    rows = region(page, "Home page")
+    rows.get_by_label("Kind of row").select_option(label="Another list")
+    press(rows, "Add a row")
+    rows.get_by_label("Title", exact=True).fill("Up next")
+    rows.get_by_label("List", exact=True).fill("next")
+    expect(region(page, "Preview").locator("h3")).to_have_text(["Up next"])
+    publish(page, 2)
+    assert site.get("/v1/scenarios/autoplay") == {
+        "rows": [{"kind": "list", "title": "Up next", "list": "next"}]
+    }
+
+
 def test_an_editor_is_told_of_anothers_change_and_can_roll_back(site, page, edit):
     written = {
         "filter": {"tags": "baking", "attributes": {"age": {"max": 12, "none": [7]}}},

@@ -17,6 +17,7 @@ const KINDS = {
   trending: ["Trending"],
   new: ["New"],
   discover: ["Something different"],
+  list: ["Another list"],
 };
 const STANDARD = [
   "continue",
@@ -59,7 +60,7 @@ function collection(row) {
 function rowFields(row) {
   const [label, hint] = KINDS[row.kind];
   const [titles, filter] = [translations(row), filterEditor(row)];
-  const own = row.kind === "collection";
+  const own = ["collection", "list"].includes(row.kind);
   const heading = h("span", { class: "note" });
   const summarise = () => {
     const parts = [row.title, row.filter && "filtered", (row.from ?? row.until) != null && "dated"];
@@ -82,6 +83,7 @@ function rowFields(row) {
         field("At most", number(row, "k", { min: 1, max: 100, placeholder: "videos" })),
         ["tag", "because_you_watched"].includes(row.kind) &&
           field("Rows", number(row, "count", { min: 1, max: 5, placeholder: 2 })),
+        row.kind === "list" && field("List", text(row, "list", { required: true, placeholder: "next" })),
         row.kind === "top" && [
           field("Period", choice(row, "period", PERIODS)),
           field("Country", text(row, "territory", { placeholder: "The viewer’s" })),
@@ -89,7 +91,7 @@ function rowFields(row) {
       ),
       hint && h("p", { class: "note" }, `In a title, ${hint}`),
       titles.list,
-      own && collection(row),
+      row.kind === "collection" && collection(row),
       filter.list,
       dates(row),
       field("Name in reports", text(row, "name", { maxlength: 200, placeholder: "Its title" })),
