@@ -1,5 +1,6 @@
 """The `nextreel` command. Each command imports its work when it runs, so that `--help` is quick."""
 
+import gc
 import sys
 
 import typer
@@ -36,6 +37,7 @@ app.add_typer(rules, name="rules")
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # at Python's own 700, collections take an eighth of a command's start
     try:
         app(prog_name="nextreel")
     except OperatorError as error:
