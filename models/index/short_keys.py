@@ -21,7 +21,7 @@ class ShortKeyTable:
                 self.__init__()
 
     def rows(self, short_keys: np.ndarray, keys: np.ndarray, count: int) -> np.ndarray:
-        """-1 for a key that no row has. The first `count` rows have their `id_key` in `keys`."""
+        """-1 for a key that no row has. The first `count` rows have their `id_key` in `keys`, or -1."""
         if not len(self._slots):
             self._slots = np.full(4 << count.bit_length(), -1, np.int32)
             self._waiting = [*range(count)]

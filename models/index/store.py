@@ -72,7 +72,7 @@ class ItemStore:
         self.on_change: list[Callable[[int, Video | None, Analysis | None], None]] = [self.embeddings.put]
         self.on_drop: list[Callable[[np.ndarray], None]] = []
         self.live = np.zeros(0, bool)  # in the catalogue
-        self.keys, self.plays = np.zeros(0, np.int64), np.zeros(0, np.int64)  # `id_key`; plays begun
+        self.keys, self.plays = np.zeros(0, np.int64), np.zeros(0, np.int64)  # `id_key` or -1; plays begun
         self.published = np.zeros(0)  # or 0
         self.arrived = np.zeros(0)  # by the watermark, so -inf for a video that was there before any play
         self.length_weights = np.zeros(0, np.float32)  # how much a play says about taste
@@ -110,7 +110,7 @@ class ItemStore:
         if (row := self.rows.pop(video_id, None)) is not None:
             self._describe(row, None, None, ())
             if video_id not in self.played:
-                self._free.append(self.known.pop(video_id))
+                self._release(video_id)
             elif self.unknown >= 2 * MAX_UNKNOWN_VIDEOS:  # or new uploads could not use these rows
                 self._drop_unknown()
 
@@ -132,7 +132,7 @@ class ItemStore:
     def release_unused(self) -> None:
         """Free the rows of a snapshot's videos that have no counts, and have not come into the store."""
         for video_id in [id_ for id_ in self.known if id_ not in self.rows and id_ not in self.played]:
-            self._free.append(self.known.pop(video_id))
+            self._release(video_id)
 
     def plays_of(self, video_id: str) -> int:
         row = self.played.get(video_id)
@@ -215,6 +215,10 @@ class ItemStore:
             self._by_short_key.add(row)
         return row
 
+    def _release(self, video_id: str) -> None:
+        self._free.append(row := self.known.pop(video_id))
+        self.keys[row] = -1  # or a search by key could find this row, once the video is back in another
+
     def _describe(
         self, row: int, video: Video | None, analysis: Analysis | None, visual_tags: Sequence[str]
     ) -> None:
@@ -265,5 +269,5 @@ class ItemStore:
         for video_id in videos:
             self.played.pop(video_id, None)
             if video_id not in self.rows:
-                self._free.append(self.known.pop(video_id))
+                self._release(video_id)
         self.version += 1

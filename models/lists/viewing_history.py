@@ -18,7 +18,7 @@ class HistoryEntry(Struct):
     """Beyond the latest 100 videos, times are kept only of resume points and of places in shows."""
 
     video_id: str
-    watched: Annotated[float | None, Meta(description="The share. Null where the length is unknown.")]
+    watched: Annotated[float | None, Meta(description="The share. Null where only the time is known.")]
     rating: float
     finished: bool
     liked: bool
@@ -83,10 +83,10 @@ def _start(keys: np.ndarray, cursor: str) -> int:
 
 
 def _of_play(play: Play, rating: float) -> HistoryEntry:
-    viewing = play.viewing
+    viewing, only_stated = play.viewing, play.watched and not play.watched_s
     return HistoryEntry(
         play.video_id,
-        None if play.timed else play.watched,
+        None if play.timed and not only_stated else play.watched,
         rating,
         play.finished,
         play.opinion > 0,

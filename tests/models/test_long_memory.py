@@ -5,6 +5,7 @@ import uuid
 
 import pytest
 
+from nextreel.models import Recommender
 from nextreel.models.index.long_history import read_long_history
 from nextreel.models.index.store import ItemStore
 from nextreel.models.schema.events import DISMISS, FORGET, MERGE
@@ -115,6 +116,45 @@ def test_short_keys_find_their_rows_while_the_catalogue_changes():
             rows = store.rows_of_short_keys([short_key(each) for each in ids]).tolist()
             found = {each: row for each, row in zip(ids, rows, strict=True) if row >= 0 and store.live[row]}
             assert found == store.rows
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_short_keys_pass_over_the_rows_that_returning_videos_once_had(seed):
+    store, chance, ids = ItemStore(), random.Random(seed), [f"v{n}" for n in range(300)]
+    for video_id in ids:
+        store.put(Video(video_id), None, ())
+    for video_id in chance.sample(ids, 300):
+        store.remove(video_id)
+    for video_id in (back := chance.sample(ids, 150)):
+        store.put(Video(video_id), None, ())
+    rows = store.rows_of_short_keys([*map(short_key, ids)]).tolist()
+    assert rows == [store.rows[video_id] if video_id in back else -1 for video_id in ids]
+
+
+def test_watched_videos_stay_watched_when_they_are_deleted_and_uploaded_again():
+    recommender, ids = Recommender(), [f"v{n}" for n in range(300)]
+    recommender.add_videos({"video_id": video_id} for video_id in ids)
+    recommender.add_videos({"video_id": video_id, "deleted": True} for video_id in reversed(ids))
+    recommender.add_videos({"video_id": video_id} for video_id in ids[150:])
+    recommender.observe(summary(video_id, 1, at, user="ann") for at, video_id in enumerate(ids[150:]))
+    assert recommender.history("ann").total == 150 and not recommender.recommend("ann", k=100)
+    first = recommender.trending(k=3)
+    second = recommender.trending(k=3, cursor=first.cursor)
+    assert len({item.video_id for item in (*first, *second)}) == 6
+
+
+def test_a_history_gives_a_stated_share_also_where_the_length_is_unknown():
+    recommender = Recommender()
+    recommender.add_videos([{"video_id": "stated"}, {"video_id": "timed"}])
+    recommender.observe(
+        [summary("stated", 0.8, 0, user="ann"), *heartbeats(0, 60, 100, user="ann", video="timed")]
+    )
+    entries = {each.video_id: each for each in recommender.history("ann").items}
+    assert (entries["stated"].watched, entries["timed"].watched, entries["timed"].watched_s) == (
+        0.8,
+        None,
+        60,
+    )
 
 
 def test_a_merge_keeps_both_long_memories_and_each_video_once():
