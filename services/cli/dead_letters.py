@@ -7,9 +7,16 @@ import typer
 from ...streams.errors import OperatorError
 from .backup import DataDir
 
+_LISTED = 50
+
 
 def dead_letters(
-    latest: Annotated[int, typer.Option(min=0, help="How many of the newest to take; 0 for all.")] = 50,
+    latest: Annotated[
+        int | None,
+        typer.Option(
+            min=0, help=f"How many of the newest to take; 0 for all. {_LISTED} are listed, and all resent."
+        ),
+    ] = None,
     reason: Annotated[str, typer.Option(help="Only those whose reason holds this text.")] = "",
     number: Annotated[
         list[int] | None, typer.Option(help="Only the letter with this number. May be repeated.")
@@ -29,11 +36,20 @@ def dead_letters(
 
     quiet_kafka_clients()
     settings = connected_settings(data_dir)
-    found = asyncio.run(letters.read_dead_letters(settings, None if reason or number else latest or None))
+    if latest is None:
+        latest = 0 if resend else _LISTED
+    # One more, to tell whether any are left out.
+    found = asyncio.run(
+        letters.read_dead_letters(settings, None if reason or number or not latest else latest + 1)
+    )
     if missing := set(number or ()) - {each.number for each in found}:
         raise OperatorError(f"Kafka holds no dead letter with the number {min(missing)}.")
     found = [each for each in found if reason in each.reason]
-    found = [each for each in found if each.number in number] if number else found[-latest:]
+    if number:
+        found = [each for each in found if each.number in number]
+    elif 0 < latest < len(found):
+        found = found[-latest:]
+        typer.echo(f"Only the newest {latest:,} are taken. `--latest 0` takes the older ones too.", err=True)
     if resend:
         sent = asyncio.run(resend_letters(settings, found))
         print(f"Resent {sent:,} of {len(found):,}. Any that are still wrong come back as new dead letters.")

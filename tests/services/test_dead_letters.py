@@ -33,6 +33,26 @@ def test_letters_are_chosen_by_age_reason_and_number(settings):
         listed("--number 1 --number 9")
 
 
+def test_a_listing_says_when_it_is_cut_short_and_a_resend_takes_every_letter(settings):
+    async def send():
+        await ensure_topics(settings)
+        async with Producer(settings) as producer:
+            topics, record = Topics.of(settings), '{"user_id": "u", "video_id": "v", "watched": 1}'
+            letters = [DeadLetter("why", topics.playback, timestamp=1.7e9, record=record) for _ in range(60)]
+            await send_dead_letters(producer, topics, letters)
+
+    def run(*options):
+        environment = environment_for(settings)
+        return CliRunner().invoke(app, ["dead-letters", *options], env=environment, catch_exceptions=False)
+
+    asyncio.run(send())
+    for cut in (run(), run("--reason", "why")):
+        assert len(cut.stdout.splitlines()) == 50 and "Only the newest 50" in cut.stderr
+    assert run("--latest", "60").stderr == ""
+    assert "Resent 60 of 60." in run("--resend").stdout
+    assert "Resent 5 of 5." in run("--resend", "--latest", "5").stdout
+
+
 def test_letters_are_paged_and_those_refused_over_http_are_never_resent(settings):
     topics = Topics.of(settings)
     letters = [DeadLetter.over_http(topics.playback, b"x" * 10**size, "not JSON") for size in range(7)]
