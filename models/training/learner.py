@@ -45,7 +45,7 @@ class Learner:
         self._weights: Arrays = {}  # the latest, published or not; the next round starts from them
         self._average: Arrays = {}  # over the rounds, which evens out each one's chance. This is published.
         self._due, self._rounds, self._published = FIRST_ROUND, 0, 0
-        self._fit_due = _SOONEST_FIT
+        self._fit_due, self._closed = _SOONEST_FIT, False
 
     def learn(self, interactions: Iterable[Interaction], backlog: int = 0) -> list[tuple[str, bytes]]:
         """Returns the models that it has installed, for publishing. Blocks while one is trained.
@@ -114,6 +114,7 @@ class Learner:
         )
 
     def close(self) -> None:
+        self._closed = True
         self._trainer.close()
 
     def _see(self, interaction: Interaction) -> None:
@@ -158,6 +159,8 @@ class Learner:
         try:
             weights = self._trainer.call(job | prefixed("start", self._weights))
         except ChildFailed as error:
+            if self._closed:  # a shutdown has ended the training
+                return None
             return log.error("The ranker was not trained, and the next round will try again: %s.", error)
         if not all(np.isfinite(array).all() for array in weights.values()):
             return log.error("Training gave weights that are not finite. They are dropped.")

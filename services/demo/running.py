@@ -78,7 +78,7 @@ def _preparing(data_dir: Path, videos: Path | None) -> Iterator[Future[Subjects]
     media, stopping = data_dir / "media", threading.Event()
     with preparing_data_folder(data_dir):
         media.mkdir(exist_ok=True)
-    _say("Starting the demo.")
+    _say("Starting the demo. The first start compiles the ranking code, which takes a minute or two.")
     found = own_videos(videos, media) if videos else sample_videos(media)
     with ThreadPoolExecutor(1) as thread:
         try:
