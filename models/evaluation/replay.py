@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ..lists import Item
 from ..recommender import Recommender
 from ..schema.fields import tag_spelling
+from ..sources.activity import SESSION_GAP_S
 from .descriptions import Bags, Likeness
 from .log import Log, Queries
 from .measures import K
@@ -26,7 +27,6 @@ SWEEPS = {
 }
 
 _ALONE = ("content", "collaborative", "cohort")
-_SESSION_GAP_S = 1800
 _HABIT = 50  # the plays that say what a viewer expects
 
 Key = str | tuple[str, float]  # a recommender's name, or a sweep and its level
@@ -73,7 +73,7 @@ class Replay:
         last_active = log.ended[past.plays_of[viewer][-_HABIT:]].max(initial=-np.inf)
         self.segments["new_viewers"][query] = len(seen) < NEW_BELOW
         self.segments["new_videos"][query] = past.audience[self.upcoming[query, 0]] < NEW_BELOW
-        self.segments["session_starts"][query] = now - last_active > _SESSION_GAP_S
+        self.segments["session_starts"][query] = now - last_active > SESSION_GAP_S
         self.habits[query] = self._vectors[seen[-_HABIT:]].sum(0)
 
         exclude = [log.videos[video].video_id for video in seen.tolist()]

@@ -38,7 +38,7 @@ _PRIOR_VIEWERS, _PRIOR_LIKERS = 4, 10
 
 # The leaderboards: the decayed count that orders each, and the shares of candidates that it gives.
 _BOARDS, _SHARES = (D.heat, D.begun_1000, D.begun_10000, D.begun_100, D.newcomers), (6, 3, 3, 1, 2)
-HOTTEST, RISING, POPULAR, LATEST, FOR_NEWCOMERS = range(len(_BOARDS))
+HOTTEST, FOR_NEWCOMERS = _BOARDS.index(D.heat), _BOARDS.index(D.newcomers)
 _LEADERS = 1024
 _ALWAYS_TRENDING, _CALLED_TRENDING = 3, 100  # the hottest tenth of the catalogue, within these bounds
 _REASON_WEIGHT = 0.002  # any personal reason is stronger

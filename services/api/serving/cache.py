@@ -20,7 +20,6 @@ from ....models.lists import Clauses, Home, Lists, Lookup, Page
 from ....models.lists.dependencies import PlayUnderWay, ids_behind, items_of, play_under_way
 from ....models.lists.rulebook import SECTIONS
 from ....models.schema.served import Served
-from ....models.sources.popularity import T
 from ....models.viewers.plays import Play
 from ....models.viewers.viewer import split_stored
 from ....streams.config.settings import Settings
@@ -153,7 +152,7 @@ class ResponseCache:
             catalog_position=backend.feed.position,
             catalog_leeway=int(_MOST_CHANGE * videos) if videos > _FEW_VIDEOS else 0,
             watches_position=backend.counted,
-            first_plays=backend.engine.popularity.overall.item(T.viewers),
+            first_plays=backend.engine.popularity.all_viewers,
             response=response,
         )
         self.writer.add(CachedList(found, state, key, _encode(entry)))
@@ -166,7 +165,7 @@ class ResponseCache:
 
     def _holds(self, entry: _CacheEntry) -> bool:
         """Whether all is as it was, but for others' plays and changes to other videos."""
-        backend, first_plays = self._backend, self._backend.engine.popularity.overall.item(T.viewers)
+        backend, first_plays = self._backend, self._backend.engine.popularity.all_viewers
         return (
             time.time() < entry.until
             # A floor above the position is from before the topic was created again.
