@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import sys
-import tomllib
 
 # The API must have the route, though it is imported before any engine exists.
 _ROUTE = """
@@ -18,20 +17,29 @@ def test_the_worked_example_installs_keeps_the_contract_and_serves_its_list(tmp_
     for name, code in re.findall(r"```python\n# (\w+\.py).*?\n(.*?)```", page, re.S):
         with (tmp_path / name).open("a") as file:
             file.write(code)
-    (project,) = map(tomllib.loads, re.findall(r"```toml\n(.*?)```", page, re.S))
-    ((group, entries),) = project["project"]["entry-points"].items()
-    # What pip would install.
-    (installed := tmp_path / "rewatched-1.0.dist-info").mkdir()
-    (installed / "METADATA").write_text("Name: rewatched\nVersion: 1.0\n")
-    (installed / "entry_points.txt").write_text(f"[{group}]\n" + "\n".join(map("=".join, entries.items())))
+    (project,) = re.findall(r"```toml\n(.*?)```", page, re.S)
+    (tmp_path / "pyproject.toml").write_text(project)
+    (elsewhere := tmp_path / "elsewhere").mkdir()
 
     def run(*arguments):
-        env = os.environ | {"PYTHONPATH": str(tmp_path)}
+        env = os.environ | {"PYTHONPATH": str(tmp_path / "installed")}
         result = subprocess.run(
-            [sys.executable, *arguments], cwd=tmp_path, env=env, capture_output=True, text=True
+            [sys.executable, *arguments], cwd=elsewhere, env=env, capture_output=True, text=True
         )
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
+    run(
+        "-m",
+        "uv",
+        "pip",
+        "install",
+        "--offline",
+        "--no-cache",
+        "--no-build-isolation",
+        "--target",
+        "../installed",
+        "..",
+    )
     run("-c", _ROUTE + (tmp_path / "try_it.py").read_text())
-    assert "6 passed" in run("-m", "pytest", "-q", "test_rewatched.py")
+    assert "6 passed" in run("-m", "pytest", "-q", "--import-mode=importlib", "../test_rewatched.py")

@@ -13,7 +13,7 @@ class Client(Connection):
     def recommendations(
         self, user_id: str | int, **query: Unpack[types.RecommendationsQuery]
     ) -> types.VideoList:
-        """The viewer's list. An unknown viewer gets what is trending."""
+        """The viewer's list. An unknown viewer gets what newcomers enjoy."""
         return self._call("GET", "/v1/users/{}/recommendations", user_id, query=query)
 
     def next(self, user_id: str | int, **query: Unpack[types.NextQuery]) -> types.VideoList:
@@ -21,7 +21,7 @@ class Client(Connection):
         return self._call("GET", "/v1/users/{}/next", user_id, query=query)
 
     def discover(self, user_id: str | int, **query: Unpack[types.DiscoverQuery]) -> types.VideoList:
-        """What the nearest other cohort, and viewers of other languages, liked."""
+        """What the nearest other cohorts, and viewers of other languages, liked."""
         return self._call("GET", "/v1/users/{}/discover", user_id, query=query)
 
     def continue_watching(

@@ -3,7 +3,7 @@
 export interface paths {
   "/v1/users/{user_id}/recommendations": {
     parameters: { query?: never; header?: never; path?: never; };
-    /** @description The viewer's list. An unknown viewer gets what is trending. */
+    /** @description The viewer's list. An unknown viewer gets what newcomers enjoy. */
     get: operations["recommendations"];
   };
   "/v1/users/{user_id}/next": {
@@ -13,7 +13,7 @@ export interface paths {
   };
   "/v1/users/{user_id}/discover": {
     parameters: { query?: never; header?: never; path?: never; };
-    /** @description What the nearest other cohort, and viewers of other languages, liked. */
+    /** @description What the nearest other cohorts, and viewers of other languages, liked. */
     get: operations["discover"];
   };
   "/v1/users/{user_id}/continue": {
@@ -832,7 +832,7 @@ export interface components {
      */
     HistoryEntry: {
       video_id: string;
-      /** @description The share. Null where the length is unknown. */
+      /** @description The share. Null where only the time is known. */
       watched: number | null;
       rating: number;
       finished: boolean;

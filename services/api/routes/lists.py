@@ -26,11 +26,11 @@ TUNING = ("recommender", "serendipity", "diversity")
 _VIDEOS_A_UNIT = 100  # of cost: so many more videos take about as long as a list of ten
 _TAGS_COST = 5  # in lists
 _DESCRIPTIONS = {
-    "recommendations": "The viewer's list. An unknown viewer gets what is trending.",
+    "recommendations": "The viewer's list. An unknown viewer gets what newcomers enjoy.",
     "next": "What the viewer will play now, for autoplay or a swipe feed. A next episode comes first.",
     "continue": "What to resume, with `position_s`, and next episodes.",
     "saved": "My list, latest first. A saved show is given as the viewer's episode of it.",
-    "discover": "What the nearest other cohort, and viewers of other languages, liked.",
+    "discover": "What the nearest other cohorts, and viewers of other languages, liked.",
 }
 
 
