@@ -1,6 +1,6 @@
 # From the top of the repository:
-#   docker build -f deploy/Dockerfile -t nextreel:0.1.0 .
-#   docker build -f deploy/Dockerfile -t nextreel:0.1.0-slim --build-arg VARIANT=slim .
+#   docker build -f deploy/Dockerfile -t nextreel:0.2.0 .
+#   docker build -f deploy/Dockerfile -t nextreel:0.2.0-slim --build-arg VARIANT=slim .
 ARG BASE=python:3.11-slim
 FROM $BASE
 # `full` runs every role. `slim` has no torch and no model, and runs the API and the processor.

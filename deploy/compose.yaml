@@ -10,7 +10,7 @@ x-environment: &environment
   HF_HUB_OFFLINE: "1" # the model is in the image
 
 x-role: &role
-  image: nextreel:0.1.0
+  image: nextreel:0.2.0
   pull_policy: never
   environment:
     <<: *environment
@@ -41,7 +41,7 @@ x-role: &role
 services:
   api:
     <<: *role
-    image: &slim nextreel:0.1.0-slim # without torch
+    image: &slim nextreel:0.2.0-slim # without torch
     build: { context: .., dockerfile: deploy/Dockerfile, args: { VARIANT: slim } }
     command: [run, api]
     environment:
