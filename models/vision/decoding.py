@@ -154,7 +154,8 @@ class _Track:
         self._torn = False  # the last packet read was incomplete
 
         codec.thread_type = "AUTO"
-        codec.thread_count = 0 if self.pixels >= _SKIP_FRAMES_FROM else 1
+        # 0 is one for each core. Small frames need only enough to be decoded while others are measured.
+        codec.thread_count = 0 if self.pixels >= _SKIP_FRAMES_FROM else 2
         codec.options["max_pixels"] = str(MAX_PIXELS)
         if self.pixels >= _SKIP_DEBLOCKING_FROM:  # block edges vanish when the frame is scaled down
             codec.options["skip_loop_filter"] = "all"
