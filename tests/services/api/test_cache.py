@@ -122,6 +122,16 @@ def test_a_list_outlasts_others_plays_and_uploads_until_the_status_is_asked(visi
     visit.fresh()
 
 
+def test_the_status_command_outdates_lists_unless_it_is_passive(visit):
+    visit.cache()
+    visit.send("POST", "/v1/videos", {"video_id": f"{visit.shelf.tag}-new"})
+    status = "status", "--url", visit.other.base_url
+    assert "Lag: " in visit.shelf.system.command(*status, "--passive").stdout
+    visit.repeated()
+    visit.shelf.system.command(*status)
+    visit.fresh()
+
+
 def test_a_withdrawn_or_newly_filtered_video_leaves_at_once(visit):
     for change in ({"hidden": True}, {"available_until": 1}, {"attributes": {"age": 18}}, None):
         first = ids(visit.cache(headers=visit.shelf.token(filter=CHILD)))[0]
