@@ -24,7 +24,7 @@ from .ranking.engine import Engine
 from .schema.videos import SERIES, Video
 
 _BEFORE_ALL, _AFTER_ALL = (-math.inf, ""), (math.inf, "")
-_RECALLED_SHARE, _BESIDE_SHARE = 0.02, 0.25  # of the bound: the most that are recalled, and held beside
+_RECALLED_SHARE, _BESIDE_SHARE = 0.02, 0.25  # of the bound: the most that are recalled; held for shows
 _LEAST_BESIDE = 1000  # of each, so that a small bound still serves
 _CACHED_FACTS = 1 << 16  # the others are soon worked out again from the videos in memory
 _LEAVING_AT_ONCE = 8  # counts are given up in thousands, and a lookup must not wait for all of those videos
@@ -63,6 +63,7 @@ class ActiveSet:
         self._catalog, self._database, self._store = catalog, catalog.database, store
         self._cutoff: Freshness = _BEFORE_ALL  # unplayed videos are chosen from here on
         self._beside: set[str] = set()  # in memory, and not chosen
+        self._for_shows: set[str] = set()  # those of them that are there only to make a show whole
         self._recalled: dict[str, None] = {}  # the latest last
         self._last_recalls: deque[int] = deque(maxlen=3)  # their sizes, since one request may make several
         self._shows: dict[str, set[str]] = {}  # the chosen or recalled videos of each `series_id`
@@ -109,9 +110,16 @@ class ActiveSet:
             self._leaving += video_ids
 
     def recall(self, ids: Iterable[str], short_keys: Iterable[int]) -> None:
-        rows, recalled, database = self._store.rows, self._recalled, self._database
-        wanted = [*ids, *(video_id for key in short_keys for video_id in database.with_short_key(key))]
-        wanted = [self._stand_in(id_) for id_ in wanted if id_ not in rows or id_ in self._beside]
+        """A trailer brings its film."""
+        rows, videos = self._store.rows, self._store.videos
+        named = [*ids, *(video_id for key in short_keys for video_id in self._database.with_short_key(key))]
+        self._recall(named)
+        held = (videos[rows[id_]] for id_ in named if id_ in rows)
+        self._recall([video.trailer_of for video in held if video and video.trailer_of])
+
+    def _recall(self, ids: list[str]) -> None:
+        rows, recalled = self._store.rows, self._recalled
+        wanted = [self._stand_in(id_) for id_ in ids if id_ not in rows or id_ in self._beside]
         absent = [video_id for video_id in wanted if video_id and video_id not in recalled]
         for video_id in filter(None, wanted):
             recalled.pop(video_id, None)
@@ -130,7 +138,8 @@ class ActiveSet:
         facts = self._catalog.facts.get(id_)
         if facts and facts.asset_type != SERIES:
             return id_
-        return next(iter(self._database.members(id_)), None)
+        deleted = self._catalog.deleted_episodes.get(id_)
+        return next(iter(self._database.members((deleted and deleted.series_id) or id_)), None)
 
     def _fit(self) -> None:
         """Move the cutoff until as many videos are chosen as the bound allows."""
@@ -171,12 +180,15 @@ class ActiveSet:
             shows.setdefault(show, set()).add(video_id)
 
         self._beside.discard(video_id)
-        room = len(self._beside) < max(_BESIDE_SHARE * store.bound, _LEAST_BESIDE)
+        self._for_shows.discard(video_id)
+        room = len(self._for_shows) < max(_BESIDE_SHARE * store.bound, _LEAST_BESIDE)
         if video and (wanted or (shows.get(show or "") and (held or room))):
             if uploaded or not held:
                 self._put(video_id, video, returning=not held and not (uploaded and fresh))
             if not chosen:
                 self._beside.add(video_id)
+            if not wanted:
+                self._for_shows.add(video_id)
         else:
             store.remove(video_id)
 

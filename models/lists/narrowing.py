@@ -36,7 +36,7 @@ def feed_so_far(index: CatalogIndex, query: Query, earlier: Feed | None) -> Feed
 def excluded_rows(index: CatalogIndex, query: Query) -> set[int]:
     """A show's id stands for all its videos."""
     rows = set(index.rows_of([query.after])) if query.after else set()
-    for id_ in _split(query.exclude, index.store.rows) if query.exclude else ():
+    for id_ in comma_separated(query.exclude, index.store.rows) if query.exclude else ():
         row = index.store.rows.get(id_)
         rows.update(index.show(id_).members if row is None else [row])
     return rows
@@ -52,15 +52,15 @@ def _narrowing(index: CatalogIndex, query: Query) -> Clauses:
     clauses: Clauses = ()
     if query.tag:
         known = {tag for tag in query.tag if len(index.holders("topics", spelled_tag(tag)))}
-        clauses += (any_of("topics", _split(query.tag, known)),)
+        clauses += (any_of("topics", comma_separated(query.tag, known)),)
     if query.language:
-        clauses += (any_of("language", _split(query.language, ())),)
+        clauses += (any_of("language", comma_separated(query.language, ())),)
     if query.asset_type:
-        clauses += (any_of("asset_type", _split(query.asset_type, ())),)
+        clauses += (any_of("asset_type", comma_separated(query.asset_type, ())),)
     return clauses
 
 
-def _split(texts: Collection[str], known: Container[str]) -> list[str]:
+def comma_separated(texts: Collection[str], known: Container[str]) -> list[str]:
     """Commas separate values, except in one that is known as it stands."""
     parts = [part.strip() for text in texts if text not in known for part in text.split(",")]
     return [text for text in texts if text in known] + parts

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..index.store import ItemStore
 from ..reranking.scenario import Scenario
 from ..viewers.viewer import Viewer
+from .narrowing import comma_separated
 from .query import Query
 
 
@@ -12,6 +13,7 @@ def recall_for_list(store: ItemStore, viewer: Viewer, scenario: Scenario, query:
     """The viewer's own videos, and those that an editor or the caller has named."""
     if store.partial:
         named = [query.after, *(pin.video_id for pin in scenario.pins)]
+        named += (*query.exclude, *comma_separated(query.exclude, ()))  # or a cursor could not keep them out
         named += (video_id for row in scenario.rows or () for video_id in row.video_ids or ())
         store.recall([*_named_by(viewer), *(str(each) for each in named if each is not None)])
 

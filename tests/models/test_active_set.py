@@ -96,6 +96,37 @@ def test_a_show_comes_and_goes_whole():
     assert ids(recommender.continue_watching("ana", now=NOW)) == ["v2"]
 
 
+def episodes():
+    return [uploads([n], series_id="show", episode=n)[0] for n in (1, 2, 3)]
+
+
+def test_other_viewers_recalls_leave_a_show_its_room(monkeypatch):
+    monkeypatch.setattr(active_set, "_LEAST_BESIDE", 10)
+    recommender = left_behind(stocked(episodes(), [play("ana", "v1")], active_videos=BOUND))
+    recommender.rank("bo", named(range(1000, 1030)))
+    assert ids(recommender.continue_watching("ana")) == ["v2"]
+
+
+def test_a_deleted_episode_recalls_its_show():
+    recommender = stocked(episodes(), [play("ana", "v1")], active_videos=BOUND)
+    recommender.add_videos({"video_id": "v1", "deleted": True})
+    assert ids(left_behind(recommender).continue_watching("ana")) == ["v2"]
+
+
+def test_a_cursor_keeps_the_exclusion_of_a_video_that_comes_back():
+    recommender = stocked(uploads(range(2 * BOUND)), active_videos=BOUND)
+    first = recommender.trending(k=5, exclude=["v0,v1"])
+    recommender.observe(play(f"fan{n}", video_id) for n in range(9) for video_id in ("v0", "v1", "v2"))
+    assert named(range(3)) & {*ids(recommender.trending(k=3, cursor=first.cursor))} == {"v2"}
+
+
+@pytest.mark.parametrize("ask", [lambda it: it.up_next("ana", k=1), lambda it: it.similar("v999", k=1)])
+def test_a_trailer_recalls_its_film(ask):
+    videos = uploads(range(2 * BOUND)) + uploads([999], asset_type="trailer", trailer_of="v0")
+    recommender = stocked(videos, [play("ana", "v999")], active_videos=BOUND)
+    assert "v0" not in held(recommender) and ids(ask(recommender)) == ["v0"]
+
+
 def test_a_long_history_names_all_its_videos():
     watched = [f"v{n}" for n in range(130)]
     recommender = left_behind(stocked(uploads(range(130)), plays("ana", watched), active_videos=BOUND))
