@@ -56,7 +56,8 @@ def home(lookup: Lookup) -> Home:
     for at in sorted(range(len(plan)), key=lambda at: (plan[at].kind not in _UNRANKED, at != pinned)):
         row = plan[at]
         whole = row.kind == "top"  # a chart with gaps would be wrong, so it alone may repeat a video
-        made[at] = make_rows(_RowLookup(lookup, row, scores, set() if whole else taken, at == pinned), row)
+        gone = set() if whole else _with_their_shows(lookup, taken) if row.kind == "saved" else taken
+        made[at] = make_rows(_RowLookup(lookup, row, scores, gone, at == pinned), row)
         if row.kind in _UNRANKED:
             spared = {
                 lookup.row_for(str(pin.video_id)) for pin in lookup.scenario.pins if whole and pin.video_id
@@ -76,6 +77,14 @@ def lists_in_page(scenario: Scenario) -> int:
     """
     plan = scenario.rows or _STANDARD_PAGE
     return math.ceil(sum(most_rows(row) * (1 if row.clauses else 0.5) for row in plan))
+
+
+def _with_their_shows(lookup: Lookup, rows: set[int]) -> set[int]:
+    """My list passes no rule, and may hold another episode of a show that the page has already."""
+    if not (lookup.viewer.choices.saves and lookup.scenario.series_once):
+        return rows
+    index = lookup.index
+    return rows.union(*(index.show(index.videos[row].series_id or "").members for row in rows))
 
 
 def _row_for_pins(plan: tuple[PageRow, ...]) -> int | None:

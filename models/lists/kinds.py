@@ -32,7 +32,7 @@ def up_next(lookup: Lookup) -> list[Item]:
     if index.has("asset_type", LIVE):  # an event that is yet to come cannot be played
         within = ~lookup.passing((Clause("live", "any", ("upcoming",)),))
     after = index.store.rows.get(lookup.query.after or "")
-    found = autoplay(index, lookup.progress, lookup.allowed, lookup.now, after)
+    found = autoplay(index, lookup.progress, lookup.allowed, lookup.now, lookup.query.after)
     if found:
         row, trailer = found
         leaders.append((row, Reason("continue")) if trailer is None else _after_trailer(lookup, row, trailer))

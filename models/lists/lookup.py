@@ -217,7 +217,7 @@ class Lookup:
                 item.trailer_of = None
             if step and step.resumed:
                 item.position_s = self.progress.resume_at(row)
-            elif step and step.after is not None:
+            if step and step.after is not None:
                 explain_step(item, step, self.progress.episodes)
         return item
 

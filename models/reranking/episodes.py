@@ -137,7 +137,7 @@ class EpisodeFinder:
                 if absent and self._played.saw_deleted_after(row):
                     absent = 0  # they probably watched it before it went
                 missing += absent + (not self._can_watch(show, between))
-        return EpisodeStep(step.row, row, missing)
+        return step._replace(after=row, missing=missing)
 
     def came_out(self, step: EpisodeStep) -> float:
         """When the step's episode could first be watched, or 0 if it came with the episode before it."""
@@ -192,7 +192,8 @@ class EpisodeFinder:
         for number in numbers:
             row = self._version(show, number, mask, near)
             if row is not None and not self._behind(show, number, skip_finished):
-                return EpisodeStep(row)
+                play = self._played.play(row)  # they may have begun it, and then gone back an episode
+                return EpisodeStep(row, resumed=bool(play and self._played.viewing(play).stage == BEGUN))
         return None
 
     def _can_watch(self, show: Show, number: int) -> bool:

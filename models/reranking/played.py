@@ -1,5 +1,6 @@
 """A viewer's plays by row of the catalogue: the latest, the bookmarked, and the marks of all older ones."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -47,6 +48,10 @@ class PlayedRows:
                 if video := deleted.get(play.video_id):
                     found.setdefault(video.series_id or "", []).append((video, play))
         return found
+
+    def newest_first(self) -> Iterator[Play]:
+        """The latest plays, also of videos that have no row."""
+        return reversed(self._viewer.plays)
 
     def live_state(self, row: int, now: float) -> LiveState | None:
         """For this viewer. An event that they have just been watching past its stated end has overrun."""

@@ -3,6 +3,7 @@
 from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -60,18 +61,23 @@ def to_continue(index: CatalogIndex, progress: ViewerProgress, mask: np.ndarray,
 
 
 def autoplay(
-    index: CatalogIndex, progress: ViewerProgress, mask: np.ndarray, now: float, after: int | None
+    index: CatalogIndex, progress: ViewerProgress, mask: np.ndarray, now: float, after_id: str | None
 ) -> tuple[int, int | None] | None:
-    """What follows the video `after`, or else the viewer's last. With it, the trailer that leads there."""
-    played, last = progress.played, after
-    if last is None:
-        if not (index.has("series_id") or index.has("promoted_id")):
-            return None
-        watched = (
-            row for row, play in reversed(played.latest.items()) if played.viewing(play).stage != OPENED
-        )
-        if (last := next(watched, None)) is None:
-            return None
+    """What follows that video, or else the viewer's last. With it, the trailer that leads there."""
+    if not (index.has("series_id") or index.has("promoted_id")):
+        return None
+    played, episodes, store = progress.played, progress.episodes, index.store
+    after = store.rows.get(after_id or "")
+    watched = (play.video_id for play in played.newest_first() if played.viewing(play).stage != OPENED)
+    known = (
+        id_ for id_ in chain([after_id or ""], watched) if id_ in store.rows or id_ in store.deleted_episodes
+    )
+    if (last_id := next(known, None)) is None:
+        return None
+    if (last := store.rows.get(last_id)) is None:
+        show = episodes.ordered(store.deleted_episodes[last_id].series_id)
+        step = episodes.step(show, mask) if show and episodes.place(show) else None
+        return None if step is None else (progress.take(step) or 0, None)
     video = index.videos[last]
     if promoted_id(video):
         play = played.play(last)
@@ -80,7 +86,6 @@ def autoplay(
         )
         film = progress.promoted(video, mask)[1] if wanted else None
         return None if film is None else (film, last)
-    episodes = progress.episodes
     if not (show := episodes.ordered(video.series_id)) or episodes.dropped(show):
         return None
     if after in show.places and not episodes.is_latest(show):

@@ -215,3 +215,9 @@ def test_charts_keep_their_leaders_in_bounded_memory_and_come_back_from_a_snapsh
 def test_a_wrong_row_is_named(row, named):
     with pytest.raises(BadScenario, match=rf"scenarios\.page: .*{named}"):
         Recommender(scenarios={"page": {"rows": [row]}})
+
+
+def test_my_list_leaves_out_a_show_that_is_being_continued():
+    saves = [{"user_id": "ann", "video_id": video_id, "type": "save"} for video_id in ("e3", "v1")]
+    page = shown(stocked(VIDEOS + SHOW, [play("ann", "e1", 0.4), *saves]))
+    assert (page["Continue watching"], page["My list"]) == (["e1"], ["v1"])

@@ -146,3 +146,33 @@ def test_the_next_episode_says_so():
     recommender = stocked(VIDEOS, plays("u1", ["s1e1"]))
     item = next(item for item in recommender.recommend("u1", now=NOW) if item.video_id == "s1e2")
     assert (item.kind, item.because_of, item.reason) == ("next_episode", "s1e1", "Next episode after “s1e1”")
+
+
+def three_episodes_and_films(events):
+    show = [{"video_id": f"e{n}", "series_id": "s", "episode": n, "duration_s": 1500} for n in (1, 2, 3)]
+    return stocked(show + [{"video_id": f"f{n}", "duration_s": 1500} for n in range(5)], events)
+
+
+def test_autoplay_goes_on_after_an_episode_that_has_been_deleted():
+    recommender = three_episodes_and_films(
+        [play("ann", "f0", at=NOW - 9000), play("ann", "e1", at=NOW - 6000)]
+    )
+    recommender.add_videos({"video_id": "e1", "deleted": True})
+
+    def first(**options):
+        item = recommender.up_next("ann", k=1, **options)[0]
+        return item.video_id, item.kind
+
+    assert first() == first(after="e1") == ("e2", "continue")
+    recommender.observe([play("ann", "f1", at=NOW - 3000)])
+    assert first()[1] != "continue" and first(after="e1") == ("e2", "continue")
+
+
+def test_a_next_episode_that_was_begun_earlier_is_resumed_and_not_discovered():
+    recommender = three_episodes_and_films(
+        [play("ann", "e2", 0.4, at=NOW - 9000), play("ann", "e1", at=NOW - 6000)]
+    )
+    for resuming in (recommender.continue_watching("ann"), recommender.up_next("ann")):
+        assert (resuming[0].video_id, resuming[0].position_s) == ("e2", 600)
+    for discovering in (recommender.recommend("ann"), recommender.trending("ann"), recommender.newest("ann")):
+        assert sorted(ids(discovering)) == [f"f{n}" for n in range(5)]
