@@ -13,7 +13,8 @@ def recall_for_list(store: ItemStore, viewer: Viewer, scenario: Scenario, query:
     """The viewer's own videos, and those that an editor or the caller has named."""
     if store.partial:
         named = [query.after, *(pin.video_id for pin in scenario.pins)]
-        named += (*query.exclude, *comma_separated(query.exclude, ()))  # or a cursor could not keep them out
+        # Or a cursor could not keep them out. An id may itself hold a comma, so both readings are recalled.
+        named += dict.fromkeys((*query.exclude, *comma_separated(query.exclude, ())))
         named += (video_id for row in scenario.rows or () for video_id in row.video_ids or ())
         store.recall([*_named_by(viewer), *(str(each) for each in named if each is not None)])
 
