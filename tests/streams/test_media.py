@@ -14,7 +14,6 @@ import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.padding import PKCS7
 from moto.server import ThreadedMotoServer
-from s3fs import S3FileSystem
 
 from nextreel.models.child_process import ChildFailed
 from nextreel.models.vision.footage import SamplingPlan
@@ -27,6 +26,7 @@ from nextreel.streams.media.roots import Roots
 from nextreel.streams.media.worker import run_job
 from tests.support.faulty_decoder import FaultyDecoder
 from tests.support.media import film, repeat_video, scene, write_hls, write_video
+from tests.support.storage import point_at_s3_mock
 from tests.support.web import WebServer
 
 FILM, CUTS_S = film(36, 24, 12), (1.5, 2.5)
@@ -397,22 +397,7 @@ def test_a_broken_playlist_says_why(root, lines, reason):
 
 
 def test_s3(root, monkeypatch):
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        monkeypatch.delenv(name)
-    port = free_port()
-    environment = {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
-        "AWS_ACCESS_KEY_ID": "test",
-        "AWS_SECRET_ACCESS_KEY": "test",
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "AWS_CONFIG_FILE": os.devnull,
-        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-        "no_proxy": "*",
-    }
-    for name, value in environment.items():
-        monkeypatch.setenv(name, value)
-    S3FileSystem.clear_instance_cache()  # or it would keep an earlier test's address
+    port = point_at_s3_mock(monkeypatch)
     assert read("s3://films/media/a.mp4", "s3://films/media").transient
 
     server = ThreadedMotoServer("127.0.0.1", port, verbose=False)

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import os
 import time
 import zipfile
 from pathlib import Path
@@ -41,9 +42,10 @@ def content_of(system, name):
     return eventually(read, system.logs)
 
 
-@contextlib.contextmanager
-def s3_bucket(monkeypatch):
-    """The URL of a folder on a mock of S3, which this process and its children reach."""
+def point_at_s3_mock(monkeypatch):
+    """Gives the port at which this process and its children now look for S3. Nothing listens there yet."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
     port = free_port()
     for name, value in {
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
@@ -51,9 +53,19 @@ def s3_bucket(monkeypatch):
         "AWS_SECRET_ACCESS_KEY": "test",
         "AWS_DEFAULT_REGION": "us-east-1",
         "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "no_proxy": "*",
     }.items():
         monkeypatch.setenv(name, value)
     S3FileSystem.clear_instance_cache()  # or it would keep an earlier address
+    return port
+
+
+@contextlib.contextmanager
+def s3_bucket(monkeypatch):
+    """The URL of a folder on a mock of S3, which this process and its children reach."""
+    port = point_at_s3_mock(monkeypatch)
     server = ThreadedMotoServer("127.0.0.1", port, verbose=False)
     server.start()
     try:
